@@ -6,7 +6,7 @@ if(SAMESUM_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(samesum_objects PRIVATE SAMESUM_HAS_AVX2)
 endif()
 
-target_sources(samesum_objects PRIVATE device.c)
+target_sources(samesum_objects PRIVATE device.c threads.c)
 
 foreach(isa IN LISTS instruction_sets)
   foreach(element IN LISTS samesum_elements)

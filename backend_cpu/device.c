@@ -1,7 +1,5 @@
 /* The CPU back end: host memory, and launches as OpenMP loops. */
 #include <fenv.h>
-#include <omp.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,23 +8,17 @@
 #ifdef SAMESUM_HAS_AVX2
 #include <cpuid.h>
 #endif
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#define NEVER_HAD_THREADS __libc_single_threaded
-#else
-#define NEVER_HAD_THREADS false
-#endif
 
 #include "backend_cpu/kernels.h"
-#include "common/numbers.h"
+#include "backend_cpu/threads.h"
 #include "common/primitives/group.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
-#define THREADS_EACH_CORE 8 /* at most: OpenMP ends the process if it cannot start its threads */
 
 typedef struct {
     samesum_context base;
     const CpuKernel *const *tables; /* by dtype */
+    int most_threads;               /* 0 follows OpenMP */
     Fault fault;
 } CpuContext;
 
@@ -42,19 +34,20 @@ static bool has_avx2_and_f16c(void) {
 }
 #endif
 
-/* libgomp waits for ever for threads that a fork left behind, whichever library started them. */
-static bool threads_were_lost;
-
-static void note_fork(void) {
-    threads_were_lost |= !NEVER_HAD_THREADS;
-}
-
-__attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, note_fork);
-}
-
 static int count_devices(void) {
     return 1;
+}
+
+/* A program may change OpenMP's number of threads at any time, as torch.set_num_threads does. */
+static samesum_status follow_thread_count(samesum_context *ctx) {
+    const CpuContext *cpu = (CpuContext *)ctx;
+    int threads = threads_for(cpu->most_threads);
+    if (threads != ctx->tuning.units)
+        (void)snprintf(ctx->description, sizeof ctx->description, "host processor, %d thread%s%s",
+                       threads, threads == 1 ? "" : "s",
+                       cpu->tables == baseline_tables ? "" : ", AVX2");
+    ctx->tuning.units = threads;
+    return SAMESUM_OK;
 }
 
 static samesum_status open_device(int number, const samesum_context_options *options,
@@ -64,24 +57,20 @@ static samesum_status open_device(int number, const samesum_context_options *opt
     CpuContext *cpu = calloc(1, sizeof *cpu);
     REQUIRE(cpu, SAMESUM_NO_MEMORY, "the host is out of memory");
     samesum_context *base = &cpu->base;
-    int threads = (int)smaller(options->threads ? options->threads : omp_get_max_threads(),
-                               (i64)THREADS_EACH_CORE * omp_get_num_procs());
+    cpu->most_threads = options->threads;
     uint32_t lacks = 0;
-    base->tuning = tuning_for((Hardware){.has_cpu_shape = true, .units = threads}, &lacks);
+    base->tuning = tuning_for((Hardware){.has_cpu_shape = true}, &lacks);
     cpu->tables = baseline_tables;
 #ifdef SAMESUM_HAS_AVX2
     if (base->tuning.packs && has_avx2_and_f16c())
         cpu->tables = avx2_tables;
 #endif
-    (void)snprintf(base->description, sizeof base->description, "host processor, %d thread%s%s",
-                   threads, threads == 1 ? "" : "s",
-                   cpu->tables == baseline_tables ? "" : ", AVX2");
     base->device.memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     base->device.lacks = lacks;
     cpu->fault.suspect = NO_SUSPECT;
     base->fault = (View){.at = (uintptr_t)&cpu->fault, .buffer = (uintptr_t)&cpu->fault};
     *ctx = base;
-    return SAMESUM_OK;
+    return follow_thread_count(base);
 }
 
 static void close_device(samesum_context *ctx) {
@@ -136,12 +125,14 @@ static samesum_status take_fault(samesum_context *ctx, Fault *fault) {
 static samesum_status launch_loop(samesum_context *ctx, const Launch *launch) {
     CpuKernel kernel = ((CpuContext *)ctx)->tables[launch->dtype][launch->kernel];
     i64 workers = launch->groups;
-    if (workers == 1 || ctx->tuning.units == 1 || threads_were_lost) {
+    int threads =
+        workers == 1 || ctx->tuning.units == 1 ? 1 : threads_that_start(ctx->tuning.units);
+    if (threads == 1) {
         for (i64 id = 0; id < workers; id++)
             kernel(launch->args, (Worker){id, workers, id, 0});
         return SAMESUM_OK;
     }
-#pragma omp parallel num_threads(ctx->tuning.units)
+#pragma omp parallel num_threads(threads)
     {
         fenv_t threads_mode;
         (void)fegetenv(&threads_mode);
@@ -160,6 +151,7 @@ const Backend cpu_backend = {
     .count = count_devices,
     .open = open_device,
     .close = close_device,
+    .enter = follow_thread_count,
     .allocate = allocate,
     .release = release,
     .write = write_bytes,

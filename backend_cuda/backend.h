@@ -13,6 +13,8 @@ typedef struct {
     enum cudaStreamCaptureMode capture_mode;
 } ThreadState;
 
+typedef struct StreamState StreamState;
+
 typedef struct {
     samesum_context base;
     CUcontext primary;   /* the device's */
@@ -20,8 +22,9 @@ typedef struct {
     bool has_pools;      /* for cudaMallocAsync; a virtual GPU may have none */
     bool overlaps;       /* a kernel may start before the one before it has ended */
     cudaStream_t own_stream;
-    cudaEvent_t handover;   /* orders a new stream after the last */
-    volatile Fault *mirror; /* mapped host memory that the device copies a fault to */
+    cudaEvent_t handover; /* orders a new stream after the last */
+    StreamState *states;  /* the current one first */
+    cudaMemPool_t pool;   /* of scratch, for independent streams; made at first use */
 } CudaContext;
 
 samesum_status cuda_status(cudaError_t error, const char *doing);
@@ -37,7 +40,18 @@ samesum_status make_current(const samesum_context *ctx, CUcontext *previous);
 void restore_current(const samesum_context *ctx, CUcontext previous);
 samesum_status borrow_thread(const samesum_context *ctx, ThreadState *callers);
 void return_thread(const samesum_context *ctx, ThreadState callers);
+
+/* streams.c */
+samesum_status open_streams(CudaContext *cuda);
+void close_streams(CudaContext *cuda);
 bool is_stream_capturing(samesum_context *ctx);
+samesum_status set_stream(samesum_context *ctx, void *stream);
+samesum_status use_stream(samesum_context *ctx, void *stream);
+void trim_streams(samesum_context *ctx, bool closes);
+samesum_status take_fault(samesum_context *ctx, Fault *fault);
+void take_any_fault(samesum_context *ctx, Fault *fault);
+/* Comes before each kernel that may look at the error flag. */
+samesum_status ready_flag(samesum_context *ctx);
 
 /* memory.c */
 samesum_status allocate_on_gpu(samesum_context *ctx, size_t bytes, bool scratch, void **memory);

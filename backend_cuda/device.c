@@ -1,4 +1,4 @@
-/* The CUDA back end: a context's device, stream and error flag. */
+/* The CUDA back end: the driver, and a context's device. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,11 +21,36 @@ samesum_status cuda_status(cudaError_t error, const char *doing) {
                 "%.*s failed: %s", (int)strcspn(doing, "("), doing, cudaGetErrorString(error));
 }
 
+static char start_failure[200];
+
+static const char *why_no_devices(void) {
+    return start_failure;
+}
+
+static void note_start_failure(void *driver, cudaError_t error) {
+    __typeof__(cuDriverGetVersion) *get_version;
+    void *symbol = dlsym(driver, "cuDriverGetVersion");
+    memcpy((void *)&get_version, (void *)&symbol, sizeof symbol);
+    int version = 0;
+    if (symbol)
+        (void)get_version(&version);
+    (void)snprintf(start_failure, sizeof start_failure,
+                   "this build is for CUDA %d.%d, and the driver is for CUDA %d.%d: %s",
+                   CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, version / 1000,
+                   version % 1000 / 10, cudaGetErrorString(error));
+}
+
 static int count_devices(void) {
     int count = 0;
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    if (!driver || cudaGetDeviceCount(&count) != cudaSuccess)
+    if (!driver)
         return 0;
+    cudaError_t error = cudaGetDeviceCount(&count);
+    if (error != cudaSuccess) {
+        if (error != cudaErrorNoDevice)
+            note_start_failure(driver, error);
+        return 0;
+    }
     void *getter = dlsym(driver, "cuCtxGetCurrent"), *setter = dlsym(driver, "cuCtxSetCurrent");
     memcpy((void *)&get_current, (void *)&getter, sizeof getter);
     memcpy((void *)&set_current, (void *)&setter, sizeof setter);
@@ -98,26 +123,13 @@ static samesum_status describe(samesum_context *ctx) {
     return SAMESUM_OK;
 }
 
-static samesum_status create_flag(CudaContext *cuda) {
-    void *flag, *mirror, *mirror_on_device;
-    TRY_CUDA(cudaMalloc(&flag, sizeof(Fault)));
-    cuda->base.fault = (View){.at = (uintptr_t)flag, .buffer = (uintptr_t)flag};
-    TRY_CUDA(cudaHostAlloc(&mirror, sizeof(Fault), cudaHostAllocMapped));
-    cuda->mirror = memset(mirror, 0, sizeof(Fault));
-    TRY_CUDA(cudaHostGetDevicePointer(&mirror_on_device, mirror, 0));
-    Fault clear = {.suspect = NO_SUSPECT, .mirror = (uintptr_t)mirror_on_device};
-    TRY_CUDA(cudaMemcpyAsync(flag, &clear, sizeof clear, cudaMemcpyHostToDevice, cuda->own_stream));
-    TRY_CUDA(cudaStreamSynchronize(cuda->own_stream));
-    return SAMESUM_OK;
-}
-
 static samesum_status furnish(CudaContext *cuda, const samesum_context_options *options) {
     TRY(describe(&cuda->base));
     TRY(find_overlap(cuda));
     TRY_CUDA(cudaStreamCreateWithFlags(&cuda->own_stream, cudaStreamNonBlocking));
     TRY_CUDA(cudaEventCreateWithFlags(&cuda->handover, cudaEventDisableTiming));
     cuda->base.stream = options->adopt_stream ? options->stream : cuda->own_stream;
-    return create_flag(cuda);
+    return open_streams(cuda);
 }
 
 static samesum_status start_device(CudaContext *cuda, const samesum_context_options *options) {
@@ -133,8 +145,7 @@ static samesum_status start_device(CudaContext *cuda, const samesum_context_opti
 static void close_device(samesum_context *ctx) {
     CudaContext *cuda = (CudaContext *)ctx;
     if (cuda->own_stream && enter_device(ctx) == SAMESUM_OK) {
-        (void)cudaFree(pointer_to(ctx->fault));
-        (void)cudaFreeHost((void *)cuda->mirror);
+        close_streams(cuda);
         if (cuda->handover)
             (void)cudaEventDestroy(cuda->handover);
         (void)cudaStreamDestroy(cuda->own_stream);
@@ -164,45 +175,11 @@ static samesum_status wait_for_stream(samesum_context *ctx) {
     return SAMESUM_OK;
 }
 
-/* The default stream answers with an error while another is being captured. */
-static bool captures(cudaStream_t stream) {
-    enum cudaStreamCaptureStatus state = cudaStreamCaptureStatusNone;
-    if (cudaStreamIsCapturing(stream, &state) == cudaErrorStreamCaptureImplicit) {
-        (void)cudaGetLastError();
-        return true;
-    }
-    return state != cudaStreamCaptureStatusNone;
-}
-
-bool is_stream_capturing(samesum_context *ctx) {
-    return captures(ctx->stream);
-}
-
-static samesum_status set_stream(samesum_context *ctx, void *stream) {
-    cudaEvent_t handover = ((CudaContext *)ctx)->handover;
-    if (!captures(stream) && !captures(ctx->stream)) {
-        TRY_CUDA(cudaEventRecord(handover, ctx->stream));
-        TRY_CUDA(cudaStreamWaitEvent(stream, handover, 0));
-    }
-    ctx->stream = stream;
-    return SAMESUM_OK;
-}
-
-/* During a capture the fault has to wait: the clearing would run at each replay, and not now. */
-static samesum_status take_fault(samesum_context *ctx, Fault *fault) {
-    volatile Fault *mirror = ((CudaContext *)ctx)->mirror;
-    if (__atomic_load_n(&mirror->kind, __ATOMIC_ACQUIRE) == FAULT_NONE || is_stream_capturing(ctx))
-        return SAMESUM_OK;
-    *fault = *mirror;
-    mirror->kind = FAULT_NONE;
-    TRY_CUDA(cudaMemsetAsync(pointer_to(ctx->fault), FAULT_NONE, sizeof fault->kind, ctx->stream));
-    return SAMESUM_OK;
-}
-
 const Backend cuda_backend = {
     .name = "cuda",
     .has_pointers = true,
     .count = count_devices,
+    .why_none = why_no_devices,
     .is_gpu = is_gpu,
     .open = open_device,
     .close = close_device,
@@ -217,6 +194,9 @@ const Backend cuda_backend = {
     .wait = wait_for_stream,
     .is_capturing = is_stream_capturing,
     .set_stream = set_stream,
+    .use_stream = use_stream,
+    .take_any_fault = take_any_fault,
+    .trim_streams = trim_streams,
     .take_fault = take_fault,
     .launch = launch_on_gpu,
     .sort = sort_on_gpu,

@@ -32,6 +32,11 @@ cudaError_t scan_with_cub(u32 *data, int n, void *temporary, size_t *bytes, cuda
 /* post.cu. Copies whole words from the host as a kernel's arguments, which a graph keeps. */
 cudaError_t post_words(u64 *to, const void *host, size_t words, cudaStream_t stream);
 
+/* flag.cu. Sets an error flag up, or clears it, unless its mirror holds a fault that the host has
+ * yet to take. Loading the kernel ahead keeps a later launch from waiting for the device. */
+cudaError_t renew_flag(Fault *flag, const Fault *mirror, cudaStream_t stream);
+cudaError_t load_renew_flag(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -12,8 +12,12 @@ static const void *(*const tables[])(KernelId) = {FOR_CUDA_TABLES(TABLE_ENTRY)};
 samesum_status find_overlap(CudaContext *cuda) {
     struct cudaFuncAttributes attributes;
     int driver;
-    TRY_CUDA(cudaFuncGetAttributes(&attributes, cuda_kernel_untyped(KERNEL_locate)));
     TRY_CUDA(cudaDriverGetVersion(&driver));
+    cudaError_t error = cudaFuncGetAttributes(&attributes, cuda_kernel_untyped(KERNEL_locate));
+    samesum_status status = cuda_status(error, "cudaFuncGetAttributes");
+    REQUIRE(status == SAMESUM_OK, status, "kernels built with CUDA %d.%d do not load on %s: %s",
+            CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, cuda->base.description,
+            cudaGetErrorString(error));
     cuda->overlaps = attributes.ptxVersion >= 90 && driver >= 12030;
     return SAMESUM_OK;
 }
@@ -21,6 +25,7 @@ samesum_status find_overlap(CudaContext *cuda) {
 samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch) {
     const void *kernel = tables[launch->dtype](launch->kernel);
     void *args = (void *)launch->args;
+    TRY(ready_flag(ctx));
     if (launch->local_bytes > (size_t)USUAL_SHARED_BYTES)
         TRY_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                       ctx->tuning.local_bytes));

@@ -15,9 +15,9 @@
     X(CreateProgramWithSource) X(EnqueueCopyBuffer) X(EnqueueFillBuffer) X(EnqueueMapBuffer)       \
     X(EnqueueNDRangeKernel) X(EnqueueReadBuffer) X(EnqueueUnmapMemObject) X(EnqueueWriteBuffer)    \
     X(Finish) X(Flush) X(GetCommandQueueInfo) X(GetDeviceIDs) X(GetDeviceInfo) X(GetEventInfo)     \
-    X(GetMemObjectInfo) X(GetPlatformIDs) X(GetProgramBuildInfo) X(ReleaseCommandQueue)            \
-    X(ReleaseContext) X(ReleaseEvent) X(ReleaseKernel) X(ReleaseMemObject) X(ReleaseProgram)       \
-    X(RetainCommandQueue) X(RetainContext) X(SetKernelArg) X(WaitForEvents)
+    X(GetKernelWorkGroupInfo) X(GetMemObjectInfo) X(GetPlatformIDs) X(GetProgramBuildInfo)         \
+    X(ReleaseCommandQueue) X(ReleaseContext) X(ReleaseEvent) X(ReleaseKernel) X(ReleaseMemObject)  \
+    X(ReleaseProgram) X(RetainCommandQueue) X(RetainContext) X(SetKernelArg) X(WaitForEvents)
 /* clang-format on */
 
 #define DECLARE_FUNCTION(name) __typeof__(cl##name) *name;

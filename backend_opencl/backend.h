@@ -5,6 +5,10 @@
 #include "backend_opencl/api.h"
 #include "common/backend.h"
 
+/* A driver's compiler ends the process if the host's memory runs out, so each step that may use it
+ * makes sure of this much address space first. PoCL also compiles at a kernel's first launch. */
+#define ROOM_TO_COMPILE ((size_t)256 << 20)
+
 typedef struct Program Program;
 
 /* A device in a cl_context, with the programs built for it so far. Contexts on any thread share it.
@@ -14,6 +18,8 @@ typedef struct Site {
     cl_device_id device;
     Hardware hardware;
     uint32_t lacks;
+    bool takes_ptx;          /* NVIDIA's, from sm_60 on */
+    bool understates_groups; /* in CL_KERNEL_WORK_GROUP_SIZE */
     cl_ulong memory, largest_buffer;
     Program *programs;
     int references;
@@ -24,6 +30,7 @@ typedef struct {
     samesum_context base;
     Site *site;
     cl_kernel kernels[DTYPE_COUNT + 1][KERNEL_COUNT]; /* arguments make a kernel one thread's */
+    bool has_misfit; /* a kernel could not have the tuning's work-groups */
     cl_mem pinned;
     Fault *seen; /* maps `pinned`: the error flag as of `watching` */
     cl_event watching;
@@ -39,6 +46,7 @@ static inline cl_command_queue queue_of(const samesum_context *ctx) {
 
 /* site.c */
 int count_opencl_devices(void);
+const char *why_no_opencl_devices(void);
 bool is_opencl_gpu(int number);
 /* The number of a device, or of the one that it is part of. */
 int opencl_number_of(cl_device_id device);
@@ -51,9 +59,12 @@ samesum_status build_program(const Site *site, const char *source, const char *o
                              cl_program *program);
 void free_programs(Program *programs);
 samesum_status prepare_kernel(samesum_context *ctx, KernelId kernel, int dtype);
+bool shrink_groups(samesum_context *ctx);
+void release_kernels(OpenClContext *opencl);
 samesum_status launch_kernel(samesum_context *ctx, const Launch *launch);
 
 /* memory.c */
+bool host_has_room(size_t bytes);
 samesum_status allocate_buffer(samesum_context *ctx, size_t bytes, bool scratch, void **memory);
 void release_buffer(samesum_context *ctx, void *memory, bool scratch);
 samesum_status inspect_buffer(samesum_context *ctx, const char *name, void *memory, i64 low,

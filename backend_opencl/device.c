@@ -76,12 +76,7 @@ static void close_device(samesum_context *ctx) {
         cl.EnqueueUnmapMemObject(queue_of(ctx), opencl->pinned, opencl->seen, 0, NULL, NULL);
         cl.Finish(queue_of(ctx));
     }
-    for (int dtype = 0; dtype <= UNTYPED; dtype++) {
-        for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
-            if (opencl->kernels[dtype][kernel])
-                cl.ReleaseKernel(opencl->kernels[dtype][kernel]);
-        }
-    }
+    release_kernels(opencl);
     if (opencl->pinned)
         cl.ReleaseMemObject(opencl->pinned);
     if (ctx->fault.buffer)
@@ -149,6 +144,7 @@ static samesum_status take_fault(samesum_context *ctx, Fault *fault) {
 const Backend opencl_backend = {
     .name = "opencl",
     .count = count_opencl_devices,
+    .why_none = why_no_opencl_devices,
     .is_gpu = is_opencl_gpu,
     .open = open_device,
     .close = close_device,
@@ -162,6 +158,7 @@ const Backend opencl_backend = {
     .watch_fault = watch_fault,
     .take_fault = take_fault,
     .prepare = prepare_kernel,
+    .retune = shrink_groups,
     .launch = launch_kernel,
     .sort = radix_sort,
     .scan = tiled_scan,

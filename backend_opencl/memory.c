@@ -1,5 +1,13 @@
 /* OpenCL buffers. A released buffer lasts until the commands that use it have finished. */
+#include <sys/mman.h>
+
 #include "backend_opencl/backend.h"
+
+bool host_has_room(size_t bytes) {
+    void *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return room != MAP_FAILED && munmap(room, bytes) == 0;
+}
 
 static const Site *site_of(const samesum_context *ctx) {
     return ((const OpenClContext *)ctx)->site;
@@ -27,8 +35,13 @@ samesum_status allocate_buffer(samesum_context *ctx, size_t bytes, bool scratch,
     REQUIRE(bytes <= site->largest_buffer, SAMESUM_NO_MEMORY,
             "%zu bytes pass the largest buffer of %s, %" PRIu64, bytes, ctx->name,
             (uint64_t)site->largest_buffer);
+    bool is_on_host = !site->hardware.is_gpu;
+    REQUIRE(!is_on_host || host_has_room(bytes + ROOM_TO_COMPILE), SAMESUM_NO_MEMORY,
+            "the host has no room for %zu bytes beside the compiler of %s", bytes, ctx->name);
+    /* Without the flag, PoCL allocates at first use and aborts if it cannot. */
+    cl_mem_flags flags = CL_MEM_READ_WRITE | (is_on_host ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int error;
-    *memory = cl.CreateBuffer(site->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
+    *memory = cl.CreateBuffer(site->context, flags, bytes, NULL, &error);
     TRY(allocation_status(error, "CreateBuffer"));
     return scratch ? commit_scratch(ctx, memory) : SAMESUM_OK;
 }

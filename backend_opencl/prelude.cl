@@ -1,5 +1,5 @@
 /* Makes the kernel text OpenCL C 1.2. The build defines SHAPE_GPU, GROUP, HAS_F64, HAS_ATOMICS_64,
- * the module and ELEMENT. */
+ * HAS_PTX, the module and ELEMENT. */
 #pragma OPENCL FP_CONTRACT OFF
 #if HAS_F64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -99,6 +99,10 @@ INLINE float f16_to_float(u32 bits) {
 }
 
 INLINE u32 float_to_f16(float x) {
+#ifdef __AMDGCN__
+    /* LLVM would fold the product that made x into v_fma_mixlo_f16 a, b, 0, which loses a -0. */
+    __asm__("" : "+v"(x));
+#endif
     u16 narrow;
     vstore_half_rte(x, 0, (half *)&narrow);
     return narrow;
@@ -115,8 +119,9 @@ INLINE u32 float_to_f16(float x) {
         } while (seen != expected);                                                                \
     }
 
-/* NVIDIA's compiler takes PTX, which has the shuffles and float atomics that OpenCL C 1.2 lacks. */
-#ifdef cl_nv_pragma_unroll
+/* NVIDIA's compiler takes PTX, which has the shuffles and float atomics that OpenCL C 1.2 lacks.
+ * PoCL reports NVIDIA's attributes for its CUDA devices too, but has another compiler. */
+#if HAS_PTX && defined(cl_nv_pragma_unroll)
 #define WARP 32
 #define OVERLOADED INLINE __attribute__((overloadable))
 

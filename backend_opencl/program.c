@@ -43,6 +43,8 @@ static samesum_status report_build_failure(const Site *site, cl_program program,
 
 samesum_status build_program(const Site *site, const char *source, const char *options,
                              cl_program *program) {
+    REQUIRE(host_has_room(ROOM_TO_COMPILE), SAMESUM_NO_MEMORY,
+            "the host has under %zu MiB left for OpenCL's compiler", ROOM_TO_COMPILE >> 20);
     cl_int error;
     cl_program made = cl.CreateProgramWithSource(site->context, 1, &source, NULL, &error);
     TRY(opencl_status(error, "CreateProgramWithSource"));
@@ -84,6 +86,24 @@ static samesum_status find_program(Site *site, const char *options, cl_program *
     return SAMESUM_OK;
 }
 
+/* A kernel that needs many registers may not get work-groups as large as the device's largest. */
+static samesum_status keep_if_it_fits(OpenClContext *opencl, cl_kernel made, cl_kernel *kept) {
+    size_t limit = 0;
+    cl_int error = cl.GetKernelWorkGroupInfo(made, opencl->site->device, CL_KERNEL_WORK_GROUP_SIZE,
+                                             sizeof limit, &limit, NULL);
+    bool fits = limit >= (size_t)opencl->base.tuning.group || opencl->site->understates_groups;
+    if (error == CL_SUCCESS && fits) {
+        *kept = made;
+        return SAMESUM_OK;
+    }
+    cl.ReleaseKernel(made);
+    TRY(opencl_status(error, "GetKernelWorkGroupInfo"));
+    opencl->has_misfit = opencl->base.tuning.gpu_shape;
+    return FAIL(SAMESUM_UNSUPPORTED,
+                "%s limits a kernel to work-groups of %zu, and cuts long loops", opencl->base.name,
+                limit);
+}
+
 samesum_status prepare_kernel(samesum_context *ctx, KernelId kernel, int dtype) {
     OpenClContext *opencl = (OpenClContext *)ctx;
     if (opencl->kernels[dtype][kernel])
@@ -93,9 +113,9 @@ samesum_status prepare_kernel(samesum_context *ctx, KernelId kernel, int dtype) 
     (void)snprintf(
         options, sizeof options,
         "-w -DONE_MODULE -DMODULE_%s -DSHAPE_GPU=%d -DGROUP=%d -DHAS_F64=%d "
-        "-DHAS_ATOMICS_64=%d%s%s%s",
+        "-DHAS_ATOMICS_64=%d -DHAS_PTX=%d%s%s%s",
         kernels[kernel].module, ctx->tuning.gpu_shape, ctx->tuning.group,
-        !(lacks & SAMESUM_LACKS_F64), !(lacks & SAMESUM_LACKS_ATOMICS_64),
+        !(lacks & SAMESUM_LACKS_F64), !(lacks & SAMESUM_LACKS_ATOMICS_64), opencl->site->takes_ptx,
         lacks & SAMESUM_LACKS_EXACT_DIVISION ? "" : " -cl-fp32-correctly-rounded-divide-sqrt",
         dtype == UNTYPED ? "" : " -DELEMENT=", dtype == UNTYPED ? "" : samesum_dtype_name(dtype));
     cl_program program = NULL;
@@ -104,8 +124,35 @@ samesum_status prepare_kernel(samesum_context *ctx, KernelId kernel, int dtype) 
     pthread_mutex_unlock(&building);
     TRY(status);
     cl_int error;
-    opencl->kernels[dtype][kernel] = cl.CreateKernel(program, kernels[kernel].function, &error);
-    return opencl_status(error, "CreateKernel");
+    cl_kernel made = cl.CreateKernel(program, kernels[kernel].function, &error);
+    TRY(opencl_status(error, "CreateKernel"));
+    return keep_if_it_fits(opencl, made, &opencl->kernels[dtype][kernel]);
+}
+
+void release_kernels(OpenClContext *opencl) {
+    for (int dtype = 0; dtype <= UNTYPED; dtype++) {
+        for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
+            if (opencl->kernels[dtype][kernel])
+                cl.ReleaseKernel(opencl->kernels[dtype][kernel]);
+            opencl->kernels[dtype][kernel] = NULL;
+        }
+    }
+}
+
+/* By halves: a kernel that is built for a smaller group may get another limit. */
+bool shrink_groups(samesum_context *ctx) {
+    OpenClContext *opencl = (OpenClContext *)ctx;
+    if (!opencl->has_misfit)
+        return false;
+    opencl->has_misfit = false;
+    Hardware hardware = opencl->site->hardware;
+    hardware.largest_group = ctx->tuning.group / 2;
+    hardware.has_gpu_shape = hardware.largest_group >= hardware.smallest_group;
+    if (!hardware.has_gpu_shape && !hardware.has_cpu_shape)
+        return false;
+    ctx->tuning = tuning_for(hardware, &ctx->device.lacks);
+    release_kernels(opencl);
+    return true;
 }
 
 samesum_status launch_kernel(samesum_context *ctx, const Launch *launch) {

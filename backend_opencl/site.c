@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend_opencl/backend.h"
 #include "common/numbers.h"
@@ -9,6 +10,9 @@
 #define MOST_PLATFORMS 16
 #define MOST_DEVICES 64
 #define SMALLEST_GROUP 64
+#define COMPUTE_CAPABILITY_NV 0x4000      /* its major number */
+#define ROOM_TO_START ((size_t)512 << 20) /* for the drivers' libraries */
+#define ROOM_EACH_CORE ((size_t)32 << 20) /* for their threads */
 #define PROBE_TURNS 70000 /* Mesa's llvmpipe silently ends a work-item's loops after 65,535 */
 
 static cl_device_id devices[MOST_DEVICES];
@@ -18,10 +22,18 @@ static cl_context own_contexts[MOST_DEVICES];
 static pthread_mutex_t sites_lock = PTHREAD_MUTEX_INITIALIZER;
 static Site *sites;
 
+static bool had_no_room;
+
+const char *why_no_opencl_devices(void) {
+    return had_no_room ? "the host had too little memory left" : "";
+}
+
 int count_opencl_devices(void) {
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint platform_count = 0;
-    if (!load_opencl() ||
+    had_no_room =
+        !host_has_room(ROOM_TO_START + ROOM_EACH_CORE * (size_t)sysconf(_SC_NPROCESSORS_ONLN));
+    if (had_no_room || !load_opencl() ||
         cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
         return 0;
     for (int p = 0; p < smaller(platform_count, MOST_PLATFORMS); p++) {
@@ -71,6 +83,8 @@ static samesum_status note_lacks(Site *site) {
         site->lacks |= SAMESUM_LACKS_F64;
     if (!strstr(extensions, "cl_khr_int64_base_atomics"))
         site->lacks |= SAMESUM_LACKS_ATOMICS_64;
+    site->takes_ptx = strstr(extensions, "cl_nv_device_attribute_query") &&
+                      number_about(site->device, COMPUTE_CAPABILITY_NV) >= 6;
     free(extensions);
     if (!(number_about(site->device, CL_DEVICE_SINGLE_FP_CONFIG) &
           CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
@@ -84,6 +98,18 @@ typedef struct {
     cl_command_queue queue;
     cl_mem words;
 } Probe;
+
+/* Mesa 22.3 gives the width of a subgroup as every kernel's limit, and runs larger groups. */
+static bool passes_its_limit(const Site *site, const Probe *probe) {
+    const size_t group = SMALLEST_GROUP;
+    size_t limit = group;
+    (void)cl.GetKernelWorkGroupInfo(probe->kernel, site->device, CL_KERNEL_WORK_GROUP_SIZE,
+                                    sizeof limit, &limit, NULL);
+    return site->hardware.has_gpu_shape && limit < group &&
+           cl.EnqueueNDRangeKernel(probe->queue, probe->kernel, 1, NULL, &group, &group, 0, NULL,
+                                   NULL) == CL_SUCCESS &&
+           cl.Finish(probe->queue) == CL_SUCCESS;
+}
 
 static samesum_status run_probe(const Site *site, Probe *probe, cl_uint words[2]) {
     const cl_uint tiny = 4, turns = PROBE_TURNS; /* the bits of a subnormal */
@@ -110,6 +136,7 @@ static samesum_status probe_device(Site *site) {
     Probe probe = {0};
     cl_uint words[2] = {0};
     samesum_status status = run_probe(site, &probe, words);
+    site->understates_groups = status == SAMESUM_OK && passes_its_limit(site, &probe);
     if (probe.words)
         cl.ReleaseMemObject(probe.words);
     if (probe.queue)

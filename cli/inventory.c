@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "child.h"
 #include "json.h"
@@ -22,9 +23,22 @@ static void add_name(inventory *found, const char *name) {
     snprintf(device->name, sizeof device->name, "%s", name);
 }
 
+/* A driver that is there and does not start would otherwise pass for no device. */
+static void tell_if_stopped(const char *family) {
+    char name[32];
+    snprintf(name, sizeof name, "%s:%d", family, MAX_DEVICES); /* beyond any that there can be */
+    if (samesum_open(name, &(samesum_context *){NULL}) == SAMESUM_NO_DEVICE) {
+        const char *why = strstr(samesum_message(), "did not start");
+        if (why)
+            fprintf(stderr, "samesum: %s %s\n", family, why);
+    }
+}
+
 static void list_names(void *argument) {
     for (int i = 0; i < samesum_device_count() && i < MAX_DEVICES; i++)
         add_name(argument, samesum_device_name(i));
+    tell_if_stopped("opencl");
+    tell_if_stopped("cuda");
 }
 
 static void describe(void *argument) {

@@ -43,6 +43,7 @@ typedef struct {
     /* Memory is one address space: a kernel can reach any of it from any view. */
     bool has_pointers;
     int (*count)(void);
+    const char *(*why_none)(void); /* optional: why its driver did not start, or "" */
     bool (*is_gpu)(int number);
     /* Allocates a struct that begins with the context, and sets its backend-specific fields. */
     samesum_status (*open)(int number, const samesum_context_options *options,
@@ -67,6 +68,12 @@ typedef struct {
     bool (*is_capturing)(samesum_context *ctx);                       /* optional */
     samesum_status (*set_stream)(samesum_context *ctx, void *stream); /* optional */
 
+    /* Optional, for independent streams. The last two use none of the caller's streams: one takes
+     * a fault of any, and the other frees their idle scratch or, to close, waits and frees all. */
+    samesum_status (*use_stream)(samesum_context *ctx, void *stream);
+    void (*take_any_fault)(samesum_context *ctx, Fault *fault);
+    void (*trim_streams)(samesum_context *ctx, bool closes);
+
     /* Optional: follows a call that may have raised the error flag. */
     samesum_status (*watch_fault)(samesum_context *ctx);
     /* Takes the fault that the host can see now, if any, and clears the flag in stream order. */
@@ -74,6 +81,8 @@ typedef struct {
 
     /* Optional: builds a kernel, so that its launch cannot fail for that reason. */
     samesum_status (*prepare)(samesum_context *ctx, KernelId kernel, int dtype);
+    /* Optional: follows a failed `prepare`. True if the tuning has changed to get round it. */
+    bool (*retune)(samesum_context *ctx);
     samesum_status (*launch)(samesum_context *ctx, const Launch *launch);
     /* A stable sort by the low `bits` bits, and an exclusive sum of u32 in place. */
     void (*sort)(Call *call, SortBuffers *buffers, i64 n, int bits);
@@ -101,6 +110,8 @@ struct samesum_context {
     void *stream;
     View fault;
     Tuning tuning;
+    bool has_many_streams; /* samesum_use_stream has been called */
+    bool pools_scratch;    /* outside a capture, each call allocates its own in stream order */
 
     const Backend *backend;
     char name[24];

@@ -36,6 +36,15 @@ static bool start_rehearsal(Call *call) {
     return true;
 }
 
+static bool rehearse_again(Call *call) {
+    const Backend *backend = call->ctx->backend;
+    if (call->status == SAMESUM_OK || !backend->retune || !backend->retune(call->ctx))
+        return false;
+    call->status = SAMESUM_OK;
+    call->scratch_used = 0;
+    return true;
+}
+
 static bool start_launches(Call *call) {
     call->scratch = NULL;
     call->ctx->last_scratch = call->scratch_used;
@@ -59,7 +68,7 @@ static void end_call(Call *call) {
 bool next_pass(Call *call) {
     if (call->pass == PASS_CHECKS)
         return start_rehearsal(call);
-    if (call->pass == PASS_REHEARSAL && start_launches(call))
+    if (call->pass == PASS_REHEARSAL && (rehearse_again(call) || start_launches(call)))
         return true;
     end_call(call);
     return false;

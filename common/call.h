@@ -9,7 +9,8 @@
  *
  * The body runs twice. The rehearsal launches nothing: it adds up the scratch and builds the
  * kernels. So one routine both sizes and carves scratch, and all that can be refused is refused
- * before the first write. A failure sticks in `status`, and later launches do nothing. */
+ * before the first write. It is repeated if a kernel turns out to need smaller work-groups. A
+ * failure sticks in `status`, and later launches do nothing. */
 #ifndef SAMESUM_COMMON_CALL_H
 #define SAMESUM_COMMON_CALL_H
 

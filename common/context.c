@@ -62,8 +62,11 @@ void samesum_close(samesum_context *ctx) {
         return;
     name_operation("close");
     if (enter(ctx) == SAMESUM_OK) {
-        (void)ctx->backend->wait(ctx);
-        free_arenas(ctx);
+        if (ctx->has_many_streams)
+            ctx->backend->trim_streams(ctx, true);
+        else
+            (void)ctx->backend->wait(ctx);
+        free_arena(ctx, &ctx->arena);
         leave(ctx);
     }
     release_context(ctx);
@@ -85,6 +88,16 @@ samesum_status samesum_set_stream(samesum_context *ctx, void *stream) {
         return SAMESUM_OK;
     TRY(enter(ctx));
     samesum_status status = ctx->backend->set_stream(ctx, stream);
+    leave(ctx);
+    return status;
+}
+
+samesum_status samesum_use_stream(samesum_context *ctx, void *stream) {
+    TRY(check_context(ctx, "use_stream"));
+    REQUIRE(ctx->backend->use_stream, SAMESUM_UNSUPPORTED, "%s cannot change its stream",
+            ctx->name);
+    TRY(enter(ctx));
+    samesum_status status = ctx->backend->use_stream(ctx, stream);
     leave(ctx);
     return status;
 }

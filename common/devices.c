@@ -132,6 +132,9 @@ samesum_status find_device(const char *name, const Backend **backend, int *numbe
         int count = devices_in(family);
         REQUIRE(!is_lost_to_fork(family) || family->count == 0, SAMESUM_UNSUPPORTED,
                 "%s was started before a fork, which its driver does not survive", family->name);
+        const char *why = family->backend->why_none ? family->backend->why_none() : "";
+        REQUIRE(!*why, SAMESUM_NO_DEVICE, "there is no device \"%s\": %s did not start: %s", name,
+                family->name, why);
         REQUIRE(wanted < count, SAMESUM_NO_DEVICE, "there is no device \"%s\": %s has %d here",
                 name, family->name, count);
         *backend = family->backend;

@@ -59,20 +59,24 @@ static samesum_status rows_message(const Fault *fault, const char *argument) {
                 fault->position, fault->value, fault->high);
 }
 
+static samesum_status status_of(const Fault *fault) {
+    if (fault->kind == FAULT_NONE)
+        return SAMESUM_OK;
+    const char *argument = (const char *)(uintptr_t)fault->argument;
+    name_operation((const char *)(uintptr_t)fault->operation);
+    if (fault->kind == FAULT_INDEX)
+        return index_message(fault, argument);
+    if (fault->kind != FAULT_CAPACITY)
+        return rows_message(fault, argument);
+    return FAIL(SAMESUM_BAD_CAPACITY,
+                "the result has %" PRId64 " rows, but the capacity of %s is %" PRId64, fault->value,
+                argument, fault->high);
+}
+
 static samesum_status report_fault(samesum_context *ctx) {
     Fault fault = {0};
     TRY(ctx->backend->take_fault(ctx, &fault));
-    if (fault.kind == FAULT_NONE)
-        return SAMESUM_OK;
-    const char *argument = (const char *)(uintptr_t)fault.argument;
-    name_operation((const char *)(uintptr_t)fault.operation);
-    if (fault.kind == FAULT_INDEX)
-        return index_message(&fault, argument);
-    if (fault.kind != FAULT_CAPACITY)
-        return rows_message(&fault, argument);
-    return FAIL(SAMESUM_BAD_CAPACITY,
-                "the result has %" PRId64 " rows, but the capacity of %s is %" PRId64, fault.value,
-                argument, fault.high);
+    return status_of(&fault);
 }
 
 /* A failed launch may have come between a check and its blame, or after the flag was raised. */
@@ -115,4 +119,13 @@ samesum_status samesum_poll(samesum_context *ctx) {
     samesum_status status = report_fault(ctx);
     leave(ctx);
     return status;
+}
+
+samesum_status samesum_poll_streams(samesum_context *ctx) {
+    TRY(check_context(ctx, "poll_streams"));
+    if (!ctx->has_many_streams)
+        return samesum_poll(ctx);
+    Fault fault = {0};
+    ctx->backend->take_any_fault(ctx, &fault);
+    return status_of(&fault);
 }

@@ -75,6 +75,14 @@ View list_view(const Call *call, const samesum_tensor *t) {
     return list;
 }
 
+View with_strides(View v, const Axis axis[4], int operand) {
+    v.outer = axis[0].stride[operand];
+    v.row = axis[1].stride[operand];
+    v.mid = axis[2].stride[operand];
+    v.inner = axis[3].stride[operand];
+    return v;
+}
+
 View scratch_rows(Call *call, int dtype, i64 rows, Extents extents) {
     i64 shape[] = {extents.outer, rows, extents.mid, extents.inner};
     samesum_tensor room = scratch_tensor(call, dtype, 4, shape);

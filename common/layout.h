@@ -43,6 +43,9 @@ View start_view(const Call *call, const samesum_tensor *t);
 /* Axis 0 as the row, and axis 1, if any, as the inner. An empty tensor's view may be absent. */
 View list_view(const Call *call, const samesum_tensor *t);
 
+/* With an operand's strides along the outer, row, mid and inner axes. */
+View with_strides(View v, const Axis axis[4], int operand);
+
 /* `rows` dense rows in scratch. */
 View scratch_rows(Call *call, int dtype, i64 rows, Extents extents);
 

@@ -53,6 +53,8 @@ samesum_status acquire_scratch(samesum_context *ctx, size_t bytes, void **memory
     Arena *arena = &ctx->arena;
     if (ctx->allocator.allocate)
         return ask_caller(ctx, bytes, memory);
+    if (ctx->pools_scratch && !is_capturing(ctx))
+        return ctx->backend->allocate(ctx, bytes, true, memory);
     if (bytes > arena->size) {
         /* An eighth to spare, so that slowly growing calls seldom allocate. */
         size_t roomy = arena->size ? bytes + bytes / 8 : bytes;
@@ -71,17 +73,19 @@ samesum_status acquire_scratch(samesum_context *ctx, size_t bytes, void **memory
 void return_scratch(samesum_context *ctx, void *memory) {
     if (ctx->allocator.allocate)
         ctx->allocator.release(ctx->allocator.user, memory, ctx->stream);
+    else if (memory != ctx->arena.memory)
+        ctx->backend->release(ctx, memory, true);
 }
 
-void free_arenas(samesum_context *ctx) {
-    if (ctx->arena.memory)
-        ctx->backend->release(ctx, ctx->arena.memory, false);
-    for (Retired *retired = ctx->arena.retired, *next; retired; retired = next) {
+void free_arena(samesum_context *ctx, Arena *arena) {
+    if (arena->memory)
+        ctx->backend->release(ctx, arena->memory, false);
+    for (Retired *retired = arena->retired, *next; retired; retired = next) {
         next = retired->next;
         ctx->backend->release(ctx, retired->memory, false);
         free(retired);
     }
-    ctx->arena = (Arena){0};
+    *arena = (Arena){0};
 }
 
 size_t samesum_scratch_size(const samesum_context *ctx) {
@@ -91,7 +95,9 @@ size_t samesum_scratch_size(const samesum_context *ctx) {
 void samesum_trim(samesum_context *ctx) {
     if (check_context(ctx, "trim") != SAMESUM_OK || enter(ctx) != SAMESUM_OK)
         return;
-    if (!ctx->arena.captured)
+    if (ctx->has_many_streams)
+        ctx->backend->trim_streams(ctx, false);
+    else if (!ctx->arena.captured)
         (void)drop_arena(ctx);
     leave(ctx);
 }

@@ -12,7 +12,7 @@ void release_lasting(samesum_context *ctx, void *memory, void *stream);
 samesum_status acquire_scratch(samesum_context *ctx, size_t bytes, void **memory);
 void return_scratch(samesum_context *ctx, void *memory);
 
-/* Once the stream is idle. */
-void free_arenas(samesum_context *ctx);
+/* Once no queued work or graph uses it. */
+void free_arena(samesum_context *ctx, Arena *arena);
 
 #endif

@@ -31,6 +31,9 @@ set(host_tests *)
 if(CMAKE_C_FLAGS MATCHES -fsanitize)
   set(usual_effort brief)
   set(host_tests "!(*published_digests)")
+else()
+  add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual_examples ${CMAKE_C_COMPILER}
+    $<TARGET_FILE_DIR:samesum_shared>)
 endif()
 
 # add_suites(NAME DEVICE d SUITES s... [EFFORT e] [DTYPES list] [TUNING t] [ONLY glob]
@@ -80,6 +83,10 @@ if(SAMESUM_HAS_OPENCL)
   add_suites(opencl-cpu DEVICE opencl/cpu SUITES ${all_suites} opencl driver)
   add_suites(opencl-gpu DEVICE opencl/gpu EFFORT brief SUITES ${all_suites} opencl)
 
+  find_program(SAMESUM_AMD_CLANG NAMES clang-19 DOC "Compiles the kernels for AMD GPUs, for a test")
+  add_test(NAME amd.assembly COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/amd_assembly ${SAMESUM_AMD_CLANG})
+  set_tests_properties(amd.assembly PROPERTIES SKIP_RETURN_CODE 77)
+
   # shape=gpu gives a CPU device the kernel text that GPUs run. A driver takes long to build that for
   # each dtype, so the entries from here on share the dtypes out.
   set(gpu_shapes DEVICE opencl/cpu DTYPES bf16,f32,f64)
@@ -101,6 +108,12 @@ if(SAMESUM_HAS_CUDA)
   find_package(CUDAToolkit REQUIRED)
   target_sources(samesum_tests PRIVATE cuda.c)
   target_link_libraries(samesum_tests PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  add_library(old_driver MODULE support/old_driver.c)
+  target_include_directories(old_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  set_target_properties(old_driver PROPERTIES
+    OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY old_driver)
+  add_dependencies(samesum_tests old_driver)
+  target_compile_definitions(samesum_tests PRIVATE OLD_DRIVER="$<TARGET_FILE_DIR:old_driver>")
   add_suites(cuda DEVICE cuda SUITES ${all_suites} cuda)
   add_suites(cuda-forced DEVICE cuda TUNING packs=0,small=0,atomics=1 EFFORT brief ${random})
   add_suites(cuda-few-groups DEVICE cuda TUNING waves=1 ${generated})

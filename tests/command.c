@@ -64,6 +64,16 @@ Test(command, works_with_no_opencl_platform_and_no_gpu) {
     EXPECT_LINE("^compare +not run$");
 }
 
+#ifdef OLD_DRIVER
+Test(command, names_both_versions_if_the_cuda_driver_is_too_old) {
+    setenv("LD_LIBRARY_PATH", OLD_DRIVER, 1);
+    cr_expect_eq(run(SAMESUM, "devices 2>&1"), 0);
+    EXPECT_LINE("^samesum: cuda did not start: .* CUDA 1[2-9]\\.[0-9], .* CUDA 11\\.4");
+    cr_expect_eq(run(SAMESUM, "check cuda --cases 1"), 1);
+    EXPECT_LINE("^cuda +cannot be used: .* CUDA 1[2-9]\\.[0-9], .* CUDA 11\\.4");
+}
+#endif
+
 Test(command, check_fails_for_a_missing_device_and_still_checks_the_others) {
     cr_expect_eq(run(SAMESUM, "check cuda:99 cpu --cases 10"), 1);
     EXPECT_LINE("^cuda:99 +cannot be used: ");

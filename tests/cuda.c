@@ -295,3 +295,49 @@ Test(cuda, a_context_on_one_thread_and_a_capture_on_another_do_not_disturb_each_
     ASSERT_CUDA(cudaStreamEndCapture(stream, &graph));
     ASSERT_CUDA(cudaGraphDestroy(graph));
 }
+
+Test(cuda, an_independent_stream_neither_waits_for_another_nor_shares_its_error) {
+    samesum_tensor *first = IDS(0, 0), *second = IDS(0, 0), *good = IDS(1), *bad = IDS(2);
+    ASSERT_OK(samesum_sync(ctx));
+    cudaStream_t busy = new_stream(), idle = new_stream();
+    adopt(NULL);
+    for (int turn = 0; turn < 2; turn++) { /* loading a kernel may wait */
+        ASSERT_OK(samesum_use_stream(adopter, turn ? idle : busy));
+        ASSERT_OK(samesum_index_add(adopter, first, INDEX(good), good, NULL));
+        ASSERT_OK(samesum_sync(adopter));
+    }
+    ASSERT_OK(samesum_use_stream(adopter, busy));
+    ASSERT_OK(samesum_index_add(adopter, first, INDEX(bad), good, NULL));
+    ASSERT_CUDA(cudaStreamSynchronize(busy));
+    close_gate(busy);
+    ASSERT_OK(samesum_use_stream(adopter, idle));
+    ASSERT_OK(samesum_index_add(adopter, second, INDEX(good), good, NULL));
+    ASSERT_OK(samesum_sync(adopter));
+    open_gate("a call on another stream");
+
+    cr_expect_eq(samesum_poll_streams(adopter), SAMESUM_BAD_INDEX);
+    ASSERT_OK(samesum_poll_streams(adopter));
+    ASSERT_OK(samesum_use_stream(adopter, busy));
+    ASSERT_OK(samesum_index_add(adopter, first, INDEX(good), good, NULL));
+    ASSERT_OK(samesum_sync(adopter));
+    EXPECT_VALUES(first, 0, 3);
+    EXPECT_VALUES(second, 0, 1);
+    samesum_close(adopter);
+}
+
+static void run_on_a_stream_that_then_goes(uint64_t seed) {
+    cudaStream_t stream = new_stream();
+    ASSERT_OK(samesum_use_stream(adopter, stream));
+    check_case(adopter, case_create(seed));
+    ASSERT_CUDA(cudaStreamDestroy(stream));
+    ASSERT_OK(samesum_poll_streams(adopter));
+    if (seed % 2)
+        samesum_trim(adopter);
+}
+
+Test(cuda, an_independent_stream_may_be_destroyed_after_any_operation) {
+    adopt(NULL);
+    for_each_operation(4, SCALE_MEDIUM, run_on_a_stream_that_then_goes);
+    samesum_close(adopter);
+    ASSERT_CUDA(cudaDeviceSynchronize());
+}

@@ -72,3 +72,11 @@ Test(index_add, backward_writes_the_gradient_summed_over_broadcast_axes) {
     ASSERT_OK(samesum_index_add_backward(ctx, of_column, INDEX(IDS(2, 0)), grad, NULL));
     EXPECT_VALUES(of_column, 300, 3);
 }
+
+Test(index_add, takes_a_column_of_weights) {
+    samesum_tensor *out = tensor_filled(SAMESUM_F32, TUPLE(2, 2), 0);
+    samesum_tensor *values = tensor_of(SAMESUM_F32, TUPLE(2, 2), VALUES(1, 2, 3, 4));
+    samesum_tensor *weights = tensor_of(SAMESUM_F32, TUPLE(2, 1), VALUES(10, 100));
+    ASSERT_OK(samesum_index_add(ctx, out, INDEX(IDS(1, 1)), values, OPTIONS(.weights = weights)));
+    EXPECT_VALUES(out, 0, 0, 310, 420);
+}

@@ -98,4 +98,5 @@ Test(interface, constants_keep_their_values) {
               SAMESUM_LACKS_EXACT_DIVISION == 4 && SAMESUM_LACKS_ATOMICS_64 == 8);
     const samesum_options options = SAMESUM_OPTIONS_DEFAULTS;
     cr_expect_eq(options.axis, INT32_MIN);
+    cr_expect_eq(SAMESUM_UNIT_AXES, INT32_MIN + 1);
 }

@@ -159,6 +159,27 @@ Test(opencl, work_groups_keep_within_the_limit_of_their_first_dimension) {
     samesum_close(narrow);
 }
 
+/* With the second, no GPU shape is left. The plan is from before the change. */
+Test(opencl, work_groups_shrink_to_the_limit_of_a_built_kernel) {
+    setenv("SAMESUM_TUNING", "shape=gpu", 1);
+    for (int limit = 96; limit >= 32; limit -= 64) {
+        driver.largest_kernel_group = 0;
+        samesum_context *narrow = open_another(NULL);
+        samesum_tensor *ids = IDS(2, 0, 2), *out = IDS(0, 0, 0);
+        samesum_plan *plan = NULL;
+        ASSERT_OK(samesum_sync(ctx));
+        ASSERT_OK(samesum_plan_create(narrow, &plan, ids, 1, (int64_t[]){3}, SAMESUM_BOUNDS_ERROR));
+        driver.largest_kernel_group = limit;
+        ASSERT_OK(samesum_index_add(narrow, out, PLANNED(plan), ids, NULL));
+        ASSERT_OK(samesum_sync(narrow));
+        check_case(narrow, case_create(case_seed(CASE_COALESCE, SAMESUM_F32, SCALE_MEDIUM, 0)));
+        driver.largest_kernel_group = 0;
+        EXPECT_VALUES(out, 0, 0, 4);
+        samesum_plan_free(plan);
+        samesum_close(narrow);
+    }
+}
+
 Test(opencl, an_out_of_order_queue_is_refused) {
     cl_command_queue queue =
         clCreateCommandQueue(own_context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);

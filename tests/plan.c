@@ -70,6 +70,17 @@ Test(plan, is_empty_after_a_bad_rebuild_and_whole_after_a_good_one) {
     samesum_plan_free(plan);
 }
 
+Test(plan, gives_its_keys_with_the_number_of_destinations_for_a_skipped_entry) {
+    samesum_plan *plan = NULL;
+    samesum_tensor *index = tensor_of(SAMESUM_I64, TUPLE(2, 3), VALUES(1, 0, 2, 2, 1, 0));
+    samesum_tensor *keys = tensor_filled(SAMESUM_I32, TUPLE(3), UNWRITTEN);
+    ASSERT_OK(samesum_plan_create(ctx, &plan, index, 2, (int64_t[]){2, 3}, SAMESUM_BOUNDS_SKIP));
+    ASSERT_OK(samesum_plan_keys(ctx, keys, plan));
+    EXPECT_VALUES(keys, 5, 1, 6);
+    cr_expect_eq(samesum_plan_keys(ctx, IDS(0, 0, 0), plan), SAMESUM_BAD_DTYPE);
+    samesum_plan_free(plan);
+}
+
 Test(plan, refuses_what_it_was_not_built_for) {
     samesum_plan *plan = plan_of(ctx, IDS(2, 0, 2));
     samesum_tensor *four = tensor_filled(SAMESUM_I32, TUPLE(4), UNWRITTEN);

@@ -53,6 +53,21 @@ Test(square_sum, backward_gives_mxnets_result_and_takes_any_gradient_rows) {
     EXPECT_VALUES(&out.values, 0, 0, 60, 80);
 }
 
+Test(square_sum, takes_any_rank) {
+    samesum_tensor *total = tensor_filled(SAMESUM_F32, NO_AXES, UNWRITTEN);
+    ASSERT_OK(samesum_square_sum(ctx, DENSE(total), DENSE(VECTOR(SAMESUM_F32, 1, 2)), NULL));
+    EXPECT_VALUES(total, 5);
+    ASSERT_OK(
+        samesum_square_sum(ctx, DENSE(total), DENSE(tensor_filled(SAMESUM_F32, NO_AXES, 3)), NULL));
+    EXPECT_VALUES(total, 9);
+
+    samesum_sparse x = {
+        3, *IDS(2), *tensor_of(SAMESUM_F32, TUPLE(1, 2, 2), VALUES(1, 2, 3, 4)), {0}};
+    samesum_tensor *out = tensor_filled(SAMESUM_F32, TUPLE(3, 2), UNWRITTEN);
+    ASSERT_OK(samesum_square_sum(ctx, DENSE(out), SPARSE(&x), OPTIONS(.axis = 1)));
+    EXPECT_VALUES(out, 0, 0, 0, 0, 10, 20);
+}
+
 Test(square_sum, of_f16_fits_in_an_f32_output) {
     samesum_tensor *out = tensor_filled(SAMESUM_F32, NO_AXES, UNWRITTEN);
     ASSERT_OK(samesum_square_sum(ctx, DENSE(out),
@@ -76,9 +91,11 @@ Test(square_sum, refuses_shapes_that_do_not_fit) {
                  SAMESUM_BAD_ARGUMENT, "square_sum: out has shape (2), not (5)");
     EXPECT_ERROR(samesum_square_sum(ctx, DENSE(out), SPARSE(&x), OPTIONS(.axis = 2)),
                  SAMESUM_BAD_ARGUMENT, "square_sum: axis is 2, but x has shape (5, 2)");
-    EXPECT_ERROR(samesum_square_sum(ctx, DENSE(out), DENSE(VECTOR(SAMESUM_F32, 1, 2)), NULL),
-                 SAMESUM_BAD_ARGUMENT, "square_sum: x has shape (2), but must be 2-D");
+    EXPECT_ERROR(
+        samesum_square_sum(ctx, DENSE(out), SPARSE(&x), OPTIONS(.axis = SAMESUM_UNIT_AXES)),
+        SAMESUM_BAD_ARGUMENT,
+        "square_sum: out has shape (2), but SAMESUM_UNIT_AXES needs the rank of x, 2");
     EXPECT_ERROR(samesum_square_sum(ctx, SPARSE(&sparse), SPARSE(&x), OPTIONS(.axis = 0)),
-                 SAMESUM_BAD_ARGUMENT, "square_sum: out is row-sparse, which needs axis 1");
+                 SAMESUM_BAD_ARGUMENT, "square_sum: out is row-sparse, so axis 0 cannot be summed");
     EXPECT_ALL(out, UNWRITTEN);
 }

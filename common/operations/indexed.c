@@ -128,5 +128,9 @@ samesum_status check_weights(Call *call, Indexed *x, const char *name,
         return SAMESUM_OK;
     TRY(check_input(call, name, weights));
     TRY(check_kin_dtype(name, weights, data));
-    return check_per_entry(x, name, weights);
+    /* Such as (N, 1): the shape that broadcasts against the rows in NumPy. */
+    samesum_tensor trimmed = *weights;
+    while (trimmed.rank > 1 && trimmed.shape[trimmed.rank - 1] == 1)
+        trimmed.rank--;
+    return check_per_entry(x, name, &trimmed);
 }

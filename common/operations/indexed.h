@@ -15,7 +15,7 @@ typedef struct {
     samesum_tensor table;
     /* Broadcast to the entries' shape, but with a source the N axis has its own extent. */
     samesum_tensor entries;
-    const samesum_tensor *weights; /* (N) or (N, H), or NULL */
+    const samesum_tensor *weights; /* (N) or (N, H), then axes of extent 1; or NULL */
     bool has_heads;                /* the first inner axis has its own weights or sums */
 } Indexed;
 

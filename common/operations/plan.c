@@ -138,6 +138,22 @@ samesum_status samesum_plan_counts(samesum_context *ctx, const samesum_tensor *c
     return call.status;
 }
 
+samesum_status samesum_plan_keys(samesum_context *ctx, const samesum_tensor *keys,
+                                 const samesum_plan *plan) {
+    Call call;
+    TRY(begin_call(&call, ctx, "plan_keys"));
+    TRY(check_plan(&call, plan));
+    TRY(check_output(&call, "keys", keys));
+    samesum_tensor entries = samesum_view(NULL, SAMESUM_U8, 1, &plan->groups.n);
+    TRY(check_same_shape("keys", keys, &entries));
+    TRY(check_same_dtype("keys", keys, plan->keys.dtype));
+    while (next_pass(&call)) {
+        if (!is_empty(keys))
+            copy_list(&call, list_view(&call, keys), plan->keys, plan->groups.n);
+    }
+    return call.status;
+}
+
 /* It leaves the owner's state alone, since another thread may be using that context. */
 void samesum_plan_free(samesum_plan *plan) {
     if (!plan)

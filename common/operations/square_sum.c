@@ -1,92 +1,95 @@
-#include "samesum/sparse.h"
-
+/* square_sum and its backward. Axes are merged until the kernels' four hold them; the rare layout
+ * that has too many is packed. The rows of a row-sparse array stay an axis of their own. */
+#include "common/operations/squares.h"
 #include "common/operations/sums.h"
 #include "common/primitives/map.h"
 #include "common/primitives/reduce.h"
 
-#define BOTH_AXES (-1)
+enum { X, SUMS, RESULT };
 
-typedef struct {
-    samesum_options options;
-    const samesum_array *x;
-    samesum_tensor stored; /* x's stored rows */
-    int axis;              /* 0, 1 or BOTH_AXES */
-    samesum_tensor sums;   /* the stored sums or their gradient, as a list */
-    bool is_transposed;    /* `stored` and `axis` are, so that its rows lie along memory */
-} Squares;
-
-static samesum_status check_x(Call *call, Squares *s, const samesum_array *x) {
-    TRY(check_array_input(call, "x", x));
-    samesum_tensor shape = logical_shape(x);
-    REQUIRE(shape.rank == 2, SAMESUM_BAD_ARGUMENT, "x has shape %s, but must be 2-D",
-            shape_text(&shape).text);
-    s->x = x;
-    s->stored = *values_of(x);
-    s->axis = BOTH_AXES;
-    if (s->options.axis != SAMESUM_AUTO) {
-        TRY(check_axis(&s->options.axis, 0, "x", &shape));
-        s->axis = s->options.axis;
-    }
-    return SAMESUM_OK;
-}
-
-/* The sums, or their gradient, with or without the summed axes. */
-static samesum_status check_sums(Squares *s, const char *name, const samesum_array *sums) {
-    REQUIRE(sums->dense || s->axis == 1, SAMESUM_BAD_ARGUMENT,
-            "%s is row-sparse, which needs axis 1", name);
-    samesum_tensor shape = logical_shape(sums), expected = logical_shape(s->x);
-    s->sums = *values_of(sums);
-    for (int axis = 1; axis >= 0; axis--) {
-        if (s->axis == BOTH_AXES || s->axis == axis)
-            expected =
-                shape.rank == 2 ? replace_axes(expected, axis, 1, 1, 0) : drop_axis(expected, axis);
-    }
-    TRY(check_same_shape(name, &shape, &expected));
-    if (shape.rank == 2)
-        s->sums = drop_axis(s->sums, s->axis == 1);
-    return SAMESUM_OK;
-}
-
-static samesum_tensor transposed(samesum_tensor t) {
-    return replace_axes(drop_axis(t, 0), 1, 0, t.shape[0], t.strides[0]);
-}
-
-static void follow_memory(Squares *s) {
-    i64 row = magnitude(byte_stride(&s->stored, 0)), column = magnitude(byte_stride(&s->stored, 1));
-    s->is_transposed = s->x->dense && s->axis != BOTH_AXES && row != 0 && row < column;
-    if (s->is_transposed) {
-        s->stored = transposed(s->stored);
-        s->axis = 1 - s->axis;
-    }
+static Axis rows_of(const samesum_tensor *const operands[OPERANDS]) {
+    Axes rows = axes_of(operands, 1);
+    return take_axis(&rows, 0);
 }
 
 static void copy_row_ids(Call *call, const samesum_sparse *out, const samesum_sparse *x) {
     set_row_ids(call, out, list_view(call, &x->rows), count_view(call, x), x->rows.shape[0]);
 }
 
-static void sum_squares(Call *call, const Squares *s, bool puts_rows) {
-    i64 rows = s->stored.shape[0], width = s->stored.shape[1];
-    Reduction r = {.out = list_view(call, &s->sums),
-                   .a = list_view(call, &s->stored),
-                   .count = count_view(call, s->x->sparse),
-                   .scaling = scaling_of(call, &s->options, s->stored.dtype)};
-    if (s->axis == 1) {
-        r.put = list_view(call, puts_rows ? &s->x->sparse->rows : NULL);
-        r.rows = rows;
-        r.extents = (Extents){1, 1, width};
-    } else if (s->axis == BOTH_AXES || width == 1) {
-        r.a.outer = r.a.row;
-        r.counts_outer = true;
-        r.rows = 1;
-        r.extents = (Extents){rows, 1, width};
-    } else {
-        r.out.inner = r.out.row;
-        r.out.row = 0;
-        Sum sum = {.out = r.out, .values = r.a, .extents = {1, 1, width}, .scaling = r.scaling};
-        sum_squared_rows(call, &sum, rows, r.count);
-        return;
+/* Each work-item sums down a column, and its neighbours lie beside it in memory. */
+static void sum_columns(Call *call, const Squares *s, Axis summed, Axes kept) {
+    Axis inner = take_axis(&kept, kept.count - 1), mid = take_axis(&kept, kept.count - 1);
+    const Axis placed[4] = {take_axis(&kept, 0), summed, mid, inner};
+    Sum sum = {.out = with_strides(start_view(call, &s->sums), placed, SUMS),
+               .values = with_strides(start_view(call, &s->stored), placed, X),
+               .extents = {placed[0].extent, mid.extent, inner.extent},
+               .scaling = scaling_of(call, &s->options, s->stored.dtype)};
+    sum_squared_rows(call, &sum, summed.extent, count_view(call, s->x->sparse));
+}
+
+static bool suits_columns(const Squares *s, const Axes *summed, const Axes *kept) {
+    if (kept->count == 0 || kept->count > 3)
+        return false;
+    if (s->x->sparse)
+        return s->summed & 1 && summed->count == 0;
+    i64 across = magnitude(kept->axis[kept->count - 1].stride[X]);
+    return summed->count == 1 && across != 0 && across < magnitude(summed->axis[0].stride[X]);
+}
+
+/* False, with nothing launched, if the layout has too many axes. */
+static bool sum_squares(Call *call, const Squares *s, bool puts_rows) {
+    const samesum_tensor *const operands[OPERANDS] = {&s->stored, &s->sums};
+    const samesum_sparse *x = s->x->sparse;
+    unsigned mergeable = x ? ~1u : ~0u;
+    Axes summed = axes_of(operands, s->summed & mergeable);
+    Axes kept = axes_of(operands, s->kept & mergeable);
+    sort_axes(&kept, X);
+    merge_axes(&kept);
+    merge_axes(&summed);
+    Axis rows = rows_of(operands);
+    if (puts_rows) /* the one stored row may go to any of the output's */
+        rows.stride[SUMS] = byte_stride(&s->sums, 0);
+    if (suits_columns(s, &summed, &kept)) {
+        sum_columns(call, s, x ? rows : summed.axis[0], kept);
+        return true;
     }
-    reduce(call, &r);
+    bool sums_rows = x && s->summed & 1;
+    Axis placed[4];
+    placed[3] = take_axis(&summed, summed.count - 1);
+    placed[0] = sums_rows ? rows : take_axis(&summed, 0);
+    placed[1] = x && !sums_rows ? rows : take_axis(&kept, 0);
+    placed[2] = take_axis(&kept, 0);
+    if (summed.count + kept.count > 0)
+        return false;
+    reduce(call, &(Reduction){.out = with_strides(start_view(call, &s->sums), placed, SUMS),
+                              .a = with_strides(start_view(call, &s->stored), placed, X),
+                              .put = list_view(call, puts_rows ? &x->rows : NULL),
+                              .count = count_view(call, x),
+                              .counts_outer = sums_rows,
+                              .rows = placed[1].extent,
+                              .extents = {placed[0].extent, placed[2].extent, placed[3].extent},
+                              .scaling = scaling_of(call, &s->options, s->stored.dtype)});
+    return true;
+}
+
+/* Copies of x and the sums whose kept axes merge, as do the summed ones. */
+static Squares packed_squares(Call *call, Squares s, unsigned slowest) {
+    s.stored = packed_copy(call, &s.stored, slowest);
+    s.sums = packed_copy(call, &s.sums, 0);
+    return s;
+}
+
+static void zero_stored_sums(Call *call, const Squares *s) {
+    samesum_tensor sums = is_row_major(&s->sums) ? s->sums : packed_copy(call, &s->sums, 0);
+    View out = list_view(call, &sums);
+    out.inner = size_of(sums.dtype);
+    map(call, &(Map){.kind = MAP_COPY,
+                     .out = out,
+                     .count = count_view(call, s->x->sparse),
+                     .rows = s->stored.shape[0],
+                     .extents = {1, 1, extent_product(&sums, 1, sums.rank)}});
+    if (!is_row_major(&s->sums))
+        copy_tensor(call, &s->sums, &sums);
 }
 
 static void square_sum(Call *call, const samesum_array *out, const Squares *s) {
@@ -95,20 +98,20 @@ static void square_sum(Call *call, const samesum_array *out, const Squares *s) {
         check_row_ids(call, "x", x);
     if (x && out->sparse)
         copy_row_ids(call, out->sparse, x);
-    bool puts_rows = x && out->dense && s->axis == 1;
+    bool puts_rows = x && out->dense && s->kept & 1;
     bool has_addends = !is_empty(&s->stored);
     if (out->dense && (puts_rows || !has_addends))
         store_nothing(call, out->dense, &s->options);
     if (is_empty(&s->sums))
         return;
-    if (has_addends)
-        sum_squares(call, s, puts_rows);
-    else if (out->sparse)
-        map(call, &(Map){.kind = MAP_COPY,
-                         .out = list_view(call, &s->sums),
-                         .count = count_view(call, x),
-                         .rows = s->stored.shape[0],
-                         .extents = {1, 1, 1}});
+    if (!has_addends) {
+        if (out->sparse)
+            zero_stored_sums(call, s);
+    } else if (!sum_squares(call, s, puts_rows)) {
+        Squares packed = packed_squares(call, *s, s->kept | (x != NULL));
+        sum_squares(call, &packed, puts_rows);
+        copy_tensor(call, &s->sums, &packed.sums);
+    }
 }
 
 samesum_status samesum_square_sum(samesum_context *ctx, const samesum_array *out,
@@ -118,51 +121,66 @@ samesum_status samesum_square_sum(samesum_context *ctx, const samesum_array *out
     TRY(begin_call(&call, ctx, "square_sum"));
     TRY(check_array_output(&call, out));
     TRY(check_options(&s.options, options, TAKES_AXIS | (out->dense ? TAKES_STORE : TAKES_ALPHA)));
-    TRY(check_x(&call, &s, x));
+    TRY(check_array_input(&call, "x", x));
     REQUIRE(out->dense || x->sparse, SAMESUM_BAD_ARGUMENT, "x is dense, so out must be too");
-    TRY(check_sums(&s, "out", out));
+    TRY(check_squares(&s, x, "out", out));
     TRY(check_sum(&call, &s.options, &s.sums, s.stored.dtype));
-    follow_memory(&s);
     while (next_pass(&call))
         square_sum(&call, out, &s);
     return call.status;
 }
 
-/* Sets which of the gradient's elements each of x's elements meets. */
-static void match_gradient(Call *call, Map *m, const Squares *s, const samesum_sparse *grad) {
+/* result = (2 * x) * the gradient. False, with nothing launched, if there are too many axes. */
+static bool double_and_scale(Call *call, const Squares *s, const samesum_tensor *result,
+                             const samesum_sparse *grad) {
+    const samesum_tensor *const operands[OPERANDS] = {&s->stored, &s->sums, result};
     const samesum_sparse *x = s->x->sparse;
-    m->b = list_view(call, &s->sums);
-    if (s->axis == 0) {
-        m->b.inner = m->b.row;
-        m->b.row = 0;
-    } else if (s->axis == 1) {
+    bool has_rows = x || grad;
+    Axes axes = axes_of(operands, has_rows ? ~1u : ~0u);
+    sort_axes(&axes, X);
+    merge_axes(&axes);
+    Axis placed[4];
+    placed[3] = take_axis(&axes, axes.count - 1);
+    placed[2] = take_axis(&axes, axes.count + has_rows == 3 ? axes.count - 1 : -1);
+    placed[1] = has_rows ? rows_of(operands) : take_axis(&axes, axes.count - 1);
+    placed[0] = take_axis(&axes, 0);
+    if (axes.count > 0)
+        return false;
+    Map m = {.kind = MAP_DOUBLED,
+             .out = with_strides(start_view(call, result), placed, RESULT),
+             .a = with_strides(start_view(call, &s->stored), placed, X),
+             .b = with_strides(start_view(call, &s->sums), placed, SUMS),
+             .count = count_view(call, x),
+             .rows = placed[1].extent,
+             .extents = {placed[0].extent, placed[2].extent, placed[3].extent},
+             .scaling = unscaled(s->stored.dtype)};
+    if (has_rows && s->kept & 1) {
         View ids = list_view(call, x ? &x->rows : NULL);
-        m->b_take = grad ? search_row_ids(call, grad, ids, m->rows) : ids;
-        m->limit = s->sums.shape[0];
+        m.b.row = byte_stride(&s->sums, 0);
+        m.b_take = grad ? search_row_ids(call, grad, ids, m.rows) : ids;
+        m.limit = s->sums.shape[0];
     }
+    map(call, &m);
+    return true;
 }
 
 static void square_sum_backward(Call *call, const samesum_array *out, const Squares *s,
                                 const samesum_sparse *grad) {
     const samesum_sparse *x = s->x->sparse;
+    const samesum_tensor *result = values_of(out);
     if (x)
         check_row_ids(call, "x", x);
     if (grad)
         check_row_ids(call, "grad", grad);
     if (x)
         copy_row_ids(call, out->sparse, x);
-    samesum_tensor result = s->is_transposed ? transposed(*out->dense) : *values_of(out);
-    if (is_empty(&result) || is_empty(&s->stored))
+    if (is_empty(result) || is_empty(&s->stored) || double_and_scale(call, s, result, grad))
         return;
-    Map m = {.kind = MAP_DOUBLED,
-             .out = list_view(call, &result),
-             .a = list_view(call, &s->stored),
-             .count = count_view(call, x),
-             .rows = s->stored.shape[0],
-             .extents = {1, 1, s->stored.shape[1]},
-             .scaling = unscaled(s->stored.dtype)};
-    match_gradient(call, &m, s, grad);
-    map(call, &m);
+    unsigned slowest = s->kept | (x != NULL);
+    Squares packed = packed_squares(call, *s, slowest);
+    samesum_tensor packed_result = packed_copy(call, result, slowest);
+    double_and_scale(call, &packed, &packed_result, grad);
+    copy_tensor(call, result, &packed_result);
 }
 
 samesum_status samesum_square_sum_backward(samesum_context *ctx, const samesum_array *out,
@@ -173,17 +191,15 @@ samesum_status samesum_square_sum_backward(samesum_context *ctx, const samesum_a
     TRY(begin_call(&call, ctx, "square_sum_backward"));
     TRY(check_options(&s.options, options, TAKES_AXIS));
     TRY(check_array_output(&call, out));
-    TRY(check_x(&call, &s, x));
+    TRY(check_array_input(&call, "x", x));
     TRY(check_array_input(&call, "grad", grad));
     REQUIRE(!out->sparse == !x->sparse, SAMESUM_BAD_ARGUMENT, "x is %s, so out must be too",
             x->sparse ? "row-sparse" : "dense");
     samesum_tensor shape = logical_shape(out), expected = logical_shape(x);
     TRY(check_same_shape("out", &shape, &expected));
-    TRY(check_sums(&s, "grad", grad));
+    TRY(check_squares(&s, x, "grad", grad));
     TRY(check_kin_dtype("grad", &s.sums, s.stored.dtype));
     TRY(check_sum(&call, &s.options, &shape, s.stored.dtype));
-    if (grad->dense)
-        follow_memory(&s);
     while (next_pass(&call))
         square_sum_backward(&call, out, &s, grad->sparse);
     return call.status;

@@ -133,14 +133,6 @@ static void copy_line(Call *call, Map m, i64 length) {
     map(call, &m);
 }
 
-static View with_strides(View v, const Axis axis[4], int operand) {
-    v.outer = axis[0].stride[operand];
-    v.row = axis[1].stride[operand];
-    v.mid = axis[2].stride[operand];
-    v.inner = axis[3].stride[operand];
-    return v;
-}
-
 static void copy_axes(Call *call, View to, View from, Axes axes) {
     sort_axes(&axes, 0);
     merge_axes(&axes);

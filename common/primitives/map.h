@@ -21,7 +21,7 @@ void map(Call *call, const Map *m);
 
 void zero_rows(Call *call, View out, i64 rows, Extents extents);
 
-/* Between contiguous lists of one dtype. An absent `from` zeroes. */
+/* Between lists of one dtype. An absent `from` zeroes. */
 void copy_list(Call *call, View to, View from, i64 n);
 
 /* Between any layouts of one shape and dtype. A NULL `from` zeroes. */

@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     uint32_t size;
-    int32_t threads;   /* the most that the CPU back end uses; 0 leaves it to OpenMP */
+    int32_t threads;   /* the most that the CPU back end uses; 0 follows OpenMP, call by call */
     bool adopt_stream; /* use `stream`, which stays the caller's, instead of a new one */
     /* A cudaStream_t (NULL is the default stream) or an in-order cl_command_queue. A queue decides
      * the device and the cl_context: open it as "opencl". */
@@ -79,6 +79,12 @@ SAMESUM_API void *samesum_stream(const samesum_context *ctx);
  * ordering the two is left to the caller. */
 SAMESUM_API samesum_status samesum_set_stream(samesum_context *ctx, void *stream);
 
+/* Moves a CUDA context to one of the caller's streams, with no order between its streams. Each has
+ * an error flag and scratch of its own, as has each capture on it: call this again once a capture
+ * has begun or ended. The stream that it leaves need not exist any more, and from the first call on
+ * samesum_poll_streams, samesum_trim and samesum_close use none of the caller's streams. */
+SAMESUM_API samesum_status samesum_use_stream(samesum_context *ctx, void *stream);
+
 /* An error found on the device sets the context's flag. While it is set, that call and all later
  * ones write nothing, and a plan or row-sparse result that they were to build is empty.
  *
@@ -88,6 +94,10 @@ SAMESUM_API samesum_status samesum_set_stream(samesum_context *ctx, void *stream
  * returns the error from the call itself. */
 SAMESUM_API samesum_status samesum_sync(samesum_context *ctx);
 SAMESUM_API samesum_status samesum_poll(samesum_context *ctx);
+
+/* After samesum_use_stream, those two see the errors of the current stream, and of graphs replayed
+ * anywhere. This is samesum_poll for all the context's streams: one error for each call. */
+SAMESUM_API samesum_status samesum_poll_streams(samesum_context *ctx);
 
 /* The bytes of scratch that the context's last operation needed. */
 SAMESUM_API size_t samesum_scratch_size(const samesum_context *ctx);

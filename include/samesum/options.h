@@ -24,6 +24,8 @@ typedef enum {
 
 /* For `axis` and `accumulate`: the operation's own default. */
 #define SAMESUM_AUTO INT32_MIN
+/* For the `axis` of square_sum and its backward: each axis along which the sums have extent 1. */
+#define SAMESUM_UNIT_AXES (INT32_MIN + 1)
 
 /* Each operation lists the options that it takes, and refuses any other that is not at its
  * default. `ordered` is taken by all, and `device_alpha` by those that list alpha. Start from
@@ -40,7 +42,8 @@ typedef struct {
     /* Replaces `alpha`: one element on the device, in the data or accumulator type. */
     const samesum_tensor *device_alpha;
     const samesum_tensor *source; /* (N), i32 or i64: the row of `values` for each entry */
-    /* (N), or (N, H) against rows of (H, ...); in the data or accumulator type. */
+    /* (N), or (N, H) against rows of (H, ...), and then any axes of extent 1; in the data or
+     * accumulator type. */
     const samesum_tensor *weights;
     const samesum_tensor *a; /* index_add's starting point, with the output's shape and dtype */
     int64_t offset;          /* a seeded sketch's first column */

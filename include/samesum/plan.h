@@ -33,6 +33,12 @@ SAMESUM_API samesum_status samesum_plan_rebuild(samesum_context *ctx, samesum_pl
 SAMESUM_API samesum_status samesum_plan_counts(samesum_context *ctx, const samesum_tensor *counts,
                                                const samesum_plan *plan);
 
+/* Writes each entry's key: the row-major number of its destination or, if it is skipped, the number
+ * of destinations. `keys` is (N), and i32 if that number fits, or else i64. They are what it takes
+ * to save a plan, or to build it again elsewhere. */
+SAMESUM_API samesum_status samesum_plan_keys(samesum_context *ctx, const samesum_tensor *keys,
+                                             const samesum_plan *plan);
+
 /* Takes NULL. Work that is already queued may still use the plan; a graph that is replayed later
  * may not. On CUDA it waits for the device, unless the plan came from the caller's allocator. */
 SAMESUM_API void samesum_plan_free(samesum_plan *plan);

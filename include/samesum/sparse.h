@@ -26,18 +26,20 @@ SAMESUM_API samesum_status samesum_add_n(samesum_context *ctx, const samesum_arr
                                          const samesum_array *inputs, int64_t count,
                                          const samesum_options *options);
 
-/* out = alpha * the sum of x * x along `axis` of a 2-D x; by default, of all of it, row-major.
+/* out = alpha * the sum of x * x along `axis`; by default, of all of it. Addends go row-major.
  *
- * Only stored rows are addends. `out` may keep or drop the summed axes. For a row-sparse x and
- * axis 1 it may be row-sparse, and then gets x's rows. Options: axis, accumulate, alpha. */
+ * Only stored rows are addends. `out` may keep or drop the summed axes. For several, set `axis` to
+ * SAMESUM_UNIT_AXES, and give `out` x's rank and extent 1 along them. If x is row-sparse and its
+ * axis 0 is not summed, `out` may be row-sparse, and then gets x's rows.
+ * Options: axis, accumulate, alpha. */
 SAMESUM_API samesum_status samesum_square_sum(samesum_context *ctx, const samesum_array *out,
                                               const samesum_array *x,
                                               const samesum_options *options);
 
 /* out = (2 * x) * grad. `out` has x's shape, and is row-sparse with x's rows if x is row-sparse.
  *
- * `grad` is shaped as square_sum's output, in x's data or accumulator type. For axis 1 it may be
- * row-sparse with any rows; an absent row gives +0. Options: axis. */
+ * `grad` is shaped as square_sum's output, in x's data or accumulator type. Unless axis 0 is
+ * summed, it may be row-sparse with any rows; an absent row gives +0. Options: axis. */
 SAMESUM_API samesum_status samesum_square_sum_backward(samesum_context *ctx,
                                                        const samesum_array *out,
                                                        const samesum_array *x,

@@ -31,6 +31,15 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info property, size_t room
     return error;
 }
 
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info property, size_t room, void *value,
+                                size_t *size) {
+    cl_int error = REAL(clGetKernelWorkGroupInfo)(kernel, device, property, room, value, size);
+    if (property == CL_KERNEL_WORK_GROUP_SIZE && value && driver.largest_kernel_group)
+        *(size_t *)value = driver.largest_kernel_group;
+    return error;
+}
+
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                       cl_int *error) {
     if (is_due(&driver.buffer_to_refuse)) {
@@ -70,6 +79,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
         raise(SIGKILL);
     if (driver.widest_group && group[0] > driver.widest_group)
         return CL_INVALID_WORK_ITEM_SIZE;
+    if (driver.largest_kernel_group && group[0] > driver.largest_kernel_group)
+        return CL_INVALID_WORK_GROUP_SIZE;
     if (is_due(&driver.launch_to_refuse))
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, items, group, waits, waited,

@@ -1,0 +1,21 @@
+/* Clears an error flag in the order of its stream or graph, wherever the host took the fault. */
+#include "backend_cuda/kernels.h"
+
+static __global__ void renew(Fault *flag, const volatile Fault *mirror) {
+    Fault clear = {FAULT_NONE, NO_SUSPECT, reinterpret_cast<u64>(mirror)};
+    /* The mirror is across the bus, and each replay of a graph comes here. */
+    bool is_clear =
+        flag->kind == clear.kind && flag->suspect == clear.suspect && flag->mirror == clear.mirror;
+    if (!is_clear && mirror->kind == FAULT_NONE)
+        *flag = clear;
+}
+
+cudaError_t renew_flag(Fault *flag, const Fault *mirror, cudaStream_t stream) {
+    void *args[] = {&flag, &mirror};
+    return cudaLaunchKernel(reinterpret_cast<const void *>(renew), 1, 1, args, 0, stream);
+}
+
+cudaError_t load_renew_flag(void) {
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, renew);
+}

@@ -1,0 +1,254 @@
+/* A context's streams, and the error flag and scratch of each.
+ *
+ * A context has one state until samesum_use_stream. From then on it has one for each stream, and
+ * one for each stream of each capture, since a graph may be replayed anywhere beside any other. A
+ * stream's handle is only compared, except while the context is on it: the caller may destroy it.
+ */
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend_cuda/backend.h"
+#include "common/memory.h"
+
+struct StreamState {
+    cudaStream_t stream;
+    unsigned long long capture; /* CUDA's number for it */
+    /* Of a capture's state alone: 2 while a graph holds it too, and 1 once it can serve another. */
+    atomic_int *holders;
+    Fault *flag;
+    volatile Fault *mirror; /* mapped host memory that the device copies a fault to */
+    Fault *mirror_on_device;
+    bool is_stale; /* the flag is new, or its fault was taken from outside its stream */
+    Arena arena;   /* unless it is current: then the context has it */
+    StreamState *next;
+};
+
+static void CUDART_CB let_go(void *holders) {
+    if (atomic_fetch_sub((atomic_int *)holders, 1) == 1)
+        free(holders);
+}
+
+static void free_state(StreamState *state) {
+    (void)cudaFree(state->flag);
+    (void)cudaFreeHost((void *)state->mirror);
+    if (state->holders)
+        let_go(state->holders);
+    free(state);
+}
+
+static samesum_status allocate_flag(StreamState *state, bool is_captured) {
+    void *mirror;
+    if (is_captured) {
+        state->holders = malloc(sizeof *state->holders);
+        REQUIRE(state->holders, SAMESUM_NO_MEMORY, "the host is out of memory");
+        atomic_init(state->holders, 1);
+    }
+    TRY_CUDA(cudaMalloc((void **)&state->flag, sizeof(Fault)));
+    TRY_CUDA(cudaHostAlloc(&mirror, sizeof(Fault), cudaHostAllocMapped));
+    state->mirror = memset(mirror, 0, sizeof(Fault));
+    TRY_CUDA(cudaHostGetDevicePointer((void **)&state->mirror_on_device, mirror, 0));
+    state->is_stale = true;
+    return SAMESUM_OK;
+}
+
+/* At `link`, the end of the list. */
+static samesum_status add_state(StreamState **link, bool is_captured) {
+    StreamState *state = calloc(1, sizeof *state);
+    REQUIRE(state, SAMESUM_NO_MEMORY, "the host is out of memory");
+    samesum_status status = allocate_flag(state, is_captured);
+    if (status == SAMESUM_OK)
+        *link = state;
+    else
+        free_state(state);
+    return status;
+}
+
+static View flag_of(const StreamState *state) {
+    return (View){.at = (uintptr_t)state->flag, .buffer = (uintptr_t)state->flag};
+}
+
+samesum_status open_streams(CudaContext *cuda) {
+    TRY_CUDA(load_renew_flag());
+    TRY(add_state(&cuda->states, false));
+    StreamState *state = cuda->states;
+    Fault clear = {.suspect = NO_SUSPECT, .mirror = (uintptr_t)state->mirror_on_device};
+    TRY_CUDA(
+        cudaMemcpyAsync(state->flag, &clear, sizeof clear, cudaMemcpyDefault, cuda->own_stream));
+    TRY_CUDA(cudaStreamSynchronize(cuda->own_stream));
+    state->is_stale = false;
+    cuda->base.fault = flag_of(state);
+    return SAMESUM_OK;
+}
+
+void close_streams(CudaContext *cuda) {
+    for (StreamState *state = cuda->states, *next; state; state = next) {
+        next = state->next;
+        free_state(state);
+    }
+}
+
+/* The default stream answers with an error while another is being captured. */
+static bool captures(cudaStream_t stream) {
+    enum cudaStreamCaptureStatus state = cudaStreamCaptureStatusNone;
+    if (cudaStreamIsCapturing(stream, &state) == cudaErrorStreamCaptureImplicit) {
+        (void)cudaGetLastError();
+        return true;
+    }
+    return state != cudaStreamCaptureStatusNone;
+}
+
+bool is_stream_capturing(samesum_context *ctx) {
+    return captures(ctx->stream);
+}
+
+samesum_status set_stream(samesum_context *ctx, void *stream) {
+    cudaEvent_t handover = ((CudaContext *)ctx)->handover;
+    if (!captures(stream) && !captures(ctx->stream)) {
+        TRY_CUDA(cudaEventRecord(handover, ctx->stream));
+        TRY_CUDA(cudaStreamWaitEvent(stream, handover, 0));
+    }
+    if (ctx->has_many_streams)
+        return use_stream(ctx, stream);
+    ctx->stream = stream;
+    return SAMESUM_OK;
+}
+
+typedef struct {
+    cudaGraph_t graph; /* NULL if the stream is not being captured */
+    unsigned long long number;
+} Capture;
+
+static samesum_status find_capture(cudaStream_t stream, Capture *capture) {
+    enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    if (stream && stream != cudaStreamLegacy) {
+#if CUDART_VERSION >= 13000
+        TRY_CUDA(cudaStreamGetCaptureInfo(stream, &status, &capture->number, &capture->graph, NULL,
+                                          NULL, NULL));
+#else
+        TRY_CUDA(cudaStreamGetCaptureInfo(stream, &status, &capture->number, &capture->graph, NULL,
+                                          NULL));
+#endif
+    }
+    if (status != cudaStreamCaptureStatusActive)
+        *capture = (Capture){0};
+    return SAMESUM_OK;
+}
+
+static bool serves(const StreamState *state, cudaStream_t stream, Capture capture) {
+    return state->stream == stream && !state->holders == !capture.graph &&
+           state->capture == capture.number;
+}
+
+static bool has_fault(const StreamState *state) {
+    return __atomic_load_n(&state->mirror->kind, __ATOMIC_ACQUIRE) != FAULT_NONE;
+}
+
+/* Its graphs are gone, and the last of their replays has ended. */
+static bool is_abandoned(const StreamState *state) {
+    return state->holders && atomic_load(state->holders) == 1;
+}
+
+/* A graph that does not take the reference keeps the state until the context closes. */
+static void lend_to_graph(StreamState *state, cudaGraph_t graph) {
+    cudaUserObject_t reference;
+    atomic_store(state->holders, 2);
+    if (cudaUserObjectCreate(&reference, state->holders, let_go, 1,
+                             cudaUserObjectNoDestructorSync) != cudaSuccess ||
+        cudaGraphRetainUserObject(graph, reference, 1, cudaGraphUserObjectMove) != cudaSuccess)
+        (void)cudaGetLastError();
+    state->is_stale = true; /* so that each replay begins by renewing the flag */
+}
+
+/* Finds the link to the stream's state, which it makes if there is none. */
+static samesum_status find_state(CudaContext *cuda, cudaStream_t stream, StreamState ***found) {
+    Capture capture = {0};
+    TRY(find_capture(stream, &capture));
+    StreamState **link = &cuda->states, **spare = NULL;
+    for (; *link && !serves(*link, stream, capture); link = &(*link)->next) {
+        if (capture.graph && is_abandoned(*link) && !has_fault(*link))
+            spare = link;
+    }
+    *found = *link || !spare ? link : spare;
+    if (*link)
+        return SAMESUM_OK;
+    if (!spare)
+        TRY(add_state(link, capture.graph != NULL));
+    StreamState *state = **found;
+    state->stream = stream;
+    state->capture = capture.number;
+    if (capture.graph)
+        lend_to_graph(state, capture.graph);
+    return SAMESUM_OK;
+}
+
+samesum_status use_stream(samesum_context *ctx, void *stream) {
+    CudaContext *cuda = (CudaContext *)ctx;
+    StreamState *left = cuda->states, **link;
+    left->stream = ctx->stream;
+    TRY(find_state(cuda, stream, &link));
+    StreamState *state = *link;
+    if (state != left) {
+        *link = state->next;
+        state->next = cuda->states;
+        cuda->states = state;
+        left->arena = ctx->arena;
+        ctx->arena = state->arena;
+        state->arena = (Arena){0};
+    }
+    ctx->stream = stream;
+    ctx->fault = flag_of(state);
+    ctx->has_many_streams = true;
+    ctx->pools_scratch = cuda->has_pools;
+    return SAMESUM_OK;
+}
+
+/* cudaFree waits for the device, unless the memory came from a pool. */
+void trim_streams(samesum_context *ctx, bool closes) {
+    CudaContext *cuda = (CudaContext *)ctx;
+    if (closes)
+        (void)cudaDeviceSynchronize();
+    for (StreamState *state = cuda->states; state; state = state->next) {
+        Arena *arena = state == cuda->states ? &ctx->arena : &state->arena;
+        if (closes || is_abandoned(state) || !(arena->captured || cuda->has_pools))
+            free_arena(ctx, arena);
+    }
+    if (cuda->pool) /* its memory goes once the queued calls have given it back */
+        (void)cudaMemPoolDestroy(cuda->pool);
+    cuda->pool = NULL;
+}
+
+samesum_status ready_flag(samesum_context *ctx) {
+    StreamState *state = ((CudaContext *)ctx)->states;
+    if (state->is_stale)
+        TRY_CUDA(renew_flag(state->flag, state->mirror_on_device, ctx->stream));
+    state->is_stale = false;
+    return SAMESUM_OK;
+}
+
+/* The flag stays set until it is renewed, by the stream's next call or the graph's next replay. */
+static void take_from(StreamState *state, Fault *fault) {
+    *fault = *state->mirror;
+    state->mirror->kind = FAULT_NONE;
+    state->is_stale = true;
+}
+
+/* During a capture a fault has to wait: the clearing would run at each replay, and not now. */
+samesum_status take_fault(samesum_context *ctx, Fault *fault) {
+    StreamState *current = ((CudaContext *)ctx)->states, *state = current;
+    while (state && !((state == current || state->holders) && has_fault(state)))
+        state = state->next;
+    if (!state || is_stream_capturing(ctx))
+        return SAMESUM_OK;
+    take_from(state, fault);
+    /* At once: a graph that was captured without samesum_use_stream shares this flag. */
+    return state == current ? ready_flag(ctx) : SAMESUM_OK;
+}
+
+void take_any_fault(samesum_context *ctx, Fault *fault) {
+    StreamState *state = ((CudaContext *)ctx)->states;
+    while (state && !has_fault(state))
+        state = state->next;
+    if (state)
+        take_from(state, fault);
+}
