@@ -12,12 +12,13 @@
 #define BLANKS " \t"
 #define DELIMITERS ",;|"
 #define QUOTES "\"'"
+#define FLOAT_IDS (UINT64_C(1) << 53)
 
 typedef struct {
     const char *path;
     long line_number;
     const char *line;
-    bool past_header;
+    bool past_header, had_attributes;
     uint64_t *ends; /* two ids for each edge */
     size_t count, capacity;
 } reader;
@@ -45,11 +46,21 @@ static bool is_over(const char *text) {
     return !*text || starts_with_any(text, "#%");
 }
 
-/* Whether no field starts as a number does. */
+/* The start of the header's next name after `name`. Names may hold blanks if they are quoted, or if
+ * something else stands between them. */
+static const char *next_name(const char *header, const char *name) {
+    bool has_only_blanks = is_over(header + strcspn(header, "\t" DELIMITERS));
+    const char *closing = starts_with_any(name, QUOTES) ? strchr(name + 1, *name) : NULL;
+    const char *end = closing ? closing : name;
+    end += strcspn(end, has_only_blanks ? BLANKS DELIMITERS : "\t" DELIMITERS);
+    return end + strspn(end, BLANKS DELIMITERS);
+}
+
+/* Whether no column's name starts as a number does. */
 static bool is_header(const char *text) {
-    for (; *text; text += strcspn(text, BLANKS DELIMITERS)) {
-        text += strspn(text, BLANKS DELIMITERS QUOTES "+-.");
-        if (isdigit((unsigned char)*text))
+    text += strspn(text, BLANKS DELIMITERS);
+    for (const char *name = text; *name; name = next_name(text, name)) {
+        if (isdigit((unsigned char)name[strspn(name, QUOTES "+-.")]))
             return false;
     }
     return true;
@@ -67,6 +78,25 @@ static void add_id(reader *r, uint64_t id) {
     r->ends[r->count++] = id;
 }
 
+/* Reads what follows an id's first digits if it was saved as a float, such as ".0" or
+ * ".200000000000000000e+01". Stops short of one that may have been rounded, and of "1.000". */
+static const char *read_fraction(const reader *r, const char *text, uint64_t *id) {
+    const char *digits = text + 1;
+    size_t count = *text == '.' ? strspn(digits, "0123456789") : 0, places = 0;
+    char *end = (char *)digits + count;
+    if (count > 0 && starts_with_any(end, "eE") && end[1] == '+' && isdigit((unsigned char)end[2]))
+        places = strtoull(end + 2, &end, 10);
+    else if (count == 3)
+        return text;
+    if (count == 0 || places > count || strspn(digits + places, "0") != count - places)
+        return text;
+    for (size_t i = 0; i < places; i++) {
+        if (*id > FLOAT_IDS || (*id = 10 * *id + (uint64_t)(digits[i] - '0')) >= FLOAT_IDS)
+            refuse(r, "a float may have rounded an id so large; save the ids as integers");
+    }
+    return end;
+}
+
 /* Reads an id and the separator after it, and returns what follows. */
 static const char *read_id(reader *r, const char *text) {
     static const char expected[] = "expected two ids, each a whole number that is not negative";
@@ -75,13 +105,12 @@ static const char *read_id(reader *r, const char *text) {
     if (!isdigit((unsigned char)*text))
         refuse(r, expected);
 
-    char *end = NULL;
     errno = 0;
-    add_id(r, strtoull(text, &end, 10));
+    uint64_t id = strtoull(text, NULL, 10);
     if (errno == ERANGE)
         refuse(r, "an id does not fit in 64 bits");
-    if (strncmp(end, ".0", 2) == 0) /* as a column of floats is saved */
-        end += 2;
+    const char *end = read_fraction(r, text + strspn(text, "0123456789"), &id);
+    add_id(r, id);
     if (quote && *end++ != *quote)
         refuse(r, expected);
     if (*end && !starts_with_any(end, BLANKS DELIMITERS "#"))
@@ -90,9 +119,41 @@ static const char *read_id(reader *r, const char *text) {
     return end + starts_with_any(end, DELIMITERS);
 }
 
+/* Such as "To,From", "target_id" and "ToNodeId", but not "topic". */
+static bool seems_reversed(const char *header) {
+    static const char *const pairs[][2] = {{"to", "from"},
+                                           {"target", "source"},
+                                           {"dst", "src"},
+                                           {"dest", "src"},
+                                           {"destination", "source"}};
+    header += strspn(header, BLANKS DELIMITERS);
+    const char *first = header + strspn(header, QUOTES), *second = next_name(header, header);
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
+        if (!starts_with_word(first, (const char *[]){pairs[i][0], NULL}))
+            continue;
+        const unsigned char *rest = (const unsigned char *)first + strlen(pairs[i][0]);
+        bool goes_on = isalpha(*rest) && !(islower(rest[-1]) && isupper(*rest));
+        if (!goes_on || starts_with_word(second, (const char *[]){pairs[i][1], NULL}))
+            return true;
+    }
+    return false;
+}
+
+/* NetworkX writes an edge's attributes after it, as a Python dict. */
+static const char *pass_attributes(reader *r, const char *text) {
+    text += strspn(text, BLANKS);
+    const char *end = strrchr(text, '}');
+    if (*text != '{' || !end)
+        return text;
+    if (end > text + 1 && !r->had_attributes)
+        fprintf(stderr, "%s:%ld: leaving out the edges' attributes, weights too\n", r->path,
+                r->line_number);
+    r->had_attributes |= end > text + 1;
+    return end + 1;
+}
+
 static void read_header(const reader *r) {
-    static const char *const targets[] = {"to", "target", "dst", "dest", NULL};
-    if (starts_with_word(r->line, targets))
+    if (seems_reversed(r->line))
         refuse(r, "edges go from column 1 to column 2, and this header seems to say otherwise");
     fprintf(stderr, "%s:%ld: taking '%.80s' as a header; edges go from column 1 to column 2\n",
             r->path, r->line_number, r->line);
@@ -109,7 +170,7 @@ static void read_line(reader *r, const char *line) {
         return;
     if (!r->past_header && is_header(line))
         read_header(r);
-    else if (!is_over(read_id(r, read_id(r, line))))
+    else if (!is_over(pass_attributes(r, read_id(r, read_id(r, line)))))
         refuse(r, "more than two fields; keep only the two columns of ids");
     r->past_header = true;
 }

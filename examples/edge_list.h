@@ -13,8 +13,9 @@ typedef struct {
 } graph;
 
 /* Reads one edge a line: two ids from 0 to 2^64-1, bare or quoted, between which stand spaces,
- * tabs, a comma, a semicolon or a bar. Passes over blank lines, comments that begin with # or %,
- * and one header line. Dies of anything else, naming the line. */
+ * tabs, a comma, a semicolon or a bar. They may have been saved as floats. Passes over blank lines,
+ * comments that begin with # or %, one header line, and NetworkX's {attributes}. Dies of anything
+ * else, naming the line. */
 graph read_edge_list(const char *path);
 
 /* A graph in which a few nodes receive many of the edges. */

@@ -9,10 +9,12 @@ same each time. Features are seeded noise, and a node's class comes from its nei
 import argparse
 import contextlib
 import os
+import re
 import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,7 @@ import samesum
 import samesum.torch
 
 FEATURES, HIDDEN, HEADS, CLASSES = 64, 64, 4, 7
+WHOLE_NUMBER = re.compile(r"\d+(\.0+)?|\d\.\d+[eE]\+\d\d")
 
 
 class Network(torch.nn.Module):
@@ -41,15 +44,24 @@ class Network(torch.nn.Module):
         return scores
 
 
+def node_name(field: str) -> str:
+    """A number is one node however it was saved."""
+    return str(int(Decimal(field))) if WHOLE_NUMBER.fullmatch(field) else field
+
+
 def read_edges(path: Path) -> Tensor:
     """(2, E), both ways and renumbered from 0, from lines that begin with two nodes' names."""
     pairs = []
     for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        names = line.replace(",", " ").split()
+        names = re.findall(r"[^\s,;|\"']+", line)
         if len(names) == 1 and names[0][0] not in "#%":
             raise ValueError(f"line {number} names one node, not two")
         if names and names[0][0] not in "#%":
-            pairs.append(names[:2])
+            pairs.append([node_name(name) for name in names[:2]])
+    numbered = [pair[0].isdigit() for pair in pairs]
+    if len(pairs) > 1 and all(numbered[1:]) and not numbered[0]:
+        print(f"{path}: taking the first line as a header", file=sys.stderr)
+        del pairs[0]
     if not pairs:
         raise ValueError("it has no edges")
     _, nodes = np.unique(pairs, return_inverse=True)
