@@ -138,3 +138,12 @@ def test_stock_graph_layers_run_wholly_on_samesum(torch_device, make, wrap):
     for ours, again in zip(first, second, strict=True):
         same(ours, again)
     torch.testing.assert_close(first, run(), rtol=1e-4, atol=1e-4)
+
+
+def test_an_embeddings_gradient_is_divided_by_frequency_before_it_is_rounded(torch_device):
+    weight = torch.zeros(1, 1, dtype=torch.float16, device=torch_device, requires_grad=True)
+    ids = torch.zeros(128, dtype=torch.int64, device=torch_device)
+    with reproducible(strict=True):
+        found = torch.nn.functional.embedding(ids, weight, scale_grad_by_freq=True)
+        found.backward(torch.full_like(found, 1024))
+    assert weight.grad.item() == 1024

@@ -5,64 +5,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torch.autograd import gradcheck, gradgradcheck
 from torch.nn.functional import embedding
 from torch.utils._python_dispatch import TorchDispatchMode
 
-import samesum
 import samesum.torch as sst
 from support import FLOATS, LIBRARIES, equal, generators, noise, rule_index_add, same, whole
-
-SKETCH = samesum.Sketch(6, 3, seed=2**64 - 5, nnz=2)
-
-# A function of two indices, (4) into 3 rows, and of tensors of the given shapes.
-CASES = {
-    "index_add": (lambda i, j, a, v: sst.index_add(a, -1, i, v, alpha=2), (2, 3), (2, 4)),
-    "aggregate": (
-        lambda i, j, x, w: sst.aggregate(x, i, 3, source=j, weights=w, alpha=0.5),
-        (3, 2),
-        (4,),
-    ),
-    "aggregate-heads": (
-        lambda i, j, x, w: sst.aggregate(x, i - 1, 3, source=j, weights=w, bounds="skip"),
-        (3, 2, 2),
-        (4, 2),
-    ),
-    "aggregate-two-axes": (
-        lambda i, j, x: sst.aggregate(x, torch.stack([i, j]), (3, 3), dim=1),
-        (2, 4),
-    ),
-    "scatter_mean": (lambda i, j, x: sst.scatter_mean(x, i, dim_size=3), (2, 4)),
-    "gather": (lambda i, j, a, w: sst.gather(a, i - 3, weights=w, bounds="wrap"), (3, 2), (4,)),
-    "gather_dot": (
-        lambda i, j, a, b: sst.gather_dot(a, i, b, j, per_head=True),
-        (3, 2, 2),
-        (3, 2, 2),
-    ),
-    "embedding": (lambda i, j, weight: sst.embedding(i.view(2, 2), weight), (3, 2)),
-    "coalesce": (
-        lambda i, j, x, w: sst.coalesce(i * 5 - 1, x, 9, source=j, weights=w, bounds="skip").values,
-        (3, 2),
-        (4,),
-    ),
-    "coalesce-wrap": (lambda i, j, x: sst.coalesce(i - 1, x, 9, bounds="wrap").values, (4, 2)),
-    "add_n": (lambda i, j, x, y: sst.add_n([x, y, x]), (2,), (2,)),
-    "square_sum": (lambda i, j, x: sst.square_sum(x), (3, 2)),
-    "square_sum-0": (lambda i, j, x: sst.square_sum(x, 0, keepdim=True), (3, 2)),
-    "square_sum-1": (lambda i, j, x: sst.square_sum(x, -1), (3, 2)),
-    "count_sketch": (lambda i, j, x, s: sst.count_sketch(x, i[None].float(), s, 3), (2, 4), (1, 4)),
-    "sketch_apply": (lambda i, j, x: sst.sketch_apply(SKETCH, x, dim=0, offset=1), (4, 2)),
-    "sketch_transpose": (lambda i, j, y: sst.sketch_transpose(SKETCH, y, dim=1, offset=2), (2, 3)),
-}
-
-
-def bind(name, device, dtype=torch.float64):
-    """The case as a function of its float tensors, and some for it."""
-    function, *shapes = CASES[name]
-    i, j = torch.tensor([[2, 0, 2, 1], [1, 1, 0, 2]], device=device)
-    torch.manual_seed(0)
-    tensors = [torch.randn(shape).to(device, dtype).requires_grad_() for shape in shapes]
-    return lambda *tensors: function(i, j, *tensors), tensors
+from torch_cases import CASES, bind
 
 
 def with_gradients(function, tensors):
@@ -81,13 +29,6 @@ class Recorder(TorchDispatchMode):
         if func.namespace == "samesum":
             self.calls.setdefault(func, args)
         return func(*args, **kwargs or {})
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_first_and_second_gradients_are_right(torch_device, name):
-    function, tensors = bind(name, torch_device)
-    assert gradcheck(function, tensors)
-    assert gradgradcheck(function, tensors)
 
 
 def test_every_operator_passes_opcheck(torch_device):
@@ -224,6 +165,37 @@ def test_sparse_coo_tensors_convert_both_ways(torch_device):
     assert back.is_coalesced()
     same(back.to_dense(), coo.to_dense())
     assert sst.from_sparse_coo(back).values.data_ptr() == back.values().data_ptr()
+
+
+MIXES = [
+    (torch.float32, torch.bfloat16),
+    (torch.bfloat16, torch.float16),
+    (torch.bfloat16, torch.float32),
+]
+
+
+@pytest.mark.parametrize("dtypes", MIXES)
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if len(case) == 3])
+def test_under_autocast_mixed_dtypes_are_summed_in_float32(torch_device, name, dtypes):
+    function, tensors = bind(name, torch_device)
+    mixed = [
+        x.detach().to(dtype).requires_grad_() for x, dtype in zip(tensors, dtypes, strict=True)
+    ]
+    with torch.autocast(torch_device[:4], torch.bfloat16):
+        found = function(*mixed)
+    dtype = dtypes[1] if "gather_dot" in name else torch.float32 if name == "add_n" else dtypes[0]
+    expected = function(*(x.float() for x in mixed)).to(dtype)
+    same(found, expected)
+    ours, theirs = (torch.autograd.grad(y, mixed, found.detach()) for y in (found, expected))
+    for pair in zip(ours, theirs, strict=True):
+        same(*pair)
+
+
+def test_a_sparse_gradient_keeps_no_more_memory_than_its_rows(torch_device):
+    weight = torch.ones(1000, 4, device=torch_device, requires_grad=True)
+    ids = torch.zeros(1000, dtype=torch.int64, device=torch_device)
+    sst.embedding(ids, weight, sparse=True).sum().backward()
+    assert weight.grad._values().untyped_storage().nbytes() == 16
 
 
 ROWS, IDS = torch.ones(2, 3), torch.tensor([0, 1])

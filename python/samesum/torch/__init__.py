@@ -1,7 +1,8 @@
 """samesum for PyTorch: differentiable operations, and a switch for code that exists.
 
 The functions are ``torch.library`` custom operators, so they work under ``torch.compile`` and in
-CUDA graphs. Their gradients follow the sum rule, and can be differentiated again.
+CUDA graphs. Their derivatives follow the sum rule, in both modes, to any order, and under
+``torch.func``.
 
 >>> x = torch.ones(3, requires_grad=True)
 >>> samesum.torch.gather(x, torch.tensor([2, 0, 2])).sum().backward()
@@ -9,7 +10,7 @@ CUDA graphs. Their gradients follow the sum rule, and can be differentiated agai
 tensor([1., 0., 2.])
 """
 
-from samesum.torch import _gradients  # noqa: F401  (registers them)
+from samesum.torch import _autograd, _batching  # noqa: F401  (they register their rules)
 from samesum.torch._coo import from_sparse_coo, to_sparse_coo
 from samesum.torch._functions import (
     add_n,

@@ -1,7 +1,7 @@
 """The differentiable functions. They check and shape their arguments for the custom operators."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -10,6 +10,7 @@ from samesum import Padded, Sketch
 from samesum._call import Bounds
 from samesum._plan import with_axes
 from samesum.torch import _ops as ops
+from samesum.torch._indices import largest
 
 
 def _from_first(name: str, dim: int, rank: int) -> int:
@@ -18,8 +19,30 @@ def _from_first(name: str, dim: int, rank: int) -> int:
     return dim % rank
 
 
-def _accumulator(dtype: torch.dtype) -> torch.dtype:
-    return torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
+def _must_widen(data: Tensor, *others: Tensor | torch.dtype | None) -> bool:
+    """Whether autocast has left a mix of dtypes that only float32 holds."""
+    dtypes = [x.dtype if isinstance(x, Tensor) else x for x in others]
+    is_mixed = any(dtype in ops.HALVES and dtype != data.dtype for dtype in dtypes)
+    return is_mixed and data.is_floating_point() and _is_autocast(data)
+
+
+def _is_autocast(x: Tensor) -> bool:
+    return x.device.type != "meta" and torch.is_autocast_enabled(x.device.type)
+
+
+def _wide(x: Tensor | None) -> Any:
+    return None if x is None else x.to(ops.accumulator(x.dtype))
+
+
+def _rounded(x: Tensor, dtype: torch.dtype) -> Tensor:
+    return x if x.dtype == dtype else x.to(dtype)
+
+
+def _weighted(op: Any, data: Tensor, weights: Tensor | None, *rest: Any) -> Tensor:
+    """An operator whose result has the dtype of its data."""
+    if _must_widen(data, weights):
+        return _rounded(op(_wide(data), _wide(weights), *rest), data.dtype)
+    return cast(Tensor, op(data, weights, *rest))
 
 
 def index_add(
@@ -43,7 +66,9 @@ def index_add(
             f"index_add: source {tuple(source.shape)} does not match input {tuple(input.shape)} "
             f"and index {tuple(index.shape)} along dim {dim}"
         )
-    result: Tensor = ops.index_add(values, table, index, dim, alpha)
+    if _must_widen(values, table):
+        values, table = _wide(values), _wide(table)
+    result = _rounded(ops.index_add(values, table, index, dim, alpha), input.dtype)
     result = result if input.ndim else result[0]
     if out is None:
         return result
@@ -80,7 +105,10 @@ def aggregate(
         raise ValueError(f"aggregate: size is {size}, for an index of shape {tuple(index.shape)}")
     shape = with_axes(values.shape, dim, 1, extents)
     indexing = (index, source, dim, alpha, bounds, ordered)
-    return cast(Tensor, ops.scatter_sum(values, weights, shape, dtype or values.dtype, *indexing))
+    wanted = dtype = dtype or values.dtype
+    if _must_widen(values, weights, dtype):
+        values, weights, dtype = _wide(values), _wide(weights), ops.accumulator(dtype)
+    return _rounded(ops.scatter_sum(values, weights, shape, dtype, *indexing), wanted)
 
 
 def _scatter_size(
@@ -92,7 +120,7 @@ def _scatter_size(
         return out.shape[dim]
     if dim_size is not None:
         return dim_size
-    return int(index.max()) + 1 if index.numel() else 0
+    return int(largest(index)) + 1 if index.numel() else 0
 
 
 def scatter_sum(
@@ -130,7 +158,7 @@ def scatter_mean(
     tensor([2.0000, 0.0000, 2.5000])
     """
     size = _scatter_size("scatter_mean", src, index, dim, out, dim_size)
-    wide = _accumulator(src.dtype)
+    wide = ops.accumulator(src.dtype)
     if out is None:
         total = aggregate(src, index, size, dim=dim, dtype=wide)
     else:
@@ -154,7 +182,7 @@ def gather(
     >>> samesum.torch.gather(torch.tensor([10.0, 20.0]), torch.tensor([1, -1]), bounds="skip")
     tensor([20.,  0.])
     """
-    return cast(Tensor, ops.gather(a, weights, index, _from_first("gather", dim, a.ndim), bounds))
+    return _weighted(ops.gather, a, weights, index, _from_first("gather", dim, a.ndim), bounds)
 
 
 def gather_dot(
@@ -181,7 +209,10 @@ def gather_dot(
         raise ValueError("gather_dot: per_head needs a dimension after the indexed ones")
     shape = (ops.entries(index), *(inner[:1] if per_head else ()))
     indexing = (index, source, dim, alpha, bounds, True)
-    return cast(Tensor, ops.gather_dot(a, b, shape, dtype or b.dtype, *indexing))
+    wanted = dtype = dtype or b.dtype
+    if _must_widen(a, b, dtype) and _must_widen(b, a, dtype):
+        a, b, dtype = _wide(a), _wide(b), ops.accumulator(dtype)
+    return _rounded(ops.gather_dot(a, b, shape, dtype, *indexing), wanted)
 
 
 def embedding(
@@ -221,8 +252,11 @@ def coalesce(
     >>> samesum.torch.coalesce(torch.tensor([7, 2, 7]), torch.tensor([1.0, 2.0, 4.0]), 100)
     Padded(rows=tensor([ 2,  7, -1]), values=tensor([2., 5., 0.]), count=tensor(2))
     """
-    sums, rows, count = ops.coalesce(values, weights, index, source, num_rows, bounds)
-    return Padded(rows, sums, count)
+    operands = (
+        (_wide(values), _wide(weights)) if _must_widen(values, weights) else (values, weights)
+    )
+    sums, rows, count = ops.coalesce(*operands, index, source, num_rows, bounds)
+    return Padded(rows, _rounded(sums, values.dtype), count)
 
 
 def add_n(tensors: Sequence[Tensor]) -> Tensor:
@@ -233,22 +267,29 @@ def add_n(tensors: Sequence[Tensor]) -> Tensor:
     """
     if not tensors:
         raise ValueError("add_n: tensors is empty")
+    if any(x.dtype != tensors[0].dtype for x in tensors) and _is_autocast(tensors[0]):
+        tensors = [_wide(x) for x in tensors]
     return cast(Tensor, ops.add_n(list(tensors)))
 
 
 def square_sum(
-    x: Tensor, dim: int | None = None, *, keepdim: bool = False, dtype: torch.dtype | None = None
+    x: Tensor,
+    dim: int | Sequence[int] | None = None,
+    *,
+    keepdim: bool = False,
+    dtype: torch.dtype | None = None,
 ) -> Tensor:
-    """`samesum.square_sum` of a dense 2-D tensor. Half types give float32 by default.
+    """`samesum.square_sum` of a dense tensor. Half types give float32 by default.
 
     >>> samesum.torch.square_sum(torch.tensor([[1.0, 2.0], [3.0, 4.0]]), dim=1)
     tensor([ 5., 25.])
     """
-    dim = None if dim is None else _from_first("square_sum", dim, 2)
-    total: Tensor = ops.square_sum(x, dim, dtype or _accumulator(x.dtype))
-    if not keepdim:
-        return total
-    return total.view(1, 1) if dim is None else total.unsqueeze(dim)
+    named = range(x.ndim) if dim is None else dim if isinstance(dim, Sequence) else [dim]
+    dims = [_from_first("square_sum", each, x.ndim) for each in named]
+    if len(set(dims)) < len(dims):
+        raise ValueError(f"square_sum: dim is {dim}, which names a dimension twice")
+    total: Tensor = ops.square_sum(x, None, dtype or ops.accumulator(x.dtype), sorted(dims))
+    return total.view([1 if i in dims else n for i, n in enumerate(x.shape)]) if keepdim else total
 
 
 def count_sketch(
@@ -262,7 +303,7 @@ def count_sketch(
     """
     h, s = (row.squeeze(0) if row.ndim == 2 else row for row in (h, s))
     dim = _from_first("count_sketch", dim, x.ndim)
-    return cast(Tensor, ops.count_sketch(x, s, h, out_dim, dim, bounds))
+    return _weighted(ops.count_sketch, x, s, h, out_dim, dim, bounds)
 
 
 def _matrix(sketch: Sketch) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
-"""The gradients of the custom operators, which are made of those operators again."""
+"""Reverse mode. The gradients of the custom operators are made of those operators again."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
@@ -9,14 +9,15 @@ from torch import Tensor
 import samesum
 from samesum.torch import _ops as ops
 from samesum.torch._coo import to_sparse_coo
-from samesum.torch._ops import Indexing
+from samesum.torch._indices import buckets, stored_rows, without_padding
+from samesum.torch._ops import TABLE, VALUES, Indexing
+from samesum.torch._private import is_transformed
 
-_TABLE, _VALUES = 0, 1  # places in ops.PARTIALS
+Gradients: TypeAlias = Sequence[Tensor | None]
+"""Of an operator's first arguments."""
 
-
-def without_padding(index: Tensor, padding_idx: int) -> Tensor:
-    """With -1, to be skipped, for the row that an embedding does not train, if there is one."""
-    return index if padding_idx < 0 else index.masked_fill(index == padding_idx, -1)
+Rule: TypeAlias = tuple[Callable[..., None], Callable[[Any, Tensor], Gradients]]
+"""``save(ctx, output, *arguments)``, and then ``gradients(ctx, grad)``."""
 
 
 def _save_operands(ctx: Any, first: Tensor, second: Tensor | None, indexing: Indexing) -> None:
@@ -29,137 +30,109 @@ def _save_operands(ctx: Any, first: Tensor, second: Tensor | None, indexing: Ind
     )
 
 
-def _operand_gradients(ctx: Any, role: int, grad: Tensor) -> list[Tensor | None]:
+def _operand_gradients(ctx: Any, role: int, grad: Tensor) -> Gradients:
     """Of the two saved operands, given the gradient of the form's derivative for `role`."""
     *operands, index, source = ctx.saved_tensors
     operands.insert(role, grad)
     roles = [other for other in range(3) if other != role]
     return [
-        ops.PARTIALS[r](*operands[:r], *operands[r + 1 :], *kind, index, source, *ctx.options)
+        ops.partial(r, *operands[:r], *operands[r + 1 :], *kind, index, source, *ctx.options)
         if wanted
         else None
         for r, wanted, kind in zip(roles, ctx.wanted, ctx.kinds, strict=True)
     ]
 
 
-def _padded(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-    """With None for the remaining inputs."""
-    return gradients + (None,) * (len(ctx.needs_input_grad) - len(gradients))
+def _as_partial(role: int, indexing: Callable[..., Indexing]) -> Rule:
+    """For an operator that is the form's derivative for `role`, and begins with the other operands.
 
-
-def _derive(op: Any, role: int, indexing: Callable[..., Indexing]) -> None:
-    """For an `op` that is the form's derivative for `role`, and begins with the other operands.
-
-    `indexing` takes the output and the remaining inputs.
+    `indexing` takes the output and the remaining arguments.
     """
-    op.register_autograd(
-        lambda ctx, grad, *_: _padded(ctx, *_operand_gradients(ctx, role, grad)),
-        setup_context=lambda ctx, inputs, output: _save_operands(
-            ctx, inputs[0], inputs[1], indexing(output, *inputs[2:])
-        ),
+    return (
+        lambda ctx, output, x, y, *rest: _save_operands(ctx, x, y, indexing(output, *rest)),
+        lambda ctx, grad: _operand_gradients(ctx, role, grad),
     )
 
 
-def _stored_rows(
-    output: tuple[Tensor, ...], index: Tensor, source: Tensor | None, num_rows: int, bounds: str
-) -> Indexing:
-    """`coalesce` is a `scatter_sum` into the places of its rows."""
-    rows = torch.where(output[1] < 0, num_rows, output[1])
-    index = index.to(torch.int64, copy=True, memory_format=torch.contiguous_format)
-    if bounds == "wrap":
-        index = torch.where(index < 0, index + num_rows, index)
-    places = torch.where(index < 0, -1, torch.searchsorted(rows, index))
-    return Indexing(torch.where(index < num_rows, places, -1), source, bounds=bounds)
-
-
-def _buckets(h: Tensor) -> Tensor:
-    """As integers. A float that is not whole got past the forward only by being skipped."""
-    return torch.where(h == h.trunc(), h.long(), -1) if h.is_floating_point() else h
-
-
-for _role, _partial in enumerate(ops.PARTIALS):
-    _derive(_partial, _role, lambda _, shape, dtype, *indexing: Indexing(*indexing))
-_derive(ops.gather, _VALUES, lambda _, index, axis, bounds: Indexing(index, None, axis, 1, bounds))
-_derive(
-    ops.count_sketch,
-    _TABLE,
-    lambda _, h, out_dim, axis, bounds: Indexing(_buckets(h), None, axis, 1, bounds),
-)
-_derive(ops.coalesce, _TABLE, _stored_rows)
-
-
-def _save_index_add(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    values, _, index, axis, alpha = inputs
+def _save_index_add(
+    ctx: Any, _: Tensor, values: Tensor, a: Tensor, index: Tensor, axis: int, alpha: float
+) -> None:
     _save_operands(ctx, values, None, Indexing(index, None, axis, alpha))
 
 
-ops.index_add.register_autograd(
-    lambda ctx, grad: _padded(ctx, _operand_gradients(ctx, _TABLE, grad)[0], grad),
-    setup_context=_save_index_add,
-)
-
-
-def _save_embedding(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    weight, index, ctx.padding_idx, ctx.sparse = inputs
-    ctx.shape = weight.shape
+def _save_embedding(ctx: Any, _: Tensor, weight: Tensor, index: Tensor, *options: Any) -> None:
+    ctx.shape, ctx.options = weight.shape, options
     ctx.save_for_backward(index)
 
 
-def _embedding_gradient(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    (index,) = ctx.saved_tensors
-    kept = without_padding(index, ctx.padding_idx)
-    if not ctx.sparse:
-        indexing = Indexing(kept, bounds="skip")
-        return _padded(ctx, ops.scatter_sum(grad, None, ctx.shape, grad.dtype, *indexing))
+def _embedding_gradient(ctx: Any, grad: Tensor) -> Gradients:
+    padding_idx, sparse = ctx.options
+    kept = without_padding(ctx.saved_tensors[0], padding_idx)
+    if not sparse or is_transformed(grad):
+        return [ops.scatter_sum(grad, None, ctx.shape, grad.dtype, *Indexing(kept, bounds="skip"))]
     sums, rows, count = ops.coalesce(grad, None, kept, None, ctx.shape[0], "skip")
-    return _padded(ctx, to_sparse_coo(samesum.RowSparse(rows, sums, ctx.shape, count)))
+    return [to_sparse_coo(samesum.RowSparse(rows, sums, ctx.shape, count).trimmed())]
 
 
-ops.embedding.register_autograd(_embedding_gradient, setup_context=_save_embedding)
-
-
-def _save_add_n(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.count = len(inputs[0])
-
-
-ops.add_n.register_autograd(lambda ctx, grad: [grad] * ctx.count, setup_context=_save_add_n)
-
-
-def _save_square_sum(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, ctx.axis, _ = inputs
+def _save_square_sum(
+    ctx: Any, _: Tensor, x: Tensor, axis: int | None, dtype: torch.dtype, axes: Any = None
+) -> None:
+    ctx.axes = axis, axes
     ctx.save_for_backward(x)
 
 
-ops.square_sum.register_autograd(
-    lambda ctx, grad: _padded(ctx, ops.square_sum_backward(*ctx.saved_tensors, grad, ctx.axis)),
-    setup_context=_save_square_sum,
-)
-
-
-def _save_square_sum_backward(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, grad, ctx.axis = inputs
+def _save_square_sum_backward(
+    ctx: Any, _: Tensor, x: Tensor, grad: Tensor, axis: int | None, axes: Any = None
+) -> None:
+    ctx.axes = axis, axes
     ctx.save_for_backward(x, grad)
 
 
-def _square_sum_backward_gradients(ctx: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
+def _square_sum_backward_gradients(ctx: Any, outer: Tensor) -> Gradients:
     x, grad = ctx.saved_tensors
-    # Twice the sum of x * outer along the axis: a gather_dot of every line that is kept.
-    a, b, kept = (x[None], outer[None], 0) if ctx.axis is None else (x, outer, 1 - ctx.axis)
-    lines = torch.arange(a.shape[kept], device=x.device)
-    dots = ops.gather_dot(a, b, lines.shape, grad.dtype, *Indexing(lines, None, kept, 2))
-    return _padded(ctx, ops.square_sum_backward(outer, grad, ctx.axis), dots.view(grad.shape))
+    dots = ops.twice_the_dots(x, outer, ops.summed_axes(x.ndim, *ctx.axes), grad.dtype)
+    return ops.square_sum_backward(outer, grad, *ctx.axes), dots.view(grad.shape)
 
 
-ops.square_sum_backward.register_autograd(
-    _square_sum_backward_gradients, setup_context=_save_square_sum_backward
-)
-
-
-def _save_sketch(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, matrix, axis, offset, transposed, _ = inputs
+def _save_sketch(
+    ctx: Any,
+    _: Tensor,
+    x: Tensor,
+    matrix: Any,
+    axis: int,
+    offset: int,
+    transposed: bool,
+    extent: int,
+) -> None:
     ctx.adjoint = (matrix, axis, offset, not transposed, x.shape[axis])
 
 
-ops.sketch.register_autograd(
-    lambda ctx, grad: _padded(ctx, ops.sketch(grad, *ctx.adjoint)), setup_context=_save_sketch
-)
+def _save_count(ctx: Any, _: Tensor, *tensors: Tensor) -> None:
+    ctx.count = len(tensors)
+
+
+GRADIENTS: dict[Any, Rule] = {
+    **{
+        op: _as_partial(role, lambda _, shape, dtype, *indexing: Indexing(*indexing))
+        for role, op in enumerate(ops.PARTIALS)
+    },
+    ops.gather: _as_partial(
+        VALUES, lambda _, index, axis, bounds: Indexing(index, None, axis, 1, bounds)
+    ),
+    ops.count_sketch: _as_partial(
+        TABLE, lambda _, h, out_dim, axis, bounds: Indexing(buckets(h), None, axis, 1, bounds)
+    ),
+    ops.coalesce: _as_partial(TABLE, lambda output, *rest: stored_rows(output[1], *rest)),
+    ops.index_add: (
+        _save_index_add,
+        lambda ctx, grad: (_operand_gradients(ctx, TABLE, grad)[0], grad),
+    ),
+    ops.embedding: (_save_embedding, _embedding_gradient),
+    ops.add_n: (_save_count, lambda ctx, grad: [grad] * ctx.count),
+    ops.square_sum: (
+        _save_square_sum,
+        lambda ctx, grad: [ops.square_sum_backward(*ctx.saved_tensors, grad, *ctx.axes)],
+    ),
+    ops.square_sum_backward: (_save_square_sum_backward, _square_sum_backward_gradients),
+    ops.sketch: (_save_sketch, lambda ctx, grad: [ops.sketch(grad, *ctx.adjoint)]),
+}

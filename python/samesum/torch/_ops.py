@@ -9,17 +9,21 @@ gradients of each are the other two, to any order. Each takes the other two oper
 then its result's shape and dtype, then an `Indexing`.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
-from torch.library import custom_op
 from torch.types import Number
 
 import samesum
 from samesum._call import Bounds
 from samesum._plan import with_axes
+from samesum.torch import _private
+
+LIBRARY: Any = torch.library.Library("samesum", "FRAGMENT")  # type: ignore[no-untyped-call]
+HALVES = (torch.float16, torch.bfloat16)
 
 
 class Indexing(NamedTuple):
@@ -51,11 +55,34 @@ def _axes(index: Tensor, first: int) -> tuple[int, ...]:
     return tuple(range(first, first + coordinates(index)))
 
 
+def accumulator(dtype: torch.dtype) -> torch.dtype:
+    return torch.float32 if dtype in HALVES else dtype
+
+
+def summed_axes(rank: int, axis: int | None, axes: Sequence[int] | None) -> list[int]:
+    """Those of `square_sum`, from its two ways of naming them."""
+    return list(axes if axes is not None else range(rank) if axis is None else [axis])
+
+
+def _operator(function: Callable[..., Any]) -> Any:
+    """Defines ``samesum::name``, with `function` as its kernel on every device."""
+    name = function.__name__
+    schema = torch.library.infer_schema(function, mutates_args=())
+    LIBRARY.define(name + schema, tags=torch.Tag.pt2_compliant_tag)
+
+    def kernel(*args: Any) -> Any:
+        return _private.in_modes(_private.OFF, function, *args)
+
+    op = getattr(torch.ops.samesum, name).default
+    torch.library.register_kernel(op, None, kernel, lib=LIBRARY)
+    return op
+
+
 def _like(x: Tensor, shape: Sequence[int], dtype: torch.dtype | None = None) -> Tensor:
     return x.new_empty(shape, dtype=dtype)
 
 
-@custom_op("samesum::scatter_sum", mutates_args=())
+@_operator
 def scatter_sum(
     values: Tensor,
     weights: Tensor | None,
@@ -75,7 +102,7 @@ def scatter_sum(
     return out
 
 
-@custom_op("samesum::index_add_backward", mutates_args=())
+@_operator
 def index_add_backward(
     grad: Tensor,
     weights: Tensor | None,
@@ -95,7 +122,7 @@ def index_add_backward(
     return cast(Tensor, out)
 
 
-@custom_op("samesum::gather_dot", mutates_args=())
+@_operator
 def gather_dot(
     a: Tensor,
     b: Tensor,
@@ -109,30 +136,33 @@ def gather_dot(
     ordered: bool,
 ) -> Tensor:
     indexing = Indexing(index, source, axis, alpha, bounds, ordered).keywords()
-    return cast(
-        Tensor, samesum.gather_dot(a, b=b, per_head=len(shape) == 2, dtype=dtype, **indexing)
-    )
+    out, per_head = (
+        _like(a, shape, dtype),
+        math.prod(shape[1:]) != 1,
+    )  # as weights, it may be (N, 1)
+    samesum.gather_dot(a, b=b, per_head=per_head, out=out.view(shape[: 1 + per_head]), **indexing)
+    return out
 
 
-@custom_op("samesum::index_add", mutates_args=())
+@_operator
 def index_add(values: Tensor, a: Tensor, index: Tensor, axis: int, alpha: Number) -> Tensor:
-    return cast(Tensor, samesum.index_add(a, index, values, axis=axis, alpha=alpha))
+    return cast(Tensor, samesum.index_add(a, index, values, axis=_axes(index, axis), alpha=alpha))
 
 
-@custom_op("samesum::gather", mutates_args=())
+@_operator
 def gather(a: Tensor, weights: Tensor | None, index: Tensor, axis: int, bounds: str) -> Tensor:
     axes = _axes(index, axis)
     out = samesum.gather(a, index, weights=weights, axis=axes, bounds=cast(Bounds, bounds))
     return cast(Tensor, out)
 
 
-@custom_op("samesum::count_sketch", mutates_args=())
+@_operator
 def count_sketch(x: Tensor, s: Tensor, h: Tensor, out_dim: int, axis: int, bounds: str) -> Tensor:
     out = samesum.count_sketch(x, h, s, out_dim, axis=axis, bounds=cast(Bounds, bounds))
     return cast(Tensor, out)
 
 
-@custom_op("samesum::coalesce", mutates_args=())
+@_operator
 def coalesce(
     values: Tensor,
     weights: Tensor | None,
@@ -164,28 +194,33 @@ def _coalesced_like(
     return sums, _like(values, (capacity,), torch.int64), _like(values, (), torch.int64)
 
 
-@custom_op("samesum::embedding", mutates_args=())
+@_operator
 def embedding(weight: Tensor, index: Tensor, padding_idx: int, sparse: bool) -> Tensor:
     """`gather`, with another gradient. A `padding_idx` of -1 is none."""
     return cast(Tensor, samesum.gather(weight, index))
 
 
-@custom_op("samesum::add_n", mutates_args=())
+@_operator
 def add_n(tensors: Sequence[Tensor]) -> Tensor:
     return cast(Tensor, samesum.add_n(tensors))
 
 
-@custom_op("samesum::square_sum", mutates_args=())
-def square_sum(x: Tensor, axis: int | None, dtype: torch.dtype) -> Tensor:
-    return cast(Tensor, samesum.square_sum(x, axis, dtype=dtype))
+@_operator
+def square_sum(
+    x: Tensor, axis: int | None, dtype: torch.dtype, axes: Sequence[int] | None = None
+) -> Tensor:
+    """`axes`, if given, stands for `axis`."""
+    return cast(Tensor, samesum.square_sum(x, axis if axes is None else axes, dtype=dtype))
 
 
-@custom_op("samesum::square_sum_backward", mutates_args=())
-def square_sum_backward(x: Tensor, grad: Tensor, axis: int | None) -> Tensor:
-    return cast(Tensor, samesum.square_sum_backward(x, grad, axis))
+@_operator
+def square_sum_backward(
+    x: Tensor, grad: Tensor, axis: int | None, axes: Sequence[int] | None = None
+) -> Tensor:
+    return cast(Tensor, samesum.square_sum_backward(x, grad, axis if axes is None else axes))
 
 
-@custom_op("samesum::sketch", mutates_args=())
+@_operator
 def sketch(
     x: Tensor, matrix: Sequence[int], axis: int, offset: int, transposed: bool, extent: int
 ) -> Tensor:
@@ -197,36 +232,62 @@ def sketch(
     return cast(Tensor, seeded.apply(x, axis=axis, offset=offset))
 
 
-@custom_op("samesum::allclose", mutates_args=())
+@_operator
 def allclose(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) -> Tensor:
     return cast(Tensor, samesum.allclose(a, b, rtol, atol, equal_nan, out=_like(a, (), torch.bool)))
 
 
-# The results' shapes, for tracing.
-
 PARTIALS = (scatter_sum, index_add_backward, gather_dot)
+TABLE, VALUES, WEIGHTS = range(3)
 
-for _partial in PARTIALS:
-    _partial.register_fake(lambda x, _, shape, dtype, *indexing: _like(x, shape, dtype))
-index_add.register_fake(lambda values, a, *_: _like(a, a.shape))
-gather.register_fake(
-    lambda a, weights, index, axis, bounds: _like(
+
+def partial(
+    role: int, x: Tensor, y: Tensor | None, shape: Sequence[int], dtype: torch.dtype, *indexing: Any
+) -> Tensor:
+    """``PARTIALS[role]``, for any mix of a half type and float32 that a derivative may have."""
+    dtypes = [x.dtype, x.dtype if y is None else y.dtype]
+    dtypes.insert(role, dtype)
+    data = dtypes[VALUES : VALUES + 1] if role == TABLE else dtypes[:WEIGHTS]
+    if any(each in HALVES for each in data) or not any(each in HALVES for each in dtypes):
+        return cast(Tensor, PARTIALS[role](x, y, shape, dtype, *indexing))
+    wide = PARTIALS[role](x, y if y is None else y.float(), shape, torch.float32, *indexing)
+    return cast(Tensor, wide.to(dtype))
+
+
+def twice_the_dots(x: Tensor, y: Tensor, summed: list[int], dtype: torch.dtype) -> Tensor:
+    """Twice the sum of ``x * y`` along the axes, in row-major order: `square_sum`'s derivative."""
+    kept = [axis for axis in range(x.ndim) if axis not in summed]
+    lines, length = (math.prod([x.shape[axis] for axis in axes]) for axes in (kept, summed))
+    a, b = (each.permute([*kept, *summed]).reshape(lines, length) for each in (x, y))
+    indexing = Indexing(torch.arange(lines, device=x.device), alpha=2)
+    return partial(WEIGHTS, a, b, (lines,), dtype, *indexing).view([x.shape[axis] for axis in kept])
+
+
+def _summed_like(
+    x: Tensor, axis: int | None, dtype: torch.dtype, axes: Sequence[int] | None = None
+) -> Tensor:
+    summed = summed_axes(x.ndim, axis, axes)
+    return _like(x, [n for each, n in enumerate(x.shape) if each not in summed], dtype)
+
+
+_RESULTS_LIKE: dict[Any, Callable[..., Any]] = {
+    **dict.fromkeys(PARTIALS, lambda x, _, shape, dtype, *indexing: _like(x, shape, dtype)),
+    index_add: lambda values, a, *_: _like(a, a.shape),
+    gather: lambda a, weights, index, axis, bounds: _like(
         a, with_axes(a.shape, axis, coordinates(index), (entries(index),))
-    )
-)
-count_sketch.register_fake(
-    lambda x, s, h, out_dim, axis, bounds: _like(x, with_axes(x.shape, axis, 1, (out_dim,)))
-)
-coalesce.register_fake(_coalesced_like)
-embedding.register_fake(lambda weight, index, *_: _like(weight, (*index.shape, *weight.shape[1:])))
-add_n.register_fake(lambda tensors: _like(tensors[0], tensors[0].shape))
-square_sum.register_fake(
-    lambda x, axis, dtype: _like(x, () if axis is None else (x.shape[1 - axis],), dtype)
-)
-square_sum_backward.register_fake(lambda x, *_: _like(x, x.shape))
-sketch.register_fake(
-    lambda x, matrix, axis, offset, transposed, extent: _like(
+    ),
+    count_sketch: lambda x, s, h, out_dim, axis, bounds: _like(
+        x, with_axes(x.shape, axis, 1, (out_dim,))
+    ),
+    coalesce: _coalesced_like,
+    embedding: lambda weight, index, *_: _like(weight, (*index.shape, *weight.shape[1:])),
+    add_n: lambda tensors: _like(tensors[0], tensors[0].shape),
+    square_sum: _summed_like,
+    square_sum_backward: lambda x, *_: _like(x, x.shape),
+    sketch: lambda x, matrix, axis, offset, transposed, extent: _like(
         x, with_axes(x.shape, axis, 1, (extent,))
-    )
-)
-allclose.register_fake(lambda a, *_: _like(a, (), torch.bool))
+    ),
+    allclose: lambda a, *_: _like(a, (), torch.bool),
+}
+for _op, _fake in _RESULTS_LIKE.items():
+    torch.library.register_fake(_op, _fake, lib=LIBRARY)

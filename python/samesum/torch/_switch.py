@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from samesum.torch import _private
 from samesum.torch._takeovers import IN_PLACE, RETURNING, Declined
 
 _Arguments = dict[str, Any]
@@ -117,8 +118,9 @@ class _Switch(TorchDispatchMode):
         if data is None:
             return func(*args, **kwargs)
         try:
-            with torch.no_grad():  # autograd has recorded the operator already
-                result = _take_over(name, spelling.endswith("_"), data, arguments)
+            # Autograd has recorded the operator already.
+            in_place = spelling.endswith("_")
+            result = _private.in_modes(_private.OFF, _take_over, name, in_place, data, arguments)
         except Declined as reason:
             missed = f"{name}: {reason}"
         else:
@@ -136,8 +138,8 @@ def reproducible(*, strict: bool = False) -> Iterator[Coverage]:
 
     Those are ``index_add``, row-wise ``scatter_add``, accumulating ``index_put``, and the sums of
     sparse tensors' repeated rows; and so the backwards of ``index_select``, of indexing and of
-    ``embedding``. Call ``backward()`` within the block too. Other scatters stay with PyTorch and
-    are listed in the result; with ``strict`` they raise NotImplementedError.
+    ``embedding``. Call ``backward()`` within the block too. Other scatters stay with PyTorch.
+    Those that it knows of are listed in the result, or with ``strict`` raise NotImplementedError.
 
     >>> with samesum.torch.reproducible() as coverage:
     ...     ones = torch.ones(512, dtype=torch.bfloat16)

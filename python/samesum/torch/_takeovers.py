@@ -11,7 +11,8 @@ from torch import Tensor
 import samesum
 from samesum._plan import with_axes
 from samesum.torch._coo import from_sparse_coo, to_sparse_coo
-from samesum.torch._gradients import without_padding
+from samesum.torch._indices import without_padding
+from samesum.torch._ops import accumulator
 
 _INDEX_TYPES = (torch.int32, torch.int64)
 _MASK_TYPES = (torch.bool, torch.uint8)
@@ -110,7 +111,7 @@ def _to_dense(self: Tensor, dtype: torch.dtype | None = None, **_: bool | None) 
 
 def _coalesce(self: Tensor) -> Tensor:
     _require(self.sparse_dim() == 1, "the tensor has more than one sparse dimension")
-    return to_sparse_coo(from_sparse_coo(self))
+    return to_sparse_coo(from_sparse_coo(self).trimmed())
 
 
 def _embedding_backward(
@@ -122,10 +123,11 @@ def _embedding_backward(
 ) -> Tensor:
     index = without_padding(indices.reshape(-1), padding_idx)
     rows = grad_output.reshape(len(index), grad_output.shape[-1])
-    total: Tensor = samesum.scatter_sum(rows, index, num_weights, bounds="skip")
+    dtype = accumulator(rows.dtype) if scale_grad_by_freq else rows.dtype
+    total: Tensor = samesum.scatter_sum(rows, index, num_weights, bounds="skip", dtype=dtype)
     if scale_grad_by_freq:
         total /= samesum.scatter_sum(1, index, num_weights, bounds="skip").clamp(min=1)[:, None]
-    return total
+    return total.to(rows.dtype)
 
 
 # By the operator's name, less the underscores around it.

@@ -1,0 +1,72 @@
+"""Gives each custom operator its gradient and its tangent."""
+
+import functools
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from samesum.torch import _ops as ops
+from samesum.torch import _private
+from samesum.torch._gradients import GRADIENTS
+from samesum.torch._tangents import TANGENTS, Tangents
+
+
+def _function_for(op: Any) -> Any:
+    """Its inputs are a call of the kernel, and then the operator's arguments."""
+    save, gradients = GRADIENTS[op]
+
+    def forward(ctx: Any, call: Any, *inputs: Any) -> Any:
+        output = call()
+        result = output[0] if isinstance(output, tuple) else output  # any others are integers
+        ctx.set_materialize_grads(False)
+        ctx.save_for_forward(*(x if isinstance(x, Tensor) else None for x in inputs))
+        ctx.constants = [None if isinstance(x, Tensor) else x for x in inputs]
+        ctx.result, ctx.others = (
+            (result.shape, result.dtype),
+            0 if result is output else len(output) - 1,
+        )
+        if any(ctx.needs_input_grad):
+            save(ctx, output, *inputs)
+        return output
+
+    def backward(ctx: Any, grad: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
+        found = () if grad is None else gradients(ctx, grad)
+        return None, *found, *[None] * (len(ctx.constants) - len(found))
+
+    def tangent_of(ctx: Any, tangents: Tangents) -> Tensor:
+        primals: list[Any] = [
+            constant if x is None else x if t is None else _private.primal_of(x)
+            for x, t, constant in zip(ctx.saved_tensors, tangents, ctx.constants, strict=True)
+        ]
+        shape, dtype = ctx.result
+        tangent = TANGENTS[op](tangents, dtype, *primals)
+        return primals[0].new_zeros(shape, dtype=dtype) if tangent is None else tangent
+
+    def jvp(ctx: Any, _: None, *tangents: Tensor | None) -> Any:
+        # PyTorch turns forward mode off here, which would lose the tangents of an outer level.
+        tangent = _private.in_modes((torch.is_grad_enabled(), True), tangent_of, ctx, tangents)
+        return (tangent, *[None] * ctx.others) if ctx.others else tangent
+
+    methods = {method.__name__: staticmethod(method) for method in (forward, backward, jvp)}
+    name = op.__name__.partition(".")[0].title().replace("_", "")
+    return type(f"Samesum{name}", (_private.Function,), methods)
+
+
+def _register(op: Any) -> None:
+    function = _function_for(op)
+
+    def kernel(keys: Any, *args: Any) -> Any:
+        modes, inputs = _private.current_modes(), args[0] if op is ops.add_n else args
+        if not any(_private.may_have_derivative(x, modes) for x in inputs if isinstance(x, Tensor)):
+            return _private.below_autograd(op, keys, *args)
+        # A Function turns both modes off, but the outer levels of torch.func need them.
+        call = functools.partial(_private.in_modes, modes, _private.below_autograd, op, keys, *args)
+        return _private.record(function, call, *inputs)
+
+    ops.LIBRARY.impl(op, _private.never_compiled(kernel), "Autograd", with_keyset=True)
+
+
+for _op in GRADIENTS:
+    _register(_op)
+ops.LIBRARY.impl(ops.allclose, torch.library.fallthrough_kernel, "Autograd")

@@ -1,0 +1,53 @@
+"""Arithmetic on indices, most of it to restate an operator as one of the partial derivatives."""
+
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+
+from samesum.torch._ops import Indexing
+from samesum.torch._private import is_transformed
+
+OUT_OF_RANGE = torch.iinfo(torch.int64).max
+
+
+class _Largest(torch.autograd.Function):
+    @staticmethod
+    def forward(index: Tensor) -> Tensor:
+        return index.max()
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        pass
+
+    @staticmethod
+    def vmap(info: Any, dims: Any, index: Tensor) -> tuple[Tensor, None]:
+        return largest(index), None
+
+
+def largest(index: Tensor) -> Tensor:
+    """Under `vmap`, of the whole batch, so that it can be read and gives one size for all."""
+    if torch.compiler.is_compiling() or not is_transformed(index):
+        return index.max()
+    return cast(Tensor, _Largest.apply(index))
+
+
+def without_padding(index: Tensor, padding_idx: int) -> Tensor:
+    """With -1, to be skipped, for the row that an embedding does not train, if there is one."""
+    return index if padding_idx < 0 else index.masked_fill(index == padding_idx, -1)
+
+
+def buckets(h: Tensor) -> Tensor:
+    """As integers. A float that is not whole is out of range."""
+    return torch.where(h == h.trunc(), h.long(), OUT_OF_RANGE) if h.is_floating_point() else h
+
+
+def stored_rows(
+    rows: Tensor, index: Tensor, source: Tensor | None, num_rows: int, bounds: str
+) -> Indexing:
+    """`coalesce` is a `scatter_sum` into the places of its padded `rows`."""
+    rows = torch.where(rows < 0, num_rows, rows)
+    index = index.long()
+    index = torch.where(index < 0, index + num_rows if bounds == "wrap" else num_rows, index)
+    places = torch.searchsorted(rows, torch.stack([index]))[0]  # contiguous, under vmap too
+    return Indexing(torch.where(index < num_rows, places, OUT_OF_RANGE), source, bounds=bounds)

@@ -1,0 +1,93 @@
+"""What `samesum.torch` needs of PyTorch's private interfaces, for forward mode and `torch.func`.
+
+``torch.library`` has no public way to give an operator either.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from samesum._libraries import library_of
+
+library_of(Tensor)  # refuses a PyTorch that is too old
+
+try:
+    from torch._C import (
+        _after_autograd_keyset,
+        _AutoDispatchBelowAutograd,
+        _is_fwd_grad_enabled,
+        _len_torch_dispatch_stack,
+        _set_fwd_grad_enabled,
+        _set_grad_enabled,
+    )
+    from torch._C._functorch import is_functorch_wrapped_tensor, is_legacy_batchedtensor
+    from torch._compile import _disable_dynamo
+    from torch._functorch.utils import enable_single_level_autograd_function
+    from torch.autograd.function import _SingleLevelFunction
+except ImportError as error:
+    raise ImportError(
+        f"samesum.torch does not support PyTorch {torch.__version__}: {error}"
+    ) from error
+
+_T = TypeVar("_T")
+
+Function: Any = _SingleLevelFunction
+"""An autograd function that serves one level of `torch.func`, as a native operator's node does."""
+
+Modes = tuple[bool, bool]
+"""Whether reverse mode and forward mode are on."""
+
+OFF: Modes = (False, False)
+
+
+def current_modes() -> Modes:
+    return torch.is_grad_enabled(), _is_fwd_grad_enabled()
+
+
+def in_modes(modes: Modes, function: Callable[..., _T], *args: object) -> _T:
+    """Calls `function(*args)`. It is no context manager, since every operator pays for it."""
+    before = current_modes()
+    _set_grad_enabled(modes[0])
+    _set_fwd_grad_enabled(modes[1])
+    try:
+        return function(*args)
+    finally:
+        _set_grad_enabled(before[0])
+        _set_fwd_grad_enabled(before[1])
+
+
+def may_have_derivative(x: Tensor, modes: Modes) -> bool:
+    if not x.is_floating_point():
+        return False
+    if (modes[0] and x.requires_grad) or type(x) is not Tensor or is_transformed(x):
+        return True
+    # Looking is an operator, which a dispatch mode would see.
+    return modes[1] and (_len_torch_dispatch_stack() > 0 or torch._unpack_dual(x, 0)[1] is not None)
+
+
+def primal_of(dual: Tensor) -> Tensor:
+    """The level is named, because a compiled graph enters it without telling Python."""
+    return torch._unpack_dual(dual, 0)[0]
+
+
+def record(function: Any, *inputs: object) -> Any:
+    """Applies a `Function`."""
+    with enable_single_level_autograd_function():
+        return function.apply(*inputs)
+
+
+def below_autograd(op: Any, keys: Any, *args: object) -> Any:
+    with _AutoDispatchBelowAutograd():
+        return op.redispatch(keys & _after_autograd_keyset, *args)
+
+
+def never_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`torch.compiler.disable`, which does not import the compiler until it is called."""
+    return _disable_dynamo(function)
+
+
+def is_transformed(x: Tensor) -> bool:
+    """Whether it is a wrapper of `torch.func`, or one of a batch of gradients."""
+    return is_functorch_wrapped_tensor(x) or is_legacy_batchedtensor(x)

@@ -1,0 +1,71 @@
+"""Forward mode. The tangents of the custom operators are made of those operators again.
+
+A rule takes the arguments' tangents, with None for zero, the result's dtype, and the arguments.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, cast
+
+import torch
+from torch import Tensor
+
+from samesum.torch import _ops as ops
+
+Tangents: TypeAlias = Sequence[Tensor | None]
+Rule: TypeAlias = Callable[..., Tensor | None]
+
+
+def _typed_as(x: Tensor, tangent: Tensor | None) -> Tensor:
+    """PyTorch lets a tangent have another dtype than its tensor."""
+    return x.new_zeros(()).expand(x.shape) if tangent is None else tangent.to(x.dtype)
+
+
+def _linear(op: Any) -> Rule:
+    return lambda t, dtype, x, *rest: op(_typed_as(x, t[0]), *rest)
+
+
+def _bilinear(op: Callable[..., Tensor]) -> Rule:
+    """With two tangents, each term is a sum by the rule, and the two are added before rounding."""
+
+    def tangent(t: Tangents, dtype: torch.dtype, x: Tensor, y: Tensor, *rest: Any) -> Tensor | None:
+        if t[0] is None:
+            return None if t[1] is None else op(x, _typed_as(y, t[1]), *rest)
+        if t[1] is None:
+            return op(_typed_as(x, t[0]), y, *rest)
+        wide = ops.accumulator(dtype)
+        options = [wide if isinstance(each, torch.dtype) else each for each in rest]
+        x, y, dx, dy = (each.to(wide) for each in (x, y, t[0], t[1]))
+        return (op(dx, y, *options) + op(x, dy, *options)).to(dtype)
+
+    return tangent
+
+
+def _index_add(t: Tangents, dtype: torch.dtype, values: Tensor, a: Tensor, *rest: Any) -> Tensor:
+    if t[0] is None:
+        return _typed_as(a, t[1]).clone()
+    return cast(Tensor, ops.index_add(_typed_as(values, t[0]), _typed_as(a, t[1]), *rest))
+
+
+def _add_n(t: Tangents, dtype: torch.dtype, *tensors: Tensor) -> Tensor:
+    """A zero keeps its place in the tree."""
+    return cast(Tensor, ops.add_n([_typed_as(*pair) for pair in zip(tensors, t, strict=True)]))
+
+
+def _square_sum(
+    t: Tangents, dtype: torch.dtype, x: Tensor, axis: int | None, _: torch.dtype, axes: Any = None
+) -> Tensor:
+    return ops.twice_the_dots(x, _typed_as(x, t[0]), ops.summed_axes(x.ndim, axis, axes), dtype)
+
+
+TANGENTS: dict[Any, Rule] = {
+    **{
+        op: _bilinear(op)
+        for op in (*ops.PARTIALS, ops.gather, ops.count_sketch, ops.square_sum_backward)
+    },
+    ops.coalesce: _bilinear(lambda *args: cast(Tensor, ops.coalesce(*args)[0])),
+    ops.index_add: _index_add,
+    ops.embedding: _linear(ops.embedding),
+    ops.add_n: _add_n,
+    ops.square_sum: _square_sum,
+    ops.sketch: _linear(ops.sketch),
+}
