@@ -33,7 +33,7 @@ Context::Context(const std::string &device) {
     open(device, SAMESUM_CONTEXT_DEFAULTS);
 }
 
-Context::Context(int ordinal, const Exchange *exchange) {
+Context::Context(int ordinal, const Exchange *exchange) : stream_(nullptr) {
     samesum_context_options options = SAMESUM_CONTEXT_DEFAULTS;
     options.adopt_stream = true;
     samesum_allocator callbacks;
@@ -51,12 +51,4 @@ void Context::open(const std::string &device, const samesum_context_options &opt
     check(locked(
         [&](samesum_context *) { return samesum_open_with(device.c_str(), &options, &opened); }));
     ctx_.reset(opened);
-}
-
-void Context::move_to(uintptr_t stream, nb::handle owner) {
-    void *handle = reinterpret_cast<void *>(stream);
-    if (handle == samesum_stream(ctx_.get()))
-        return;
-    check(locked([&](samesum_context *ctx) { return samesum_set_stream(ctx, handle); }));
-    stream_owner_ = nb::borrow(owner);
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "exchange.h"
+#include "gil.h"
 
 // Raises the status's exception, with samesum_message(). Needs the GIL.
 void check(samesum_status status);
@@ -16,23 +17,29 @@ class Context {
     // For arrays on a CUDA device, on their library's streams and, if given, its allocator.
     Context(int ordinal, const Exchange *exchange);
 
-    // Calls `function(ctx)` without the GIL, unless the device has found an error before. The lock
-    // is for synchronize(), which visits other threads' contexts; it is never awaited with the GIL.
+    // Calls `function(ctx)` without the GIL, unless the device has found an error before. For host
+    // arrays it also waits, so that no driver is left working when the process exits.
     template <typename Function> void run(Function function) {
         check(locked([&](samesum_context *ctx) {
-            const samesum_status earlier = samesum_poll(ctx);
-            return earlier != SAMESUM_OK ? earlier : function(ctx);
+            samesum_status status = stream_ ? samesum_use_stream(ctx, *stream_) : SAMESUM_OK;
+            status = status != SAMESUM_OK ? status : samesum_poll(ctx);
+            status = status != SAMESUM_OK ? status : function(ctx);
+            return status != SAMESUM_OK || stream_ ? status : samesum_sync(ctx);
         }));
     }
 
+    // The lock is for synchronize(), which visits other threads' contexts; it is never awaited with
+    // the GIL.
     template <typename Function> auto locked(Function function) {
-        const nb::gil_scoped_release release;
+        const WithoutGil release;
         const std::lock_guard lock(mutex_);
         return function(ctx_.get());
     }
 
-    // `owner` keeps the stream alive until the context has left it.
-    void move_to(uintptr_t stream, nb::handle owner);
+    // For the next `run`, after which the stream may be destroyed.
+    void move_to(uintptr_t stream) {
+        stream_ = reinterpret_cast<void *>(stream);
+    }
 
     const samesum_device &device() const {
         return *samesum_device_of(ctx_.get());
@@ -45,9 +52,9 @@ class Context {
   private:
     void open(const std::string &device, const samesum_context_options &options);
 
-    // Closing uses the allocator and the stream, so they are declared first.
+    // Closing uses the allocator, so that is declared first.
     std::shared_ptr<LibraryAllocator> allocator_;
-    nb::object stream_owner_;
+    std::optional<void *> stream_; // none for host arrays
     std::mutex mutex_;
     std::unique_ptr<samesum_context, void (*)(samesum_context *)> ctx_{nullptr, samesum_close};
 };

@@ -11,7 +11,7 @@ using namespace nb::literals;
 namespace {
 
 std::vector<std::string> device_names() {
-    const nb::gil_scoped_release release; // the first call loads the drivers
+    const WithoutGil release; // the first call loads the drivers
     std::vector<std::string> names(samesum_device_count());
     for (size_t number = 0; number < names.size(); number++)
         names[number] = samesum_device_name(static_cast<int>(number));
@@ -29,6 +29,7 @@ void bind_tensors(nb::module_ &module) {
         .value("int32", SAMESUM_I32)
         .value("int64", SAMESUM_I64);
     nb::class_<Tensor>(module, "Tensor")
+        .def("insert_axis", insert_axis)
         .def_prop_ro("shape", shape_of)
         .def_prop_ro("rank", [](const Tensor &tensor) { return tensor.view.rank; })
         .def_prop_ro("dtype", [](const Tensor &tensor) {
@@ -56,7 +57,8 @@ void bind_contexts(nb::module_ &module) {
         .def(nb::init<const std::string &>())
         .def(nb::init<int, const Exchange *>(), "ordinal"_a, "exchange"_a.none())
         .def_prop_ro("device", &Context::device)
-        .def("move_to", &Context::move_to, "stream"_a, "owner"_a.none())
+        .def("move_to", &Context::move_to)
+        .def("poll_streams", [](Context &context) { check(context.locked(samesum_poll_streams)); })
         .def("trim", [](Context &context) { context.locked(samesum_trim); });
     module.def("run_staged", run_staged);
 }
@@ -66,7 +68,9 @@ void bind_contexts(nb::module_ &module) {
 NB_MODULE(_core, module) {
     // Daemon threads and autograd's hold their contexts past the interpreter's end.
     nb::set_leak_warnings(false);
+    finish_calls_at_exit();
     module.attr("version") = samesum_version();
+    module.attr("UNIT_AXES") = SAMESUM_UNIT_AXES;
     bind_tensors(module);
     bind_contexts(module);
     bind_operations(module);

@@ -120,13 +120,15 @@ void add_n(Context &context, const Array &out, const std::vector<Array> &inputs,
 
 Plan plan_create(Context &context, const Tensor &index, const std::vector<int64_t> &shape,
                  int bounds) {
-    samesum_plan *handle = nullptr;
-    context.run([&](samesum_context *ctx) {
-        return samesum_plan_create(ctx, &handle, &index.view, static_cast<int>(shape.size()),
-                                   shape.data(), static_cast<samesum_bounds>(bounds));
-    });
     Plan plan{context.allocator()};
-    plan.handle.reset(handle);
+    context.run([&](samesum_context *ctx) {
+        samesum_plan *handle = nullptr;
+        const samesum_status status =
+            samesum_plan_create(ctx, &handle, &index.view, static_cast<int>(shape.size()),
+                                shape.data(), static_cast<samesum_bounds>(bounds));
+        plan.handle.reset(handle);
+        return status;
+    });
     return plan;
 }
 
@@ -198,6 +200,7 @@ void bind_operations(nb::module_ &module) {
     module.def("plan_create", plan_create);
     module.def("plan_rebuild", call<samesum_plan_rebuild, Plan, Tensor>);
     module.def("plan_counts", call<samesum_plan_counts, Tensor, Plan>);
+    module.def("plan_keys", call<samesum_plan_keys, Tensor, Plan>);
 
     module.def("index_add", call<samesum_index_add, Tensor, Index, Tensor, Options>);
     module.def("index_add_backward",

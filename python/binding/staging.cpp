@@ -137,7 +137,6 @@ nb::object run_staged(Context &device, Context &host, const std::vector<Tensor *
     stage.place(filled, true);
     stage.place(blank, false);
     nb::object result = operation();
-    device.run(samesum_sync);
     for (size_t i = 0; i < outputs.size(); i++)
         if (!is_empty(on_host[i]))
             stage.fetch(host, on_host[i], outputs[i]->view);

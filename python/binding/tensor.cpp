@@ -1,5 +1,6 @@
 #include "tensor.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -64,4 +65,15 @@ nb::tuple shape_of(const Tensor &tensor) {
     for (int axis = 0; axis < tensor.view.rank; axis++)
         shape.append(tensor.view.shape[axis]);
     return nb::tuple(shape);
+}
+
+void insert_axis(Tensor &tensor, int axis) {
+    samesum_tensor &view = tensor.view;
+    if (axis < 0 || axis > view.rank || view.rank == SAMESUM_MAX_RANK)
+        throw std::invalid_argument("an array has no room for axis " + std::to_string(axis));
+    for (int64_t *list : {view.shape, view.strides}) {
+        std::copy_backward(list + axis, list + view.rank, list + view.rank + 1);
+        list[axis] = 1;
+    }
+    view.rank++;
 }

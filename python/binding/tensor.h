@@ -28,3 +28,6 @@ std::optional<Tensor> view_address(nb::handle owner, samesum_dtype dtype, uintpt
                                    const std::vector<int64_t> &byte_strides);
 
 nb::tuple shape_of(const Tensor &tensor);
+
+// Of extent 1. In place, since a call knows its views by their identity.
+void insert_axis(Tensor &tensor, int axis);

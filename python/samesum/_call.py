@@ -4,7 +4,7 @@ import functools
 import math
 import numbers
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -22,7 +22,9 @@ from samesum._libraries import (
     Shape,
     as_numpy,
     dtype_name,
+    is_masked,
     library_of,
+    was_rounded,
 )
 
 Bounds: TypeAlias = Literal["error", "skip", "wrap"]
@@ -39,6 +41,7 @@ _LITERALS = (list, tuple, range, int, float, np.generic)
 _INTEGERS = (int, np.integer)
 _REALS = (float, numbers.Real)  # the abstract class is slow to ask
 _OTHER_INTEGERS = frozenset({"int8", "int16", "uint8", "uint16", "uint32", "uint64"})
+_PYTHONS_DTYPES = ("bool", "int64", "float64")
 _INT64_MAX = 2**63 - 1
 
 
@@ -49,6 +52,16 @@ def accumulator(dtype: Dtype) -> Dtype:
 def is_literal(operand: object) -> bool:
     """Whether it is a list or a scalar, whose dtype and device follow the other operands'."""
     return isinstance(operand, _LITERALS)
+
+
+def _dtype_of(array: Array) -> DType:
+    is_known = library_of(type(array)) or hasattr(array, "_place")
+    return (array if is_known else as_numpy(array)).dtype
+
+
+def _holds_floats(literal: object) -> bool:
+    array = np.asarray(literal)
+    return array.size > 0 and array.dtype.kind == "f"
 
 
 def place_of(operands: Iterable[object]) -> Place:
@@ -132,6 +145,15 @@ class Call:
             raise self.error(f"axis is {axis}, but the array has no axes")
         return self.integer("axis", axis, -rank, rank - 1) % rank
 
+    def axes(self, axis: int | Sequence[int] | None, rank: int) -> list[int]:
+        """Ascending. None is all of them."""
+        if axis is None:
+            return list(range(rank))
+        axes = [self.axis(each, rank) for each in (axis if isinstance(axis, Sequence) else [axis])]
+        if len(set(axes)) < len(axes):
+            raise self.error(f"axis is {axis}, which names an axis twice")
+        return sorted(axes)
+
     def bounds(self, bounds: Bounds) -> int:
         if bounds not in _BOUNDS:
             raise self.error(f"bounds is {bounds!r}, not 'error', 'skip' or 'wrap'")
@@ -141,20 +163,43 @@ class Call:
         """The operand as an array where the call's are. A literal becomes `like` if it can."""
         library = library_of(type(operand))
         if library is None:
+            self._refuse_masks(name, operand)
             if is_literal(operand):
                 return self.library, self._from_literal(name, operand, like)
             library, operand = NUMPY, as_numpy(operand)
+        if library is NUMPY and type(operand) is not np.ndarray:
+            self._refuse_masks(name, operand)
         ordinal = library.ordinal(operand)
         if ordinal != self.ordinal or (ordinal != HOST and library.name != self.library.name):
             others = _describe(self.library, self.ordinal)
             raise self.error(f"{name} is {_describe(library, ordinal)}, the others {others}")
         if library.needs_gradient(operand) and not self.drops_gradients:
-            raise self.error(f"{name} requires grad: use samesum.torch, or detach it", TypeError)
+            raise self.error(
+                f"{name} requires grad or has a tangent: use samesum.torch, or detach it", TypeError
+            )
         return library, operand
+
+    def _refuse_masks(self, name: str, operand: object) -> None:
+        if is_masked(operand):
+            raise self.error(f"{name} has masked elements: fill them, or drop them", TypeError)
+
+    def like(self, operand: object, *beside: object, dtype: DType | None = None) -> Dtype | None:
+        """What data of plain Python numbers becomes: `dtype`, or else that of an array `beside`."""
+        if not is_literal(operand):
+            return None
+        dtypes = [] if dtype is None else [dtype]
+        dtypes += [_dtype_of(x) for x in beside if x is not None and not is_literal(x)]
+        if not dtypes and any(is_literal(x) and _holds_floats(x) for x in beside):
+            dtypes = ["float64"]
+        if not dtypes or np.asarray(operand).dtype.name not in _PYTHONS_DTYPES:
+            return None
+        return _DTYPES.get(dtype_name(dtypes[0]))
 
     def _from_literal(self, name: str, literal: object, like: Dtype | None) -> Array:
         array = np.asarray(literal)
-        if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
+        wants_floats = like is not None and "float" in like.name
+        is_real = array.dtype.kind in "biuf" or array.dtype.name == "bfloat16"
+        if not is_real or (not wants_floats and was_rounded(literal, array)):
             raise self.error(f"{name} does not hold real numbers of up to 64 bits", TypeError)
         dtype = array.dtype.name
         if like is not None and "float" in like.name:
@@ -202,11 +247,24 @@ class Call:
         library, array = self.index_array(name, operand)
         return self._view(name, library, array)
 
+    def shared(self, name: str, operand: object) -> tuple[Library, Array]:
+        """As `array`, if a write to the result reaches the operand."""
+        kind = type(operand).__name__
+        if is_literal(operand):
+            raise self.error(f"{name} is a {kind}, not an array", TypeError)
+        library, array = self.array(name, operand)
+        # Two conversions that are alive at once lie in one place only if neither is a copy.
+        if (
+            array is not operand
+            and array.size
+            and as_numpy(operand).ctypes.data != array.ctypes.data
+        ):
+            raise self.error(f"{name} is a {kind} that NumPy can only copy, not write", TypeError)
+        return library, array
+
     def target(self, name: str, operand: object) -> Tensor:
         """The caller's array, to be written."""
-        if is_literal(operand):
-            raise self.error(f"{name} is a {type(operand).__name__}, not an array", TypeError)
-        library, array = self.array(name, operand)
+        library, array = self.shared(name, operand)
         if not library.begin_write(array):
             raise self.error(f"{name} is read-only")
         view = self._view(name, library, array, written=True)

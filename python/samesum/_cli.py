@@ -3,11 +3,14 @@
 import argparse
 import ast
 import inspect
+import math
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 import samesum
 from samesum import _core, _files
@@ -28,7 +31,9 @@ def _add_n(*arrays: Any, **options: Any) -> Any:
 
 
 def _sketch(x: Any, out_dim: int, *, seed: int, nnz: int = 1, axis: int = 0, **options: Any) -> Any:
-    return samesum.Sketch(x.shape[axis], out_dim, seed=seed, nnz=nnz).apply(x, axis=axis, **options)
+    return samesum.Sketch(np.shape(x)[axis], out_dim, seed=seed, nnz=nnz).apply(
+        x, axis=axis, **options
+    )
 
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -48,25 +53,49 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+_OPTION_NAMES = {
+    name
+    for operation in (*_OPERATIONS.values(), samesum.add_n, samesum.Sketch.apply)
+    for name in inspect.signature(cast(Callable[..., Any], operation)).parameters
+}
+_CONSTANTS = {"true": True, "false": False, "inf": math.inf, "infinity": math.inf, "nan": math.nan}
+
+
+class _WithConstants(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        word = node.id.lower()
+        return ast.Constant(_CONSTANTS[word]) if word in _CONSTANTS else node
+
+
+def _is_file_name(text: str) -> bool:
+    return text.endswith((".npy", ".npz"))
+
+
 def _value(text: str) -> Any:
     """A file's array, a Python literal, or else a word such as skip or float32."""
-    if text.endswith((".npy", ".npz")):
+    if _is_file_name(text):
         return _files.load(text)
-    if text in ("true", "false"):
-        return text == "true"
     try:
-        return ast.literal_eval(text)
+        return ast.literal_eval(_WithConstants().visit(ast.parse(text.strip(), mode="eval")))
     except (SyntaxError, ValueError):
         if text.isidentifier():
             return text
         raise ValueError(f"{text} is not a .npy or .npz file, a number, a list or a word") from None
 
 
+def _is_named(word: str) -> bool:
+    """Whether it is name=value, and not a file such as lr=0.1.npy."""
+    name, equals, value = word.partition("=")
+    if _is_file_name(word) and os.path.exists(word):
+        return name in _OPTION_NAMES and os.path.exists(value)
+    return bool(equals) and name.isidentifier()
+
+
 def _arguments(words: Sequence[str]) -> tuple[list[Any], dict[str, Any]]:
     positional, named = [], {}
     for word in words:
-        name, equals, value = word.partition("=")
-        if not equals or not name.isidentifier():
+        name, _, value = word.partition("=")
+        if not _is_named(word):
             positional.append(_value(word))
         elif name in ("out", "device"):
             raise ValueError(f"{name}= is not taken here; see --save and --device")
@@ -96,7 +125,8 @@ def _compare(args: argparse.Namespace) -> int:
     tolerance = None
     if args.rtol is not None or args.atol is not None or args.equal_nan:
         tolerance = (args.rtol or 0.0, args.atol or 0.0, args.equal_nan)
-    found = differences(_files.load(args.actual), _files.load(args.expected), tolerance)
+    actual, expected = _files.load_pair(args.actual, args.expected)
+    found = differences(actual, expected, tolerance)
     print(found or ("close" if tolerance else "identical"))
     return _EXIT_DIFFERENT if found else 0
 
@@ -117,21 +147,17 @@ def _signatures() -> str:
 
 def _add_run(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.usage = "samesum run [-h] [-d DEVICE] [--save FILE] OPERATION [NAME=]VALUE..."
     parser.description = (
         "Runs an operation on each device, and prints the SHA-256 digest of each result.\n"
-        "Exits with 1 if the devices differ, and with 2 on an error."
+        "A value is a .npy file, a row-sparse .npz (rows, values, shape), a number, a list\n"
+        "or a word. Exits with 1 if the devices differ, and with 2 on an error."
     )
     parser.epilog = (
         f"operations, which also take their Python options as name=value:\n{_signatures()}\n\n"
         "example:\n  samesum run index_add table.npy ids.npy rows.npy bounds=skip --save sum.npy"
     )
     parser.add_argument("operation", choices=_OPERATIONS, metavar="OPERATION")
-    parser.add_argument(
-        "arguments",
-        nargs="+",
-        metavar="[NAME=]VALUE",
-        help="a .npy file, a row-sparse .npz (rows, values, shape), a number, a list or a word",
-    )
     parser.add_argument(
         "-d", "--device", action="append", help="may be repeated; by default, every device"
     )
@@ -141,7 +167,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
 
 def _add_compare(parser: argparse.ArgumentParser) -> None:
     parser.description = (
-        "Compares two .npy or row-sparse .npz files bit for bit or, given any option, by value "
+        "Compares two .npy files, or two .npz key by key, bit for bit or, given any option, "
         "within that tolerance. Exits with 1 if they differ, and with 2 on an error."
     )
     parser.add_argument("actual")
@@ -163,7 +189,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in _C_COMMANDS.items():
         commands.add_parser(name, help=summary)
     _add_run(commands.add_parser("run", help="run an operation on your .npy files"))
-    _add_compare(commands.add_parser("compare", help="compare two .npy files"))
+    _add_compare(commands.add_parser("compare", help="compare two .npy or .npz files"))
     return parser
 
 
@@ -171,17 +197,14 @@ def main() -> int:
     words = sys.argv[1:]
     if words and words[0] in _C_COMMANDS:
         os.execv(Path(_core.__file__).with_name("samesum"), ["samesum", *words])
-    args = _parser().parse_args(words)
+    parser = _parser()
+    # The values of run are what argparse leaves: it would take -1e-3 for a flag.
+    args, rest = parser.parse_known_args(words)
+    args.arguments = [word for word in rest if word != "--"]
+    if args.arguments and args.handler is not _run:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         return int(args.handler(args))
-    except (
-        ImportError,
-        IndexError,
-        MemoryError,
-        OSError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except Exception as error:  # a traceback would exit with 1, which says that the results differ
         print(f"samesum: {error}", file=sys.stderr)
         return _EXIT_ERROR

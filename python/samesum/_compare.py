@@ -148,9 +148,9 @@ def allclose(
     tolerance = _core.tolerance(float(rtol), float(atol), bool(equal_nan))
     if out is None:
         return call.run(_core.allclose, left, right, tolerance)
-    library, verdict = call.array("out", out)
+    library, verdict = call.shared("out", out)
     is_bool = dtype_name(verdict.dtype) == "bool"
-    target = call.target("out", verdict.view(library.module.uint8) if is_bool else out)
+    target = call.target("out", verdict.view(library.module.uint8) if is_bool else verdict)
     call.run(_core.allclose_into, target, left, right, tolerance)
     return out
 
@@ -181,3 +181,36 @@ def compare(
     tolerance = _core.tolerance(float(rtol), float(atol), bool(equal_nan))
     found = call.run(_core.compare, left, right, tolerance)
     return _report(found, np.broadcast_shapes(left.shape, right.shape))
+
+
+def compare_integers(a: Array, b: Array, rtol: float, atol: float) -> Report:
+    """`compare` in Python's integers, for NumPy arrays of one shape that int64 may not hold."""
+    compare(0, 0, rtol, atol)  # refuses a bad tolerance
+    unequal = np.flatnonzero(a != b)
+    ours, theirs = (x.ravel()[unequal].astype(object) for x in (a, b))
+    gaps, sizes = abs(ours - theirs), abs(theirs).astype(float)
+    far = unequal[gaps > (atol + rtol * sizes).astype(object)]
+    with np.errstate(divide="ignore"):
+        ratios = gaps.astype(float) / sizes
+
+    def first(places: Array) -> Position:
+        return tuple(map(int, np.unravel_index(places[0], a.shape))) if len(places) else None
+
+    widest, steepest = gaps.max(initial=0), ratios.max(initial=0)
+    return Report(
+        shape=a.shape,
+        elements=a.size,
+        mismatches=len(far),
+        first_mismatch=first(far),
+        bit_differences=len(unequal),
+        first_bit_difference=first(unequal),
+        nan_mismatches=0,
+        inf_mismatches=0,
+        max_abs=float(widest),
+        max_abs_at=first(unequal[gaps == widest]),
+        max_rel=float(steepest),
+        max_rel_at=first(unequal[ratios == steepest]),
+        max_ulp=int(widest),
+        max_ulp_at=first(unequal[gaps == widest]),
+        max_rel_is_approximate=False,
+    )

@@ -1,6 +1,7 @@
 """Each thread's contexts, opened at first use."""
 
 import os
+import sys
 import threading
 
 from samesum import _core
@@ -25,6 +26,8 @@ os.register_at_fork(after_in_child=_cuda.clear)
 def host_context(device: str) -> _core.Context:
     context = _host.by_device.get(device)
     if context is None:
+        # PyTorch hands its number of threads to OpenMP on a new thread only once it is used there.
+        getattr(sys.modules.get("torch"), "get_num_threads", int)()
         context = _host.by_device[device] = _core.Context(device)
     return context
 
@@ -35,7 +38,7 @@ def cuda_context(library: Library, ordinal: int) -> _core.Context:
     context = _cuda.get(key)
     if context is None:
         context = _cuda[key] = _core.Context(ordinal, library.exchange)
-    library.follow_stream(context, ordinal)
+    context.move_to(library.current_stream(ordinal))
     return context
 
 
@@ -56,18 +59,20 @@ def _cuda_contexts_in_my_care() -> list[tuple[Library, int, _core.Context]]:
 def synchronize() -> None:
     """Waits for the calls made on CUDA arrays, and raises the first error that a GPU found.
 
-    It covers this thread, autograd's threads and threads that have ended. Afterwards all of them
-    work again. Calls on host arrays have always finished, and need no waiting.
+    It covers every stream of this thread, of autograd's threads and of threads that have ended.
+    Afterwards all of them work again. Calls on host arrays have always finished.
 
     >>> samesum.synchronize()
     """
     errors = []
     for library, ordinal, context in _cuda_contexts_in_my_care():
         library.wait(ordinal)
-        try:
-            _core.sync(context)
-        except (IndexError, ValueError) as error:
-            errors.append(error)
+        while True:  # each stream may have one
+            try:
+                context.poll_streams()
+                break
+            except (IndexError, ValueError) as error:
+                errors.append(error)
     if errors:
         raise errors[0]
 

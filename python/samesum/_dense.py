@@ -39,11 +39,11 @@ def index_add(
     is_plain = out is a and source is None and weights is None and device is None
     if is_plain and add_plainly(a, index, values, axis, alpha, bounds, ordered):
         return a
-    call = Call("index_add", device, a, out, values, index)
+    call = Call("index_add", device, a, out, values, index, weights, source)
     if out is a:
         start, result, target = None, a, call.target("out", a)
     else:
-        start = call.input("a", a)
+        start = call.input("a", a, call.like(a, out, values, weights))
         result, target = call.output(out, start.shape, start.dtype)
     where, coordinates, _ = index_input(call, "index", index)
     data = call.input("values", values, target.dtype)
@@ -90,9 +90,10 @@ def scatter_sum(
     >>> samesum.scatter_sum(1, [2, 0, 2], 4)
     array([1, 0, 2, 0])
     """
-    call = Call("scatter_sum", device, values, out, index, weights)
+    call = Call("scatter_sum", device, values, out, index, weights, source)
     target = None if out is None else call.target("out", out)
-    data = call.input("values", values, target.dtype if target else None)
+    like = target.dtype if target else call.like(values, weights, dtype=dtype)
+    data = call.input("values", values, like)
     where, coordinates, _ = index_input(call, "index", index)
     extents = call.shape("size", size)
     if len(extents) != coordinates:
@@ -144,8 +145,8 @@ def index_add_backward(
     array([[11.],
            [ 3.]])
     """
-    call = Call("index_add_backward", device, grad, out, index)
-    table = call.input("grad", grad)
+    call = Call("index_add_backward", device, grad, out, index, weights)
+    table = call.input("grad", grad, call.like(grad, out, weights, dtype=dtype))
     where, coordinates, _ = index_input(call, "index", index)
     result, target = call.output(out, call.shape("values_shape", values_shape), table.dtype, dtype)
     first = first_axis(call, axis, coordinates, table.rank)
@@ -179,8 +180,8 @@ def gather(
     >>> samesum.gather([10.0, 20.0, 30.0], [2, -1, 0], weights=[1, 1, 0.5], bounds="skip")
     array([30.,  0.,  5.])
     """
-    call = Call("gather", device, a, out, index)
-    table = call.input("a", a)
+    call = Call("gather", device, a, out, index, weights)
+    table = call.input("a", a, call.like(a, out, weights, dtype=dtype))
     where, coordinates, entries = index_input(call, "index", index)
     first = first_axis(call, axis, coordinates, table.rank)
     shape = with_axes(table.shape, first, coordinates, (entries,))
@@ -217,7 +218,7 @@ def gather_dot(
     array([11., 25.])
     """
     call = Call("gather_dot", device, a, b, out, index)
-    table = call.input("a", a)
+    table = call.input("a", a, call.like(a, out, b, dtype=dtype))
     data = call.input("b", b, table.dtype)
     where, coordinates, entries = index_input(call, "index", index)
     first = first_axis(call, axis, coordinates, table.rank)

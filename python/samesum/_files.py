@@ -1,6 +1,7 @@
 """Arrays in NumPy's files: dense in .npy, and row-sparse in .npz as rows, values and shape."""
 
 import hashlib
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -18,17 +19,64 @@ def _with_bfloat16(array: Array) -> Array:
     return array.view(numpy_dtype("bfloat16")) if array.dtype == np.dtype("V2") else array
 
 
-def load(path: str) -> Array | RowSparse:
-    try:
-        found = np.load(path, mmap_mode="r")
-    except (EOFError, ValueError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} is not a whole .npy or .npz file of numbers") from error
-    if isinstance(found, np.ndarray):
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
+    with archive.open(member) as file:
+        if not member.filename.endswith(".npy"):
+            return np.frombuffer(file.read(), np.uint8)
+        array = np.lib.format.read_array(file)
+        if file.read(1):
+            raise ValueError(f"more follows the array in {member.filename}")
+    return _with_bfloat16(array)
+
+
+def _read(path: str) -> Array | dict[str, Array]:
+    found = np.load(path, mmap_mode="r")
+    if isinstance(found, np.memmap):
+        if found.offset + found.nbytes < Path(path).stat().st_size:
+            raise ValueError("more follows its first array")
         return _with_bfloat16(found)
     with found:
-        if not set(_SPARSE_PARTS) <= set(found):
-            raise ValueError(f"{path} holds {list(found)}, not rows, values and shape")
-        return RowSparse(found["rows"], _with_bfloat16(found["values"]), found["shape"])
+        members = found.zip.infolist()
+        arrays = {m.filename.removesuffix(".npy"): _read_member(found.zip, m) for m in members}
+    if len(arrays) < len(members):
+        raise ValueError("two of its arrays have one name")
+    return arrays
+
+
+def _read_whole(path: str) -> Array | dict[str, Array]:
+    try:
+        return _read(path)
+    except (FileNotFoundError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # each of the formats and compressions has its own
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise ValueError(f"{path} is not a whole .npy or .npz file of numbers: {cause}") from error
+
+
+def _row_sparse(path: str, arrays: dict[str, Array]) -> RowSparse:
+    if not set(_SPARSE_PARTS) <= set(arrays):
+        raise ValueError(f"{path} holds {list(arrays)}, not rows, values and shape")
+    return RowSparse(*(arrays[part] for part in _SPARSE_PARTS))
+
+
+def load(path: str) -> Array | RowSparse:
+    """An operand. Other arrays that are kept beside a row-sparse one are no part of it."""
+    found = _read_whole(path)
+    return _row_sparse(path, found) if isinstance(found, dict) else found
+
+
+def load_pair(*paths: str) -> list[object]:
+    """All that two files hold, to be compared: two .npz files key by key, if need be."""
+    found = [_read_whole(path) for path in paths]
+    pairs = list(zip(paths, found, strict=True))
+    if not all(isinstance(each, dict) for each in found):
+        return [_row_sparse(path, x) if isinstance(x, dict) else x for path, x in pairs]
+    try:
+        sparse: list[object] = [_row_sparse(path, arrays) for path, arrays in pairs]
+    except (TypeError, ValueError):
+        return found
+    others = [{k: x for k, x in arrays.items() if k not in _SPARSE_PARTS} for arrays in found]
+    return list(zip(sparse, others, strict=True)) if any(others) else sparse
 
 
 def save(path: Path, result: Array | RowSparse) -> None:
@@ -36,15 +84,13 @@ def save(path: Path, result: Array | RowSparse) -> None:
     suffix = ".npz" if isinstance(result, RowSparse) else ".npy"
     if path.suffix != suffix:
         raise ValueError(f"this result is saved as {suffix}, not as {path}")
-    partial = path.with_suffix(".partial" + suffix)
-    try:
+    with tempfile.TemporaryDirectory(prefix=".samesum-", dir=path.parent) as folder:
+        partial = Path(folder, path.name)
         if isinstance(result, RowSparse):
             np.savez(partial, **{part: getattr(result, part) for part in _SPARSE_PARTS})
         else:
             np.save(partial, result)
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def digest(result: Array | RowSparse) -> str:

@@ -3,8 +3,10 @@
 import contextlib
 import ctypes
 import functools
+import importlib
 import mmap
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
@@ -24,6 +26,7 @@ HOST = -1
 """In place of a CUDA device's ordinal, for arrays in the host's memory."""
 
 _HUGE_BYTES = 2**22
+_CONTAINERS = (list, tuple, deque, np.ndarray)
 
 
 @functools.cache
@@ -82,6 +85,11 @@ class Library(ABC):
         """A new array that can be viewed."""
         return array.astype(numpy_dtype(dtype))
 
+    def alone(self, array: Array) -> Array:
+        """The array, or a copy if it is a view that would keep more memory than its own."""
+        is_view = getattr(array, "base", None) is not None
+        return self.copy(array, dtype_name(array.dtype)) if is_view else array
+
     def begin_write(self, array: Array) -> bool:
         """Announces a write to the caller's array, and says whether it is allowed."""
         return True
@@ -93,9 +101,9 @@ class Library(ABC):
         """Within it, the library's own functions keep 64-bit types."""
         return contextlib.nullcontext()
 
-    def follow_stream(self, context: _core.Context, ordinal: int) -> None:
-        """Moves a CUDA context to the library's current stream."""
-        context.move_to(0, None)
+    def current_stream(self, ordinal: int) -> int:
+        """As a cudaStream_t."""
+        return 0
 
     def wait(self, ordinal: int) -> None:  # noqa: B027
         """Waits for samesum's kernels on all the library's streams, replayed graphs included."""
@@ -139,6 +147,7 @@ class Torch(Library):
         self.module = torch
         self.exchange: _core.Exchange = _core.Exchange(torch.Tensor.__dlpack_c_exchange_api__)
         self._tensor = torch.Tensor
+        self._forward_ad: Any = torch.autograd.forward_ad
 
     def ordinal(self, array: Array) -> int:
         return array.get_device()  # type: ignore[no-any-return]
@@ -149,7 +158,7 @@ class Torch(Library):
     def plain_view(self, operand: Any, ordinal: int) -> _core.Tensor | None:
         if type(operand) is not self._tensor or operand.requires_grad or operand.is_neg():
             return None
-        return self.exchange.view_at(operand, ordinal)
+        return None if self._may_have_tangents() else self.exchange.view_at(operand, ordinal)
 
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         torch = self.module
@@ -174,16 +183,26 @@ class Torch(Library):
     def copy(self, array: Array, dtype: str) -> Array:
         return array.to(getattr(self.module, dtype), copy=True)
 
+    def alone(self, array: Array) -> Array:
+        return array.clone() if array.untyped_storage().nbytes() > array.nbytes else array
+
     def begin_write(self, array: Array) -> bool:
         # Autograd then notices if it had saved the old values for a backward.
         self.module.autograd.graph.increment_version(array)
         return True
 
     def needs_gradient(self, array: Array) -> bool:
+        if self._may_have_tangents() and self._forward_ad.unpack_dual(array).tangent is not None:
+            return True
         return array.requires_grad and self.module.is_grad_enabled()  # type: ignore[no-any-return]
 
-    def follow_stream(self, context: _core.Context, ordinal: int) -> None:
-        context.move_to(self.exchange.current_stream(ordinal), None)
+    def _may_have_tangents(self) -> bool:
+        """PyTorch has no public way to ask whether forward mode is on."""
+        level: int = self._forward_ad._current_level
+        return level >= 0 and self.module._C._is_fwd_grad_enabled()
+
+    def current_stream(self, ordinal: int) -> int:
+        return self.exchange.current_stream(ordinal)
 
     def wait(self, ordinal: int) -> None:
         self.module.cuda.synchronize(ordinal)
@@ -223,9 +242,8 @@ class CuPy(Library):
         with array.device:
             return super().copy(array, dtype)
 
-    def follow_stream(self, context: _core.Context, ordinal: int) -> None:
-        stream = self.module.cuda.get_current_stream(ordinal)
-        context.move_to(stream.ptr, stream)
+    def current_stream(self, ordinal: int) -> int:
+        return int(self.module.cuda.get_current_stream(ordinal).ptr)
 
     def wait(self, ordinal: int) -> None:
         self.module.cuda.Device(ordinal).synchronize()
@@ -239,6 +257,8 @@ class Jax(Library):
         import jax
 
         self._jax: Any = jax
+        home = jax if hasattr(jax, "enable_x64") else importlib.import_module("jax.experimental")
+        self._enable_x64 = home.enable_x64  # moved in JAX 0.8
         self.module = jax.numpy
 
     def ordinal(self, array: Array) -> int:
@@ -265,7 +285,7 @@ class Jax(Library):
         return False
 
     def wide_types(self) -> contextlib.AbstractContextManager[object]:
-        return self._jax.enable_x64(True)  # type: ignore[no-any-return]
+        return self._enable_x64(True)  # type: ignore[no-any-return]
 
     def _device(self, ordinal: int) -> Any:
         if ordinal == HOST:
@@ -301,4 +321,24 @@ def as_numpy(operand: Array) -> Array:
         return library.to_host(operand)
     if hasattr(operand, "__dlpack__") and not hasattr(operand, "__array__"):
         return np.from_dlpack(operand)
-    return np.asarray(operand)
+    return np.asanyarray(operand)
+
+
+def is_masked(operand: object) -> bool:
+    """Whether it is or lists a masked array with anything masked, which conversion would unmask."""
+    if isinstance(operand, list | tuple | deque):
+        may_hide = any(issubclass(kind, _CONTAINERS) for kind in set(map(type, operand)))
+        return may_hide and any(map(is_masked, operand))
+    is_subclass = isinstance(operand, np.ndarray) and type(operand) is not np.ndarray
+    return is_subclass and bool(np.ma.is_masked(operand))
+
+
+def all_integers(item: object) -> bool:
+    if isinstance(item, list | tuple):
+        return all(map(all_integers, item))
+    return isinstance(item, int | np.integer)
+
+
+def was_rounded(operand: object, array: Array) -> bool:
+    """NumPy makes floats of a list of integers that fit neither int64 nor uint64."""
+    return array.dtype.kind == "f" and array.size > 0 and all_integers(operand)

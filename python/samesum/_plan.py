@@ -1,10 +1,14 @@
 """Plans, and what an operation needs to know of an index or a plan."""
 
+import contextlib
+import math
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from samesum import _core
-from samesum._call import Bounds, Call
+from samesum._call import Bounds, Call, place_of
 from samesum._devices import DeviceLike
 from samesum._libraries import HOST, Array, DType, Shape
 
@@ -13,7 +17,8 @@ class Plan:
     """An index that is checked and grouped once. It goes wherever an index or ``h`` goes.
 
     It serves calls of any width and dtype on its device, with the same bits as the index, to which
-    it keeps no reference. Calls on host arrays run on the plan's device unless they name one.
+    it keeps no reference. Calls on host arrays run on the plan's device unless they name one. A
+    copy or a pickle waits for the device, and gives a plan of its own.
 
     Args:
         index: (N), (K, N) or a scalar.
@@ -42,12 +47,55 @@ class Plan:
         self.device = call.device or ("cpu" if call.ordinal == HOST else f"cuda:{call.ordinal}")
         self._place = call.library, call.ordinal
         self._index_shape = view.shape
+        self._bounds = bounds
         self._handle: _core.Plan = call.run(
             _core.plan_create, view, self.shape, call.bounds(bounds)
         )
 
     def __repr__(self) -> str:
         return f"<Plan of an index {self._index_shape} into {self.shape} on {self.device}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        call = Call("Plan", self.device, self)
+        is_narrow = math.prod(self.shape) < 2**31
+        entries = self._index_shape[-1:] or (1,)
+        keys, target = call.new(entries, _core.Dtype.int32 if is_narrow else _core.Dtype.int64)
+        call.run(_core.plan_keys, target, self._handle)
+        if call.ordinal != HOST:
+            call.run(_core.sync)
+        state = {name: x for name, x in vars(self).items() if name not in ("_handle", "_place")}
+        # An empty array says where the plan was, and moves as the tensors saved beside it do.
+        marker = call.library.empty((0,), "int8", call.ordinal)
+        host_device = self.device if call.ordinal == HOST else None
+        return state | {
+            "_keys": call.library.to_host(keys),
+            "_marker": marker,
+            "device": host_device,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        keys, (library, ordinal) = state["_keys"], place_of([state["_marker"]])
+        vars(self).update(
+            {name: x for name, x in state.items() if name not in ("_keys", "_marker")}
+        )
+        kept = keys < math.prod(self.shape)
+        index = np.full((len(self.shape), len(keys)), np.iinfo(np.int64).max)
+        if kept.any():
+            index[:, kept] = np.unravel_index(keys[kept], self.shape)
+        index = index.reshape(self._index_shape)
+        is_emptied = self._bounds != "skip" and not kept.all()
+        first = library.from_host(np.zeros_like(index) if is_emptied else index, "int64", ordinal)
+        device = self.device if ordinal == HOST else None
+        Plan.__init__(self, first, self.shape, bounds=self._bounds, device=device)
+        if is_emptied:
+            self._empty(library.from_host(index, "int64", ordinal))
+
+    def _empty(self, bad_index: Array) -> None:
+        wait = Call("Plan", self.device, self).run
+        wait(_core.sync)
+        with contextlib.suppress(IndexError):
+            self.rebuild(bad_index)
+            wait(_core.sync)
 
     def counts(self, *, dtype: DType | None = None, out: Array | None = None) -> Array:
         """The number of entries of each destination, as int64 or int32.

@@ -1,13 +1,25 @@
 """Row-sparse arrays, and how they go into and come out of a call."""
 
+import copy
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from samesum import _core
 from samesum._call import Call, Place, place_of
 from samesum._core import Dtype, Tensor
 from samesum._devices import DeviceLike
-from samesum._libraries import HOST, Array, DType, Library, Shape, dtype_name
+from samesum._libraries import (
+    HOST,
+    Array,
+    DType,
+    Jax,
+    Library,
+    Shape,
+    as_numpy,
+    dtype_name,
+    library_of,
+)
 
 
 class Padded(NamedTuple):
@@ -89,10 +101,61 @@ class RowSparse:
         if self.padded.count is None:
             return array
         call = Call("RowSparse", None, array)
+        # An error on the device, of whichever stream, would otherwise pass for no rows.
         if call.ordinal != HOST:
-            call.run(_core.sync)  # an error on the device would otherwise pass for no rows
+            call.run(_core.sync)
+        count = call.integer("count", self.padded.count.item(), 0, self.capacity)
+        if call.ordinal != HOST and count == 0:
+            call.run(_core.Context.poll_streams)
         with call.library.wide_types():
-            return array[: call.integer("count", self.padded.count.item(), 0, self.capacity)]
+            return array[:count]
+
+    def trimmed(self) -> "RowSparse":
+        """The same array with room for its stored rows alone. Waits for the count.
+
+        On a GPU, `add_n` makes room for its inputs' capacities, so trim a running total now and
+        then.
+
+        >>> samesum.coalesce([7, 7, 7], [1.0, 2.0, 4.0], 9).trimmed()
+        <RowSparse (9,) of float64 with room for 1 rows>
+        """
+        count = self.padded.count
+        if count is not None:
+            count = place_of([count])[0].copy(count, "int64")
+        rows, values = (place_of([part])[0].alone(part) for part in (self.rows, self.values))
+        return self._with(Padded(rows, values, count))
+
+    def _with(self, padded: Padded) -> "RowSparse":
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), padded=padded)
+        return other
+
+    # Copies keep the capacity. A pickle has the stored rows alone: the rest is unwritten memory.
+
+    def __copy__(self) -> "RowSparse":
+        return self._with(self.padded)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "RowSparse":
+        other = object.__new__(type(self))
+        vars(other).update(copy.deepcopy(vars(self), memo))
+        return other
+
+    def __getstate__(self) -> dict[str, object]:
+        stored = self.trimmed()
+        rows, values, count = stored.padded
+        if isinstance(library_of(type(rows)), Jax):  # which would unpickle them as int32
+            stored.padded = Padded(as_numpy(rows), values, count)
+        return vars(stored)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        rows, values, count = self.padded
+        library, ordinal = place_of([values])
+        if isinstance(library, Jax):
+            rows = library.from_host(as_numpy(rows), "int64", ordinal)
+        if count is not None:
+            count = _as_int64(place_of([count])[0], count)
+        self.padded = Padded(rows, values, count)
 
     def to_dense(self, *, out: Array | None = None, device: DeviceLike = None) -> Array:
         """A dense array, with +0 in the rows that are not stored.
@@ -116,6 +179,14 @@ class RowSparse:
         x, values = sparse_input(call, "x", self)
         call.run(_core.sparse_add, call.target("out", out), x, call.options(values, alpha=alpha))
         return out
+
+
+def most_rows(x: RowSparse) -> int:
+    """The count, read at once. One that is out of range is left for C to refuse."""
+    count = x.padded.count
+    if count is None or math.prod(count.shape) != 1:
+        return x.capacity
+    return min(max(int(count.item()), 0), x.capacity)
 
 
 def _as_int64(library: Library, array: Array) -> Array:
@@ -147,8 +218,8 @@ def sparse_output(
     capacity: int,
     default: Dtype,
     dtype: DType | None,
-) -> tuple[RowSparse, _core.Sparse]:
-    """As `Call.output`, for a row-sparse result."""
+) -> tuple[RowSparse, _core.Sparse, Tensor]:
+    """As `Call.output`, for a row-sparse result, and then the view of its values."""
     if out is None:
         rows, rows_view = call.new((capacity,), Dtype.int64)
         values, values_view = call.output(None, (capacity, *shape[1:]), default, dtype)
@@ -160,7 +231,7 @@ def sparse_output(
     else:
         rows_view, values_view, count_view = (call.target("out", part) for part in out.padded)
         call.check_output(out.shape, values_view.dtype, shape, dtype)
-    return out, _core.Sparse(shape[0], rows_view, values_view, count_view)
+    return out, _core.Sparse(shape[0], rows_view, values_view, count_view), values_view
 
 
 def any_output(
@@ -170,8 +241,9 @@ def any_output(
     capacity: int | None,
     default: Dtype,
     dtype: DType | None,
-) -> tuple[Array | RowSparse, _core.Sparse | Tensor]:
+) -> tuple[Array | RowSparse, _core.Sparse | Tensor, Tensor]:
     """`out`, of either kind; or a new result, which is row-sparse if it has a `capacity`."""
     if isinstance(out, RowSparse) or (out is None and capacity is not None):
         return sparse_output(call, out, shape, capacity or 0, default, dtype)
-    return call.output(out, shape, default, dtype)
+    result, view = call.output(out, shape, default, dtype)
+    return result, view, view

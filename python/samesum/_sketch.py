@@ -32,8 +32,8 @@ def count_sketch(
     >>> samesum.count_sketch([[1.0, 2.0, 4.0]], [1, 0, 1], [1, 1, -1], 2)
     array([[ 2., -3.]])
     """
-    call = Call("count_sketch", device, x, out, h)
-    data = call.input("x", x)
+    call = Call("count_sketch", device, x, out, h, s)
+    data = call.input("x", x, call.like(x, out, s, dtype=dtype))
     buckets, _, _ = index_input(call, "h", h)
     signs = call.input("s", s, accumulator(data.dtype))
     axis = call.axis(axis, data.rank)
@@ -64,8 +64,8 @@ def count_sketch_backward(
     >>> samesum.count_sketch_backward([[10.0, 20.0]], [1, 0, 1], [1, 1, -1])
     array([[ 20.,  10., -20.]])
     """
-    call = Call("count_sketch_backward", device, grad, out, h)
-    data = call.input("grad", grad)
+    call = Call("count_sketch_backward", device, grad, out, h, s)
+    data = call.input("grad", grad, call.like(grad, out, s, dtype=dtype))
     buckets, _, columns = index_input(call, "h", h)
     signs = call.input("s", s, accumulator(data.dtype))
     axis = call.axis(axis, data.rank)
@@ -133,7 +133,7 @@ class Sketch:
         True
         """
         call = Call("Sketch.apply", device, x, out)
-        operand, data, shape = any_input(call, "x", x)
+        operand, data, shape = any_input(call, "x", x, call.like(x, out, dtype=dtype))
         axis = call.axis(axis, len(shape))
         shape = with_axes(shape, axis, 1, (self.out_dim,))
         result, target = call.output(out, shape, data.dtype, dtype)
@@ -165,7 +165,7 @@ class Sketch:
         (2, 4)
         """
         call = Call("Sketch.transpose", device, y, out)
-        data = call.input("y", y)
+        data = call.input("y", y, call.like(y, out, dtype=dtype))
         axis = call.axis(axis, data.rank)
         shape = with_axes(data.shape, axis, 1, (self._columns(call, offset, length),))
         result, target = call.output(out, shape, data.dtype, dtype)

@@ -55,6 +55,7 @@ def all_reduce(
         rows, values = (torch.cat([part] * ranks) for part in (mine.rows, mine.values))
         finished = _exchange(rows, values, [len(rows) // ranks] * ranks, x.shape, group)
         total = samesum.add_n(finished)  # owners share no row, so this only merges
+        total = total.trimmed()
         return RowSparse(total.rows, total.values, x.shape)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,71 @@ def test_compare_asks_for_the_same_bits_unless_given_a_tolerance(command):
     assert "max ULPs        1 at [1]" in out
 
 
+def test_saving_touches_no_other_file(command):
+    np.save("sum.partial.npy", [1.0])
+    assert command("run add_n sum.partial.npy [2] -d cpu --save sum.npy")[0] == 0
+    assert {path.name: np.load(path)[0] for path in Path().iterdir()} == {
+        "sum.partial.npy": 1,
+        "sum.npy": 3,
+    }
+
+
+SPARSE = {"rows": [1], "values": [2.0], "shape": [3]}
+
+
+@pytest.mark.parametrize("beside", [{}, SPARSE, {**SPARSE, "shape": [3, 3]}])
+@pytest.mark.parametrize(
+    "pair", [(1, 2), ("adam", "sgd"), ([1j], [2j]), np.uint64([2**64 - 1, 0]), (True, False)]
+)
+def test_archives_are_compared_key_by_key(command, beside, pair):
+    np.savez("a.npz", extra=pair[0], **beside)
+    np.savez_compressed("same.npz", **beside, extra=pair[0])
+    np.savez("other.npz", extra=pair[1], **beside)
+    np.savez("less.npz", **beside)
+    assert command("compare a.npz same.npz")[:2] == (0, "identical\n")
+    for line in (
+        "a.npz other.npz",
+        "a.npz other.npz --atol 0.5",
+        "a.npz less.npz",
+        "less.npz a.npz",
+    ):
+        status, out, _ = command(f"compare {line}")
+        assert status == 1
+        assert "'extra'" in out
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("a.npy [0] -1e-3 -d cpu", [0.999, 2]),
+        ("a.npy [0] 1 alpha=inf -d cpu", [np.inf, 2]),
+        ("a.npy [0,1] [-inf,nan] -d cpu", [-np.inf, np.nan]),
+        ("-d cpu a.npy [7] -d cpu -inf bounds=skip", [1, 2]),
+        ("lr=0.1.npy [0] values=lr=0.1.npy -d cpu", [10]),
+        ("alpha=1.npy [0] 1 alpha=alpha=1.npy -d cpu", [10]),
+    ],
+)
+def test_arguments_are_read_as_a_user_means_them(command, words, expected):
+    np.save("a.npy", [1.0, 2.0])
+    np.save("lr=0.1.npy", [5.0])
+    np.save("alpha=1.npy", [5.0])
+    assert command(f"run index_add {words} --save out.npy")[0] == 0
+    same(np.load("out.npy"), np.array(expected, float))
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_no_damage_to_an_archive_passes_for_a_difference(command, save):
+    save("whole.npz", **SPARSE)
+    whole = Path("whole.npz").read_bytes()
+    with zipfile.ZipFile("whole.npz") as archive:
+        directory = archive.start_dir
+    statuses = set()
+    for place in range(0, directory, 3):
+        Path("bad.npz").write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
+        statuses.add(command("compare whole.npz bad.npz")[0])
+    assert statuses == {0, 2}  # some bytes, such as dates, are no part of the arrays
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -81,6 +147,8 @@ def test_compare_asks_for_the_same_bits_unless_given_a_tolerance(command):
         ("compare a.npy empty.npy", "empty.npy is not a whole"),
         ("compare a.npy cut.npy", "cut.npy is not a whole"),
         ("compare a.npy objects.npy", "objects.npy is not a whole"),
+        ("compare a.npy twice.npy", "more follows its first array"),
+        ("run gather a.npy [0] --svae b.npy", "--svae is not"),
         ("compare a.npy other.npz", "other.npz holds ['x']"),
     ],
 )
@@ -89,6 +157,7 @@ def test_errors_are_one_line_and_lose_nothing(command, line, message):
     np.save("objects.npy", np.array([None]))
     np.savez("other.npz", x=1)
     Path("empty.npy").touch()
+    Path("twice.npy").write_bytes(Path("a.npy").read_bytes() * 2)
     Path("cut.npy").write_bytes(Path("a.npy").read_bytes()[:-3])
     status, _, err = command(line)
     assert (status, err.count("\n")) == (2, 1)

@@ -90,3 +90,34 @@ def test_compare_devices_reports_differences_and_refusals():
     for line in ("identical to cpu", "first at [1]: 3.0 against 2.0", "unsupported: no f64"):
         assert line in str(found)
     assert not compare_devices(function, ["small"])
+
+
+TOP = 2**64 - 1
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "gap"),
+    [
+        (np.uint64([TOP]), np.uint64([0]), TOP),
+        (np.uint64([TOP]), np.int64([-1]), TOP + 1),
+        (np.uint64([2**63]), np.int64([2**63 - 3]), 3),
+        ([2**63 + 2, -1], [2**63, -1], 2),
+        (2**80 + 2, 2**80, 2),
+    ],
+)
+def test_integers_beyond_int64_are_compared_exactly(a, b, gap):
+    with pytest.raises(AssertionError, match=f"max ULPs +{gap:,} at"):
+        samesum.testing.assert_close(a, b, rtol=0, atol=1)
+    samesum.testing.assert_close(a, b, rtol=0, atol=gap)
+    samesum.testing.assert_same_bits(a, a)
+
+
+def test_row_ids_have_no_tolerance():
+    a, b = (samesum.RowSparse([row], [1.0], (10**9,)) for row in (10**8, 10**8 + 1))
+    with pytest.raises(AssertionError, match="rows"):
+        samesum.testing.assert_close(a, b)
+
+
+def test_a_list_of_integers_is_never_rounded_to_be_compared():
+    with pytest.raises(TypeError, match="a does not hold real numbers of up to 64 bits"):
+        samesum.allclose([2**63 + 2, -1], [2**63, -1], 0, 0)

@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import pkgutil
+import re
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import samesum.torch
 from support import python
 
 ROOT = Path(__file__).parents[2]
+PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/*.md"))]
 MODULES = [module.name for module in pkgutil.walk_packages(samesum.__path__, "samesum.")]
 
 
@@ -27,15 +29,22 @@ def test_docstring_examples_are_true(name):
     assert found.failed == 0
 
 
-@pytest.mark.parametrize(
-    "page", ["../README.md", "python.md", "pytorch.md", "sum-rule.md", "hash.md", "mxnet.md"]
-)
-def test_the_manuals_examples_are_true(page):
-    text = (ROOT / "docs" / page).read_text().replace("```", "")
+def pages_with(mark):
+    return [page for page in PAGES if mark in (ROOT / page).read_text()]
+
+
+@pytest.mark.parametrize("page", pages_with(">>> "))
+def test_the_manuals_sessions_are_true(page):
+    text = (ROOT / page).read_text().replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, page, page, 0)
-    found = doctest.DocTestRunner().run(examples)
-    assert found.attempted > 0
-    assert found.failed == 0
+    assert doctest.DocTestRunner().run(examples).failed == 0
+
+
+@pytest.mark.parametrize("page", pages_with("```python\n"))
+def test_the_manuals_programs_run(page):
+    for program in re.findall("```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+        done = python("-c", program)
+        assert done.returncode == 0, done.stderr
 
 
 def test_the_least_squares_example_matches_numpy(device):
@@ -48,7 +57,8 @@ def test_the_least_squares_example_matches_numpy(device):
 
 def test_the_graph_example_trains_twice_to_the_same_weights(torch_device, tmp_path):
     edges = np.random.default_rng(0).integers(0, 50, (400, 2)) * 10**9
-    lines = ["# a comment", "", *(f"{a},{b}" if a < b else f"{a}\t{b}" for a, b in edges)]
+    lines = (f"{a},{b}" if a < b else f"{a:.18e}\t{b} {{}}" for a, b in edges)
+    lines = ["# a comment", "", "Node 1,Node 2", *lines]
     (tmp_path / "edges").write_text("\r\n".join(lines), encoding="utf-8-sig")
     arguments = tmp_path / "edges", "--steps=3", "--device", torch_device
     done = python(ROOT / "examples/train_gnn.py", *arguments)
