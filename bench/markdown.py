@@ -1,5 +1,6 @@
 """Results as Markdown: the targets, the cases that samesum loses, and each table."""
 
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from bench import targets
@@ -153,7 +154,10 @@ def report(tables: list[Table]) -> str:
 
 def summary(tables: list[Table]) -> Iterator[str]:
     """The paragraphs of a shorter report, for a section of another page."""
-    yield "\n".join(f"- {x}" for x in dict.fromkeys(map(_origin, tables)))
+    yield "\n".join(
+        textwrap.fill(x, 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
+        for x in dict.fromkeys(map(_origin, tables))
+    )
     for table in tables:
         for operation, contests in _by_operation(table) if table.is_listed else ():
             yield f"### {operation}"

@@ -20,6 +20,7 @@ class TorchStreams:
         self.new, self.on = torch.cuda.Stream, torch.cuda.stream
 
     def capture(self, step):
+        gc.collect()  # a graph of an earlier test that is collected within a capture would end it
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             step()
