@@ -10,9 +10,7 @@
 #include "operand.h"
 #include "samesum/samesum.h"
 
-/* Raise this with any change to what a seed generates: digests compare only within a version. */
-enum { CASE_LIST_VERSION = 1 };
-
+/* Seeds hold these numbers: see list.h. */
 typedef enum {
     CASE_INDEX_ADD,
     CASE_INDEX_ADD_BACKWARD,

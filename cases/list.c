@@ -2,36 +2,22 @@
 
 #include "random.h"
 
-static int list_kinds(case_kind *kinds) {
-    int count = 0;
-    for (int operation = 0; operation < CASE_OPERATIONS; operation++)
+static const case_operation last_operations[NEWEST_CASE_LIST] = {CASE_COMPARE};
+
+case_list standard_case_list(int version) {
+    case_list list = {version, (int)last_operations[version - 1] + 1, .scales = CASE_SCALES};
+    for (int operation = 0; operation < list.operations; operation++)
         for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
             if (case_takes(operation, dtype))
-                kinds[count++] = (case_kind){operation, dtype};
-    return count;
-}
-
-int case_kind_count(void) {
-    case_kind kinds[MAX_CASE_KINDS];
-    return list_kinds(kinds);
-}
-
-case_kind case_kind_at(int kind) {
-    case_kind kinds[MAX_CASE_KINDS];
-    list_kinds(kinds);
-    return kinds[kind];
-}
-
-case_list standard_case_list(void) {
-    return (case_list){0, (int64_t)case_kind_count() * CASE_SCALES, CASE_SCALES};
+                list.kinds[list.kind_count++] = (case_kind){operation, dtype};
+    list.count = (int64_t)list.kind_count * CASE_SCALES;
+    return list;
 }
 
 uint64_t case_list_seed(const case_list *list, int64_t i) {
-    case_kind kinds[MAX_CASE_KINDS];
-    int count = list_kinds(kinds);
-    int64_t kind = i % count;
+    int64_t kind = i % list->kind_count;
     /* Kinds start at different scales, so that even a short list has them all. */
-    int scale = (int)((i / count + 7 * kind) % list->scales);
-    return case_seed(kinds[kind].operation, kinds[kind].dtype, scale,
+    int scale = (int)((i / list->kind_count + 7 * kind) % list->scales);
+    return case_seed(list->kinds[kind].operation, list->kinds[kind].dtype, scale,
                      hash_pair(list->seed, (uint64_t)i));
 }

@@ -1,5 +1,6 @@
 # One Criterion program, run by CTest once for each device, forced path and suite. An entry is named
-# DEVICE.SUITE, has its suite as its label, and is skipped where its device is missing.
+# DEVICE.SUITE, has its suite as its label, and is skipped where its device is missing, unless the
+# environment's SAMESUM_REQUIRE names that device.
 
 find_path(CRITERION_HEADERS criterion/criterion.h REQUIRED)
 find_library(CRITERION_LIBRARY criterion REQUIRED)
@@ -36,6 +37,14 @@ else()
     $<TARGET_FILE_DIR:samesum_shared>)
 endif()
 
+add_test(NAME required-devices
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/require_devices $<TARGET_FILE:samesum_tests>)
+set_tests_properties(required-devices PROPERTIES FIXTURES_SETUP devices)
+add_test(NAME required-devices.missing
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/require_devices $<TARGET_FILE:samesum_tests>)
+set_tests_properties(required-devices.missing PROPERTIES
+  ENVIRONMENT "SAMESUM_REQUIRE=cuda;CUDA_VISIBLE_DEVICES=" WILL_FAIL ON)
+
 # add_suites(NAME DEVICE d SUITES s... [EFFORT e] [DTYPES list] [TUNING t] [ONLY glob]
 #            [UNDER script] [ENV v...])
 # DEVICE is as support/main.c reads it, and ONLY picks tests within each suite.
@@ -53,7 +62,8 @@ function(add_suites name)
     add_test(NAME ${name}.${suite}
       COMMAND ${arg_UNDER} $<TARGET_FILE:samesum_tests> --jobs 1 --filter ${suite}/${arg_ONLY})
     set_tests_properties(${name}.${suite} PROPERTIES
-      ENVIRONMENT "${environment}" LABELS ${suite} SKIP_RETURN_CODE 77 TIMEOUT 900)
+      ENVIRONMENT "${environment}" LABELS ${suite} SKIP_RETURN_CODE 77 TIMEOUT 900
+      FIXTURES_REQUIRED devices)
   endforeach()
 endfunction()
 

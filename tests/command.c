@@ -80,14 +80,22 @@ Test(command, check_fails_for_a_missing_device_and_still_checks_the_others) {
     EXPECT_LINE("^cpu +10 of 10 cases identical");
 }
 
-/* If a change to the generator moves this, raise CASE_LIST_VERSION and update docs/check.md. */
+/* Of case list 1, for good: a change that moves it is wrong. */
 #define PUBLISHED_DIGEST "0dc870f1a3b7ba55"
 
 Test(command, check_gives_the_published_digests) {
-    cr_expect_eq(run(SAMESUM, "check cpu --json"), 0);
+    cr_expect_eq(run(SAMESUM, "check cpu --list 1 --json"), 0);
     EXPECT_LINE(
         "\"case_list\": 1, \"seed\": \"0\", \"scales\": 32, \"cases\": 4224, \"passed\": true");
     EXPECT_LINE("^ +\"verdict\": \"identical\", .*\"digest\": \"" PUBLISHED_DIGEST "\"");
+}
+
+Test(command, check_keeps_the_digests_of_other_seeds_and_sizes_of_list_1) {
+    cr_expect_eq(run(SAMESUM, "check cpu --cases 1000 --seed 7 --scales 12 --list 1"), 0);
+    EXPECT_LINE("^samesum [0-9.]+, case list 1, seed 7, 12 scales, 1000 cases$");
+    EXPECT_LINE("^cpu +1000 of 1000 cases identical, digest 37f3d04484db4120$");
+    cr_expect_eq(run(SAMESUM, "check --list 99 2>&1"), 2);
+    EXPECT_LINE("--list takes a number from 1 to [0-9]+, not '99'");
 }
 
 Test(command, check_names_the_scales_that_its_digests_depend_on) {

@@ -39,7 +39,9 @@ Test(oracle, rounds_between_every_two_halves_to_nearest_even) {
 Test(oracle, small_cases_already_reach_every_feature) {
     enum { FEATURES = 16 };
     int reached[FEATURES] = {0};
-    case_list list = {.count = 5000, .scales = SCALE_SMALL + 1};
+    case_list list = standard_case_list(NEWEST_CASE_LIST);
+    list.count = 5000;
+    list.scales = SCALE_SMALL + 1;
     for (int64_t i = 0; i < list.count; i++) {
         test_case *c = case_create(case_list_seed(&list, i));
         const operand *out = c->out.values;

@@ -12,13 +12,15 @@
 enum { MOST_JOBS = 256 };
 
 static const char usage[] =
-    "usage: samesum check [DEVICE...] [--json] [--cases N] [--seed S] [--scales N] [--jobs N]\n"
+    "usage: samesum check [DEVICE...] [--json] [--list N] [--cases N] [--seed S] [--scales N]\n"
+    "                     [--jobs N]\n"
     "       samesum check [DEVICE...] --replay CASE\n\n"
     "Runs one list of cases on every device, or those named, and holds each result against\n"
     "a naive oracle, bit for bit. Two machines agree if their digests do, for the same case\n"
     "list, seed, scales and number of cases. Exits with 1 if a device differs, crashes or\n"
     "cannot be opened.\n\n"
     "  --json         print the results as JSON\n"
+    "  --list N       take case list N, whose digests never change (default: the newest)\n"
     "  --cases N      run N cases instead of the standard number\n"
     "  --seed S       draw other cases than the standard ones, which have seed 0\n"
     "  --scales N     keep to the N smallest of the 32 sizes of case, for a slow device\n"
@@ -26,8 +28,7 @@ static const char usage[] =
     "  --replay CASE  describe and run the one case that a failure names\n";
 
 typedef struct {
-    case_list list;
-    int jobs;
+    uint64_t list, cases, seed, scales, jobs; /* 0 cases are the standard number */
     bool json;
     bool replays;
     uint64_t replayed;
@@ -46,26 +47,20 @@ static bool parse_number(const char *option, uint64_t least, uint64_t most, uint
 }
 
 static bool apply_option(check_options *options, int option) {
-    uint64_t value = 0;
-    bool good = true;
     switch (option) {
     case 'j':
         options->json = true;
         return true;
+    case 'l':
+        return parse_number("--list", 1, NEWEST_CASE_LIST, &options->list);
     case 'n':
-        good = parse_number("--cases", 1, UINT32_MAX, &value);
-        options->list.count = (int64_t)value;
-        return good;
+        return parse_number("--cases", 1, UINT32_MAX, &options->cases);
     case 'z':
-        good = parse_number("--scales", 1, CASE_SCALES, &value);
-        options->list.scales = (int)value;
-        return good;
+        return parse_number("--scales", 1, CASE_SCALES, &options->scales);
     case 'p':
-        good = parse_number("--jobs", 1, MOST_JOBS, &value);
-        options->jobs = (int)value;
-        return good;
+        return parse_number("--jobs", 1, MOST_JOBS, &options->jobs);
     case 's':
-        return parse_number("--seed", 0, UINT64_MAX, &options->list.seed);
+        return parse_number("--seed", 0, UINT64_MAX, &options->seed);
     case 'r':
         options->replays = true;
         return parse_number("--replay", 0, UINT64_MAX, &options->replayed);
@@ -110,7 +105,11 @@ static bool replay(uint64_t seed, const inventory *found) {
 static bool check(const check_options *options, const inventory *found) {
     if (options->replays)
         return replay(options->replayed, found);
-    survey results = run_survey(options->list, found, options->jobs);
+    case_list list = standard_case_list((int)options->list);
+    list.seed = options->seed;
+    list.scales = (int)options->scales;
+    list.count = options->cases ? (int64_t)options->cases : list.count;
+    survey results = run_survey(list, found, (int)options->jobs);
     if (options->json)
         print_survey_json(&results);
     else
@@ -119,12 +118,16 @@ static bool check(const check_options *options, const inventory *found) {
 }
 
 int check_command(int argc, char **argv) {
-    static const struct option known[] = {
-        {"help", no_argument, NULL, 'h'},         {"json", no_argument, NULL, 'j'},
-        {"cases", required_argument, NULL, 'n'},  {"seed", required_argument, NULL, 's'},
-        {"scales", required_argument, NULL, 'z'}, {"jobs", required_argument, NULL, 'p'},
-        {"replay", required_argument, NULL, 'r'}, {0}};
-    check_options options = {.list = standard_case_list()};
+    static const struct option known[] = {{"help", no_argument, NULL, 'h'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"cases", required_argument, NULL, 'n'},
+                                          {"seed", required_argument, NULL, 's'},
+                                          {"scales", required_argument, NULL, 'z'},
+                                          {"jobs", required_argument, NULL, 'p'},
+                                          {"replay", required_argument, NULL, 'r'},
+                                          {"list", required_argument, NULL, 'l'},
+                                          {0}};
+    check_options options = {.list = NEWEST_CASE_LIST, .scales = CASE_SCALES};
     for (int option = 0; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == 'h') {
             fputs(usage, stdout);

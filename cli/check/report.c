@@ -29,7 +29,7 @@ static uint32_t short_digest(const kind_result *result) {
 /* The sums of a device's counts, its worst verdict and a digest of its digests. */
 static kind_result device_total(const survey *found, int device) {
     kind_result total = {0};
-    for (int kind = 0; kind < case_kind_count(); kind++) {
+    for (int kind = 0; kind < found->list.kind_count; kind++) {
         const kind_result *result = &found->results[device][kind];
         total.verdict = result->verdict > total.verdict ? result->verdict : total.verdict;
         total.cases += result->cases;
@@ -51,9 +51,9 @@ bool survey_passed(const survey *found) {
 static const char *operation_verdict(const survey *found, int device, case_operation operation) {
     verdict worst = IDENTICAL;
     int64_t compared = 0;
-    for (int kind = 0; kind < case_kind_count(); kind++) {
+    for (int kind = 0; kind < found->list.kind_count; kind++) {
         const kind_result *result = &found->results[device][kind];
-        if (case_kind_at(kind).operation != operation)
+        if (found->list.kinds[kind].operation != operation)
             continue;
         worst = result->verdict > worst ? result->verdict : worst;
         compared += result->cases - result->unsupported;
@@ -71,7 +71,7 @@ static void print_verdicts(const survey *found) {
     printf("\n%-22s", "operation");
     for (int device = 0; device < found->devices->count; device++)
         printf("  %-*s", column_width(found, device), device_at(found, device)->name);
-    for (int operation = 0; operation < CASE_OPERATIONS; operation++) {
+    for (int operation = 0; operation < found->list.operations; operation++) {
         printf("\n%-22s", case_operation_name(operation));
         for (int device = 0; device < found->devices->count; device++)
             printf("  %-*s", column_width(found, device),
@@ -85,7 +85,7 @@ static void print_digests(const survey *found, int device) {
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
         printf(" %8s", samesum_dtype_name(dtype));
     const kind_result *result = found->results[device];
-    for (int operation = 0; operation < CASE_OPERATIONS; operation++) {
+    for (int operation = 0; operation < found->list.operations; operation++) {
         printf("\n%-22s", case_operation_name(operation));
         for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
             bool taken = case_takes(operation, dtype);
@@ -109,11 +109,11 @@ static bool repeats_earlier_device(const survey *found, int device) {
 static void print_failures(const survey *found, int device) {
     const char *name = device_at(found, device)->name;
     int shown = 0;
-    for (int kind = 0; kind < case_kind_count(); kind++) {
+    for (int kind = 0; kind < found->list.kind_count; kind++) {
         const kind_result *result = &found->results[device][kind];
         if (result->verdict < DIFFERS || shown++ >= MOST_DETAILS_SHOWN)
             continue;
-        case_kind of = case_kind_at(kind);
+        case_kind of = found->list.kinds[kind];
         printf("  %s %s: %s\n    samesum check %s --replay 0x%016" PRIx64 "\n",
                case_operation_name(of.operation), samesum_dtype_name(of.dtype), result->detail,
                name, result->seed);
@@ -140,7 +140,7 @@ static void print_summary(const survey *found, int device) {
 
 void print_survey(const survey *found) {
     printf("samesum %s, case list %d, seed %" PRIu64 ", %d scales, %" PRId64 " cases\n\n",
-           samesum_version(), CASE_LIST_VERSION, found->list.seed, found->list.scales,
+           samesum_version(), found->list.version, found->list.seed, found->list.scales,
            found->list.count);
     for (int device = 0; device < found->devices->count; device++)
         print_device(device_at(found, device));
@@ -185,9 +185,9 @@ static void print_device_results_json(const survey *found, int device) {
     printf(",\n   ");
     print_result_json(&total, digest);
     printf(", \"results\": [");
-    for (int kind = 0; kind < case_kind_count() && was_run(found, device); kind++) {
+    for (int kind = 0; kind < found->list.kind_count && was_run(found, device); kind++) {
         printf("%s\n    ", kind ? "," : "");
-        print_kind_json(&found->results[device][kind], case_kind_at(kind));
+        print_kind_json(&found->results[device][kind], found->list.kinds[kind]);
     }
     printf("]}");
 }
@@ -195,7 +195,7 @@ static void print_device_results_json(const survey *found, int device) {
 void print_survey_json(const survey *found) {
     printf("{\"version\": \"%s\", \"case_list\": %d, \"seed\": \"%" PRIu64
            "\", \"scales\": %d, \"cases\": %" PRId64 ", \"passed\": %s, \"devices\": [",
-           samesum_version(), CASE_LIST_VERSION, found->list.seed, found->list.scales,
+           samesum_version(), found->list.version, found->list.seed, found->list.scales,
            found->list.count, survey_passed(found) ? "true" : "false");
     for (int device = 0; device < found->devices->count; device++) {
         printf("%s\n  ", device ? "," : "");

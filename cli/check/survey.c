@@ -49,7 +49,7 @@ static void run_kind(worker *self, samesum_context *ctx) {
         [CASE_IDENTICAL] = IDENTICAL, [CASE_UNSUPPORTED] = UNSUPPORTED, [CASE_DIFFERS] = DIFFERS};
     const case_list *list = &self->survey->list;
     kind_result *result = &self->survey->results[self->device][self->kind];
-    for (int64_t i = self->kind; i < list->count; i += case_kind_count()) {
+    for (int64_t i = self->kind; i < list->count; i += list->kind_count) {
         self->seed = case_list_seed(list, i);
         test_case *c = case_create(self->seed);
         case_outcome outcome = case_run(ctx, c);
@@ -68,7 +68,7 @@ static void run_kind(worker *self, samesum_context *ctx) {
 
 static bool take_kind(worker *self) {
     int kind = atomic_fetch_add(&self->counters->next_kind[self->device], 1);
-    if (kind >= case_kind_count())
+    if (kind >= self->survey->list.kind_count)
         return false;
     self->kind = kind;
     self->seed = case_list_seed(&self->survey->list, kind);

@@ -1,4 +1,7 @@
-"""Fixtures for each device and each array library. What this machine lacks is skipped."""
+"""Fixtures for each device and each array library.
+
+What this machine lacks is skipped, unless SAMESUM_REQUIRE names it.
+"""
 
 import os
 
@@ -24,7 +27,9 @@ settings.load_profile("quick")
 
 def require(device):
     if device not in map(str, samesum.devices()):
-        pytest.skip(f"no {device}")
+        names = {"cuda:0": {"cuda"}, "opencl:0": {"pocl", "opencl-gpu"}}[device]
+        is_required = names & set(os.environ.get("SAMESUM_REQUIRE", "").split(","))
+        (pytest.fail if is_required else pytest.skip)(f"no {device}")
     return device
 
 
