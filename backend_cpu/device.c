@@ -11,7 +11,7 @@
 
 #include "backend_cpu/kernels.h"
 #include "backend_cpu/threads.h"
-#include "common/primitives/group.h"
+#include "common/segments/segments.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
@@ -67,7 +67,7 @@ static samesum_status open_device(int number, const samesum_context_options *opt
 #endif
     base->device.memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     base->device.lacks = lacks;
-    cpu->fault.suspect = NO_SUSPECT;
+    cpu->fault.first_bad = NONE_BAD;
     base->fault = (View){.at = (uintptr_t)&cpu->fault, .buffer = (uintptr_t)&cpu->fault};
     *ctx = base;
     return follow_thread_count(base);
@@ -129,7 +129,7 @@ static samesum_status launch_loop(samesum_context *ctx, const Launch *launch) {
         workers == 1 || ctx->tuning.units == 1 ? 1 : threads_that_start(ctx->tuning.units);
     if (threads == 1) {
         for (i64 id = 0; id < workers; id++)
-            kernel(launch->args, (Worker){id, workers, id, 0});
+            kernel(launch->args, (Thread){id, workers, id, 0});
         return SAMESUM_OK;
     }
 #pragma omp parallel num_threads(threads)
@@ -139,7 +139,7 @@ static samesum_status launch_loop(samesum_context *ctx, const Launch *launch) {
         (void)fesetenv(FE_DFL_ENV);
 #pragma omp for schedule(dynamic) nowait
         for (i64 id = 0; id < workers; id++)
-            kernel(launch->args, (Worker){id, workers, id, 0});
+            kernel(launch->args, (Thread){id, workers, id, 0});
         (void)fesetenv(&threads_mode);
     }
     return SAMESUM_OK;

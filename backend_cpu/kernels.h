@@ -4,13 +4,13 @@
 
 #include "common/kernels/list.h"
 
-/* Worker `id` of `count`. Each is a work-group of its own. */
+/* Thread `id` of `count`. Each is a work-group of its own. */
 typedef struct {
     i64 id, count, group;
-    int lane;
-} Worker;
+    int local_id;
+} Thread;
 
-typedef void (*CpuKernel)(const void *args, Worker w);
+typedef void (*CpuKernel)(const void *args, Thread self);
 
 #define CPU_TABLE(isa, element) PASTE(PASTE(cpu_, isa), PASTE(_, element))
 

@@ -24,12 +24,12 @@
 
 /* The body works on its own copy of the arguments, which no store can be taken to change. */
 #define KERNEL(name, Args)                                                                         \
-    INLINE void name##_body(const Args *a, Worker w);                                              \
-    static void name##_kernel(const void *args, Worker w) {                                        \
+    INLINE void name##_body(const Args *a, Thread self);                                           \
+    static void name##_kernel(const void *args, Thread self) {                                     \
         const Args own = *(const Args *)args;                                                      \
-        name##_body(&own, w);                                                                      \
+        name##_body(&own, self);                                                                   \
     }                                                                                              \
-    INLINE void name##_body(const Args *a, Worker w)
+    INLINE void name##_body(const Args *a, Thread self)
 
 INLINE u64 multiply_high(u64 x, u64 y) {
     __extension__ typedef unsigned __int128 Wide;

@@ -5,7 +5,7 @@
 #include <cuda.h>
 
 #include "backend_cuda/kernels.h"
-#include "common/call.h"
+#include "common/runtime/call.h"
 
 /* What the library changes on a thread while it works there. */
 typedef struct {
@@ -57,7 +57,7 @@ samesum_status ready_flag(samesum_context *ctx);
 samesum_status allocate_on_gpu(samesum_context *ctx, size_t bytes, bool scratch, void **memory);
 void release_on_gpu(samesum_context *ctx, void *memory, bool scratch);
 samesum_status inspect_pointer(samesum_context *ctx, const char *name, void *memory, i64 low,
-                               i64 high, Whereabouts *where);
+                               i64 high, Placement *where);
 samesum_status write_to_gpu(samesum_context *ctx, View to, const void *host, size_t bytes);
 samesum_status post_to_gpu(samesum_context *ctx, View to, const void *host, size_t bytes);
 samesum_status read_from_gpu(samesum_context *ctx, void *host, View from, size_t bytes);

@@ -2,10 +2,10 @@
 #include "backend_cuda/kernels.h"
 
 static __global__ void renew(Fault *flag, const volatile Fault *mirror) {
-    Fault clear = {FAULT_NONE, NO_SUSPECT, reinterpret_cast<u64>(mirror)};
+    Fault clear = {FAULT_NONE, NONE_BAD, reinterpret_cast<u64>(mirror)};
     /* The mirror is across the bus, and each replay of a graph comes here. */
-    bool is_clear =
-        flag->kind == clear.kind && flag->suspect == clear.suspect && flag->mirror == clear.mirror;
+    bool is_clear = flag->kind == clear.kind && flag->first_bad == clear.first_bad &&
+                    flag->mirror == clear.mirror;
     if (!is_clear && mirror->kind == FAULT_NONE)
         *flag = clear;
 }

@@ -63,7 +63,7 @@ static bool host_can_read(void *address) {
 }
 
 samesum_status inspect_pointer(samesum_context *ctx, const char *name, void *memory, i64 low,
-                               i64 high, Whereabouts *where) {
+                               i64 high, Placement *where) {
     (void)high, (void)where;
     void *first = (void *)((uintptr_t)memory + (u64)low);
     struct cudaPointerAttributes found;

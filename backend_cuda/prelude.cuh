@@ -34,14 +34,14 @@ INLINE void follow_earlier_kernels() {
 #endif
 }
 
-/* Thread `id` of `count`, which is number `lane` in its block. */
-struct Worker {
+/* Thread `id` of `count`, which is number `local_id` in its block. */
+struct Thread {
     i64 id, count, group;
-    int lane;
+    int local_id;
     u64 *shared;
 };
 
-INLINE Worker this_worker() {
+INLINE Thread this_thread() {
     extern __shared__ __align__(16) u64 shared[];
     return {(i64)blockIdx.x * GROUP + threadIdx.x, (i64)gridDim.x * GROUP, blockIdx.x,
             (int)threadIdx.x, shared};
@@ -56,13 +56,13 @@ INLINE Worker this_worker() {
 #endif
 
 #define KERNEL(name, Args)                                                                         \
-    INLINE void name##_body(const Args *a, Worker w);                                              \
+    INLINE void name##_body(const Args *a, Thread self);                                           \
     static __global__ __launch_bounds__(GROUP, resident_blocks(KERNEL_##name, SIZE)) void          \
     KERNEL_NAME(name)(const __grid_constant__ Args args) {                                         \
         follow_earlier_kernels();                                                                  \
-        name##_body(&args, this_worker());                                                         \
+        name##_body(&args, this_thread());                                                         \
     }                                                                                              \
-    INLINE void name##_body(const Args *a, Worker w)
+    INLINE void name##_body(const Args *a, Thread self)
 
 #define multiply_high __umul64hi
 #define bits_of_float __float_as_uint
@@ -89,7 +89,7 @@ INLINE u32 float_to_f16(float x) {
 #define load_once __ldcs /* leaves the cache to other data */
 #define group_barrier __syncthreads
 #define value_across(x, lanes) __shfl_xor_sync(~0u, x, lanes)
-#define in_any_lane(condition) __any_sync(~0u, condition)
+#define any_in_warp(condition) __any_sync(~0u, condition)
 #define fence_for_host __threadfence_system
 #define peek_u32(word) (*(volatile u32 *)(word))
 #define atomic_min_u32 atomicMin

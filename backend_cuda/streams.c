@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "backend_cuda/backend.h"
-#include "common/memory.h"
+#include "common/runtime/memory.h"
 
 struct StreamState {
     cudaStream_t stream;
@@ -72,7 +72,7 @@ samesum_status open_streams(CudaContext *cuda) {
     TRY_CUDA(load_renew_flag());
     TRY(add_state(&cuda->states, false));
     StreamState *state = cuda->states;
-    Fault clear = {.suspect = NO_SUSPECT, .mirror = (uintptr_t)state->mirror_on_device};
+    Fault clear = {.first_bad = NONE_BAD, .mirror = (uintptr_t)state->mirror_on_device};
     TRY_CUDA(
         cudaMemcpyAsync(state->flag, &clear, sizeof clear, cudaMemcpyDefault, cuda->own_stream));
     TRY_CUDA(cudaStreamSynchronize(cuda->own_stream));

@@ -9,13 +9,13 @@
 constexpr int wanted_blocks(KernelId kernel, int element_size) {
     switch (kernel) {
     case KERNEL_copy_flat:
-    case KERNEL_map_turned:
+    case KERNEL_map_transposed:
         return 8;
     case KERNEL_double_by_row:
     case KERNEL_double_by_column:
         return 6;
-    case KERNEL_allclose_line:
-    case KERNEL_gather_lines:
+    case KERNEL_allclose_flat:
+    case KERNEL_gather_last_axis:
     case KERNEL_locate:
     case KERNEL_reduce_squares:
     case KERNEL_reduce_staged:
@@ -32,13 +32,13 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_sum_across:
     case KERNEL_double_by_element:
     case KERNEL_map_single:
-    case KERNEL_scatter_lines:
-    case KERNEL_gather_cached_lines:
+    case KERNEL_scatter_last_axis:
+    case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:
         return 4;
     case KERNEL_map_packed:
     case KERNEL_reduce_products:
-    case KERNEL_compare_line:
+    case KERNEL_compare_flat:
         return 3;
     default:
         return 2;

@@ -10,5 +10,5 @@ foreach(name kernels probe)
   list(APPEND embedded ${output})
 endforeach()
 
-samesum_add_objects(samesum_opencl api.c device.c memory.c program.c site.c ${embedded})
+samesum_add_objects(samesum_opencl api.c context.c device.c memory.c program.c ${embedded})
 target_include_directories(samesum_opencl SYSTEM PRIVATE ${SAMESUM_OPENCL_HEADERS})

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "common/status.h"
+#include "common/runtime/status.h"
 
 /* clang-format off */
 #define OPENCL_FUNCTIONS(X)                                                                        \

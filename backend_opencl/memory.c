@@ -9,8 +9,8 @@ bool host_has_room(size_t bytes) {
     return room != MAP_FAILED && munmap(room, bytes) == 0;
 }
 
-static const Site *site_of(const samesum_context *ctx) {
-    return ((const OpenClContext *)ctx)->site;
+static const Device *device_of(const samesum_context *ctx) {
+    return ((const OpenClContext *)ctx)->device;
 }
 
 /* Elsewhere CL_OUT_OF_RESOURCES can also stand for a kernel that went wrong. */
@@ -31,17 +31,17 @@ static samesum_status commit_scratch(samesum_context *ctx, void **memory) {
 }
 
 samesum_status allocate_buffer(samesum_context *ctx, size_t bytes, bool scratch, void **memory) {
-    const Site *site = site_of(ctx);
-    REQUIRE(bytes <= site->largest_buffer, SAMESUM_NO_MEMORY,
+    const Device *device = device_of(ctx);
+    REQUIRE(bytes <= device->largest_buffer, SAMESUM_NO_MEMORY,
             "%zu bytes pass the largest buffer of %s, %" PRIu64, bytes, ctx->name,
-            (uint64_t)site->largest_buffer);
-    bool is_on_host = !site->hardware.is_gpu;
+            (uint64_t)device->largest_buffer);
+    bool is_on_host = !device->hardware.is_gpu;
     REQUIRE(!is_on_host || host_has_room(bytes + ROOM_TO_COMPILE), SAMESUM_NO_MEMORY,
             "the host has no room for %zu bytes beside the compiler of %s", bytes, ctx->name);
     /* Without the flag, PoCL allocates at first use and aborts if it cannot. */
     cl_mem_flags flags = CL_MEM_READ_WRITE | (is_on_host ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int error;
-    *memory = cl.CreateBuffer(site->context, flags, bytes, NULL, &error);
+    *memory = cl.CreateBuffer(device->context, flags, bytes, NULL, &error);
     TRY(allocation_status(error, "CreateBuffer"));
     return scratch ? commit_scratch(ctx, memory) : SAMESUM_OK;
 }
@@ -52,7 +52,7 @@ void release_buffer(samesum_context *ctx, void *memory, bool scratch) {
 }
 
 samesum_status inspect_buffer(samesum_context *ctx, const char *name, void *memory, i64 low,
-                              i64 high, Whereabouts *where) {
+                              i64 high, Placement *where) {
     cl_context context = NULL;
     cl_mem parent = NULL;
     size_t size = 0, origin = 0;
@@ -61,7 +61,7 @@ samesum_status inspect_buffer(samesum_context *ctx, const char *name, void *memo
     cl_mem_object_type type = 0;
     REQUIRE(cl.GetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ==
                     CL_SUCCESS &&
-                context == site_of(ctx)->context,
+                context == device_of(ctx)->context,
             SAMESUM_BAD_ARGUMENT, "%s is not a buffer of this context's cl_context", name);
     TRY_CL(GetMemObjectInfo(memory, CL_MEM_TYPE, sizeof type, &type, NULL));
     REQUIRE(type == CL_MEM_OBJECT_BUFFER, SAMESUM_BAD_ARGUMENT, "%s is an image or a pipe", name);
@@ -74,8 +74,8 @@ samesum_status inspect_buffer(samesum_context *ctx, const char *name, void *memo
     TRY_CL(GetMemObjectInfo(memory, CL_MEM_HOST_PTR, sizeof host, (void *)&host, NULL));
     TRY_CL(GetMemObjectInfo(memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL));
     /* Buffers that wrap the host's memory overlap where that does. */
-    *where = host ? (Whereabouts){.start = (uintptr_t)host, .misaligned = (uintptr_t)host % 16 != 0}
-                  : (Whereabouts){.allocation = parent ? parent : memory, .start = origin};
+    *where = host ? (Placement){.start = (uintptr_t)host, .misaligned = (uintptr_t)host % 16 != 0}
+                  : (Placement){.allocation = parent ? parent : memory, .start = origin};
     where->read_only = flags & CL_MEM_READ_ONLY;
     where->write_only = flags & CL_MEM_WRITE_ONLY;
     return SAMESUM_OK;
@@ -89,8 +89,9 @@ samesum_status write_buffer(samesum_context *ctx, View to, const void *host, siz
 
 samesum_status post_buffer(samesum_context *ctx, View to, const void *host, size_t bytes) {
     cl_int error;
-    cl_mem staged = cl.CreateBuffer(site_of(ctx)->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
-                                    bytes, (void *)host, &error);
+    cl_mem staged =
+        cl.CreateBuffer(device_of(ctx)->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes,
+                        (void *)host, &error);
     TRY(allocation_status(error, "CreateBuffer"));
     error =
         cl.EnqueueCopyBuffer(queue_of(ctx), staged, buffer_of(to), 0, to.at, bytes, 0, NULL, NULL);

@@ -17,12 +17,12 @@
 #define UNROLL _Pragma("unroll")
 #define VECTORIZE _Pragma("clang loop vectorize(assume_safety)")
 
-/* Work-item `id` of `count`, which is number `lane` in its work-group. */
+/* Thread `id` of `count`, which is number `local_id` in its work-group. */
 typedef struct {
     i64 id, count, group;
-    int lane;
+    int local_id;
     local ulong *shared;
-} Worker;
+} Thread;
 
 /* A struct cannot carry buffers, so they come beside it, one for each view. Adding each one's
  * address to its view's offset leaves the arguments as they are on the other back ends. They
@@ -33,7 +33,7 @@ typedef struct {
     *(u64 *)((char *)&args + k * sizeof(View)) += (uintptr_t)buffer##k
 
 #define KERNEL(name, Args)                                                                         \
-    INLINE void name##_body(const Args *a, Worker w);                                              \
+    INLINE void name##_body(const Args *a, Thread self);                                           \
     kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void name##_kernel(                  \
         Args given, local ulong *shared, global char *buffer0, global char *buffer1,               \
         global char *buffer2, global char *buffer3, global char *buffer4, global char *buffer5,    \
@@ -49,11 +49,11 @@ typedef struct {
         BIND(7);                                                                                   \
         BIND(8);                                                                                   \
         BIND(9);                                                                                   \
-        Worker w = {get_global_id(0), get_global_size(0), get_group_id(0), get_local_id(0),        \
-                    shared};                                                                       \
-        name##_body(&args, w);                                                                     \
+        Thread self = {get_global_id(0), get_global_size(0), get_group_id(0), get_local_id(0),     \
+                       shared};                                                                    \
+        name##_body(&args, self);                                                                  \
     }                                                                                              \
-    INLINE void name##_body(const Args *a, Worker w)
+    INLINE void name##_body(const Args *a, Thread self)
 
 #define multiply_high(x, y) mul_hi((u64)(x), (u64)(y))
 #define count_bits(x) ((int)popcount(x))
@@ -144,7 +144,7 @@ OVERLOADED double value_across(double x, int lanes) {
 }
 #endif
 
-INLINE bool in_any_lane(bool condition) {
+INLINE bool any_in_warp(bool condition) {
     u32 any = condition;
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.any.pred p, p, -1;"
                  "selp.u32 %0, 1, 0, p; }"

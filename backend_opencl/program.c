@@ -28,32 +28,32 @@ ALL_KERNELS(CHECK_SIZE)
 
 static pthread_mutex_t building = PTHREAD_MUTEX_INITIALIZER;
 
-static samesum_status report_build_failure(const Site *site, cl_program program, cl_int error,
+static samesum_status report_build_failure(const Device *device, cl_program program, cl_int error,
                                            const char *options) {
     size_t size = 0;
-    (void)cl.GetProgramBuildInfo(program, site->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    (void)cl.GetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
     if (log)
-        (void)cl.GetProgramBuildInfo(program, site->device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        (void)cl.GetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
     set_message("OpenCL error %d in building kernels with \"%s\":\n%s", error, options,
                 log ? log : "");
     free(log);
     return SAMESUM_DRIVER_FAILED;
 }
 
-samesum_status build_program(const Site *site, const char *source, const char *options,
+samesum_status build_program(const Device *device, const char *source, const char *options,
                              cl_program *program) {
     REQUIRE(host_has_room(ROOM_TO_COMPILE), SAMESUM_NO_MEMORY,
             "the host has under %zu MiB left for OpenCL's compiler", ROOM_TO_COMPILE >> 20);
     cl_int error;
-    cl_program made = cl.CreateProgramWithSource(site->context, 1, &source, NULL, &error);
+    cl_program made = cl.CreateProgramWithSource(device->context, 1, &source, NULL, &error);
     TRY(opencl_status(error, "CreateProgramWithSource"));
-    error = cl.BuildProgram(made, 1, &site->device, options, NULL, NULL);
+    error = cl.BuildProgram(made, 1, &device->id, options, NULL, NULL);
     if (error == CL_SUCCESS) {
         *program = made;
         return SAMESUM_OK;
     }
-    samesum_status status = report_build_failure(site, made, error, options);
+    samesum_status status = report_build_failure(device, made, error, options);
     cl.ReleaseProgram(made);
     return status;
 }
@@ -66,22 +66,22 @@ void free_programs(Program *programs) {
     }
 }
 
-static samesum_status find_program(Site *site, const char *options, cl_program *program) {
-    for (const Program *known = site->programs; known; known = known->next) {
+static samesum_status find_program(Device *device, const char *options, cl_program *program) {
+    for (const Program *known = device->programs; known; known = known->next) {
         *program = known->program;
         if (strcmp(known->options, options) == 0)
             return SAMESUM_OK;
     }
     Program *added = calloc(1, sizeof *added);
     REQUIRE(added, SAMESUM_NO_MEMORY, "the host is out of memory");
-    samesum_status status = build_program(site, kernels_source, options, &added->program);
+    samesum_status status = build_program(device, kernels_source, options, &added->program);
     if (status != SAMESUM_OK) {
         free(added);
         return status;
     }
     memcpy(added->options, options, OPTIONS_SIZE);
-    added->next = site->programs;
-    site->programs = added;
+    added->next = device->programs;
+    device->programs = added;
     *program = added->program;
     return SAMESUM_OK;
 }
@@ -89,9 +89,9 @@ static samesum_status find_program(Site *site, const char *options, cl_program *
 /* A kernel that needs many registers may not get work-groups as large as the device's largest. */
 static samesum_status keep_if_it_fits(OpenClContext *opencl, cl_kernel made, cl_kernel *kept) {
     size_t limit = 0;
-    cl_int error = cl.GetKernelWorkGroupInfo(made, opencl->site->device, CL_KERNEL_WORK_GROUP_SIZE,
+    cl_int error = cl.GetKernelWorkGroupInfo(made, opencl->device->id, CL_KERNEL_WORK_GROUP_SIZE,
                                              sizeof limit, &limit, NULL);
-    bool fits = limit >= (size_t)opencl->base.tuning.group || opencl->site->understates_groups;
+    bool fits = limit >= (size_t)opencl->base.tuning.group || opencl->device->understates_groups;
     if (error == CL_SUCCESS && fits) {
         *kept = made;
         return SAMESUM_OK;
@@ -115,12 +115,13 @@ samesum_status prepare_kernel(samesum_context *ctx, KernelId kernel, int dtype) 
         "-w -DONE_MODULE -DMODULE_%s -DSHAPE_GPU=%d -DGROUP=%d -DHAS_F64=%d "
         "-DHAS_ATOMICS_64=%d -DHAS_PTX=%d%s%s%s",
         kernels[kernel].module, ctx->tuning.gpu_shape, ctx->tuning.group,
-        !(lacks & SAMESUM_LACKS_F64), !(lacks & SAMESUM_LACKS_ATOMICS_64), opencl->site->takes_ptx,
+        !(lacks & SAMESUM_LACKS_F64), !(lacks & SAMESUM_LACKS_ATOMICS_64),
+        opencl->device->takes_ptx,
         lacks & SAMESUM_LACKS_EXACT_DIVISION ? "" : " -cl-fp32-correctly-rounded-divide-sqrt",
         dtype == UNTYPED ? "" : " -DELEMENT=", dtype == UNTYPED ? "" : samesum_dtype_name(dtype));
     cl_program program = NULL;
     pthread_mutex_lock(&building);
-    samesum_status status = find_program(opencl->site, options, &program);
+    samesum_status status = find_program(opencl->device, options, &program);
     pthread_mutex_unlock(&building);
     TRY(status);
     cl_int error;
@@ -145,7 +146,7 @@ bool shrink_groups(samesum_context *ctx) {
     if (!opencl->has_misfit)
         return false;
     opencl->has_misfit = false;
-    Hardware hardware = opencl->site->hardware;
+    Hardware hardware = opencl->device->hardware;
     hardware.largest_group = ctx->tuning.group / 2;
     hardware.has_gpu_shape = hardware.largest_group >= hardware.smallest_group;
     if (!hardware.has_gpu_shape && !hardware.has_cpu_shape)

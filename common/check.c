@@ -47,7 +47,7 @@ samesum_status check_memory(Call *call, const char *name, const samesum_tensor *
         return SAMESUM_OK;
     REQUIRE(t->memory, SAMESUM_BAD_ARGUMENT, "%s has shape %s but no memory", name,
             shape_text(t).text);
-    Whereabouts where = {.start = (uintptr_t)t->memory};
+    Placement where = {.start = (uintptr_t)t->memory};
     if (call->ctx->backend->inspect)
         TRY(call->ctx->backend->inspect(call->ctx, name, t->memory, low, high, &where));
     REQUIRE((where.start + (u64)t->offset) % (u64)size_of(t->dtype) == 0, SAMESUM_BAD_ARGUMENT,
@@ -179,7 +179,7 @@ samesum_status check_same_dtype(const char *name, const samesum_tensor *t, int d
     return SAMESUM_OK;
 }
 
-samesum_status check_kin_dtype(const char *name, const samesum_tensor *t, int data) {
+samesum_status check_data_or_accumulator(const char *name, const samesum_tensor *t, int data) {
     REQUIRE(t->dtype == data || t->dtype == accumulator_of(data), SAMESUM_BAD_DTYPE,
             "%s is %s, but %s data needs %s%s", name, samesum_dtype_name(t->dtype),
             samesum_dtype_name(data), samesum_dtype_name(data), is_half(data) ? " or f32" : "");

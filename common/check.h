@@ -5,7 +5,7 @@
 #ifndef SAMESUM_COMMON_CHECK_H
 #define SAMESUM_COMMON_CHECK_H
 
-#include "common/call.h"
+#include "common/runtime/call.h"
 #include "samesum/options.h"
 
 #define MOST_INDICES INT32_MAX
@@ -37,7 +37,7 @@ samesum_status check_same_shape(const char *name, const samesum_tensor *t,
                                 const samesum_tensor *expected);
 samesum_status check_same_dtype(const char *name, const samesum_tensor *t, int dtype);
 /* `t` has the data's dtype or its accumulator. */
-samesum_status check_kin_dtype(const char *name, const samesum_tensor *t, int data);
+samesum_status check_data_or_accumulator(const char *name, const samesum_tensor *t, int data);
 /* The device computes in this dtype as the sum rule demands. */
 samesum_status check_arithmetic(const Call *call, int dtype);
 samesum_status check_index_count(const char *name, i64 count);

@@ -2,7 +2,7 @@
 #ifndef SAMESUM_COMMON_LAYOUT_H
 #define SAMESUM_COMMON_LAYOUT_H
 
-#include "common/call.h"
+#include "common/runtime/call.h"
 
 #define OPERANDS 3
 
@@ -52,13 +52,13 @@ View scratch_rows(Call *call, int dtype, i64 rows, Extents extents);
 /* Whether whole packs of `lanes` elements can be read along the inner axis. */
 bool is_packed(View v, int lanes);
 
-/* How a kernel's work-items cover the inner and outer axes. */
+/* How a kernel's threads cover the inner and outer axes. */
 typedef enum { BY_ELEMENT, BY_PACK, BY_SPAN, ACROSS_OUTER } Coverage;
 
 /* The fastest that `from` and `to` allow. */
 Coverage coverage_of(const Call *call, Extents extents, View from, View to);
 
-/* Work-items along the inner axis and along the outer one, and the elements of each. */
+/* Threads along the inner axis and along the outer one, and the elements of each. */
 typedef struct {
     i64 columns, outer, elements;
 } Items;

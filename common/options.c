@@ -56,12 +56,12 @@ samesum_status check_options(samesum_options *options, const samesum_options *gi
 
 samesum_status check_sum(Call *call, const samesum_options *options, const samesum_tensor *out,
                          int data) {
-    TRY(check_kin_dtype("out", out, data));
+    TRY(check_data_or_accumulator("out", out, data));
     const samesum_tensor *on_device = options->device_alpha;
     double alpha = options->alpha;
     if (on_device) {
         TRY(check_input(call, "device_alpha", on_device));
-        TRY(check_kin_dtype("device_alpha", on_device, data));
+        TRY(check_data_or_accumulator("device_alpha", on_device, data));
         REQUIRE(element_count(on_device) == 1, SAMESUM_BAD_ARGUMENT,
                 "device_alpha has shape %s, not one element", shape_text(on_device).text);
     } else if (!is_float(data)) {

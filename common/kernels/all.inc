@@ -1,7 +1,7 @@
 /* The kernels of one translation unit or OpenCL program.
  *
  * A back end defines SHAPE_GPU as 1 or 0 and, for the typed modules, ELEMENT as a dtype's name. Its
- * prelude, which comes first, supplies KERNEL, INLINE, AT, GROUP, Worker, and the bit casts and
+ * prelude, which comes first, supplies KERNEL, INLINE, AT, GROUP, Thread, and the bit casts and
  * atomics that the three languages spell differently. It gets every module but the sort, unless it
  * defines ONE_MODULE and that module's name. */
 #if !defined(ONE_MODULE) && defined(ELEMENT)
@@ -14,82 +14,82 @@
 #define MODULE_INDEX
 #endif
 
-#include "base.inc"
+#include "core/base.inc"
 
 #ifdef MODULE_INDEX
 #if !SHAPE_GPU
-#include "cpu/locate.inc"
+#include "keys/locate_cpu.inc"
 #endif
-#include "group.inc"
-#include "hash.inc"
-#include "locate.inc"
-#include "rows.inc"
+#include "keys/hash.inc"
+#include "keys/locate.inc"
+#include "keys/rows.inc"
+#include "segments/tables.inc"
 #endif
 
 #ifdef MODULE_SORT
 #if SHAPE_GPU
-#include "gpu/sort.inc"
+#include "segments/sort_gpu.inc"
 #else
-#include "cpu/sort.inc"
+#include "segments/sort_cpu.inc"
 #endif
 #endif
 
 #ifdef ELEMENT
-#include "rounding.inc"
+#include "core/rounding.inc"
 
-#include "element.inc"
+#include "core/element.inc"
 
-#include "lanes.inc"
-#include "walk.inc"
+#include "core/lanes.inc"
+#include "core/walk.inc"
 #if !SHAPE_GPU
-#include "cpu/spans.inc"
+#include "core/spans.inc"
 #endif
 
 #ifdef MODULE_SUM
-#include "segment_sum.inc"
+#include "reduce_by_key/runs.inc"
 #if SHAPE_GPU
-#include "gpu/adjacent_sum.inc"
-#include "gpu/small_sum.inc"
-#include "gpu/tile_sum.inc"
+#include "reduce_by_key/adjacent_gpu.inc"
+#include "reduce_by_key/one_launch_gpu.inc"
+#include "reduce_by_key/tiles_gpu.inc"
 #else
-#include "cpu/segment_sum.inc"
-#include "cpu/stream_sum.inc"
+#include "reduce_by_key/runs_cpu.inc"
+#include "reduce_by_key/trees_cpu.inc"
 #endif
 #endif
 
 #if defined(MODULE_SCATTER) && SHAPE_GPU
 #if HAS_ATOMICS
-#include "gpu/scatter.inc"
+#include "scatter/atomics_gpu.inc"
 #endif
-#include "gpu/lines.inc"
+#include "scatter/last_axis_gpu.inc"
 #endif
 
 #ifdef MODULE_MAP
-#include "map.inc"
+#include "map/rows.inc"
 #if SHAPE_GPU
-#include "gpu/map.inc"
+#include "map/gpu.inc"
 #else
-#include "cpu/map.inc"
+#include "map/cpu.inc"
 #endif
 #endif
 
 #ifdef MODULE_REDUCE
-#include "reduce.inc"
+#include "reduce_rows/tiles.inc"
 #if SHAPE_GPU
-#include "gpu/reduce.inc"
+#include "reduce_rows/gpu.inc"
 #else
-#include "cpu/reduce.inc"
+#include "reduce_rows/cpu.inc"
 #endif
 #endif
 
 #ifdef MODULE_COMPARE
-#include "difference.inc"
-#include "findings.inc"
+#include "compare/difference.inc"
+#include "compare/findings.inc"
 #if SHAPE_GPU
-#include "gpu/compare.inc"
-#include "gpu/compare_line.inc"
+#include "compare/any_gpu.inc"
+#include "compare/flat_gpu.inc"
 #else
-#include "cpu/compare.inc"
+#include "compare/cpu.inc"
 #endif
 #endif
 #endif

@@ -8,7 +8,7 @@
 /* Names for a fault's message. */
 typedef struct {
     u64 operation, argument;
-} Culprit;
+} FaultNames;
 
 typedef struct {
     View fault;
@@ -20,7 +20,7 @@ typedef struct {
     i64 extents[MAX_AXES];
     i32 coordinates, index_rank;
     i32 bounds, source_bounds;
-    Culprit culprit;
+    FaultNames names;
     u64 source_name;
 } LocateArgs;
 
@@ -32,8 +32,8 @@ typedef struct {
     i64 n;                  /* all the capacities */
     i64 part_count, num_rows;
     i64 take_bits; /* take counts in units of 2^take_bits bytes */
-    Culprit culprit;
-} RowsArgs;
+    FaultNames names;
+} RowIdArgs;
 
 /* The keys of the parts, each ascending already, into one ascending list. */
 typedef struct {
@@ -47,7 +47,7 @@ typedef struct {
     View fault, keys, count, out_rows, out_count;
     i64 n;
     i64 capacity;
-    Culprit culprit;
+    FaultNames names;
 } ResultArgs;
 
 typedef struct {
@@ -130,7 +130,7 @@ typedef struct {
     Store store;
     Divider chunks, tiles; /* of columns and of sorted positions, for a sum by tiles */
     i32 positions, tile, team;
-    i32 across_bits; /* log2 of the outer rows of one work-item, for a sum across them */
+    i32 across_bits; /* log2 of the outer rows of one thread, for a sum across them */
     i32 level, squares;
 } SumArgs;
 
@@ -146,7 +146,7 @@ typedef struct {
     Store store;
     i32 copies; /* of the table in local memory; a power of two */
     i32 bounds;
-    Culprit culprit;
+    FaultNames names;
 } ScatterArgs;
 
 /* Each outer row of `table` and of `entries` is contiguous. */
@@ -157,7 +157,7 @@ typedef struct {
     Divider outer, chunks;
     i64 chunk; /* entries of one work-group */
     Store store;
-} LineArgs;
+} LastAxisArgs;
 
 /* MAP_CLEAR zeroes the rows whose take is 0. */
 typedef enum { MAP_COPY, MAP_PRODUCT, MAP_DOUBLED, MAP_CLEAR } MapKind;
@@ -167,7 +167,7 @@ typedef struct {
     View put, take, b_take, count; /* each optional; a take of `limit` or more skips the row */
     i64 n;
     i64 limit, outer, inner;
-    Divider rows, mid, columns; /* work-items along each */
+    Divider rows, mid, columns; /* threads along each */
     Store store;
     i64 kind; /* a MapKind */
 } MapArgs;
@@ -192,11 +192,11 @@ typedef struct {
     i64 count_scale; /* addends for each of `count`; 0 where it counts rows instead */
     Divider mid, inner, tiles;
     Store store;
-    i32 team_bits; /* log2 of a tile's work-items on a GPU, and of its addends on a CPU */
+    i32 team_bits; /* log2 of a tile's threads on a GPU, and of its addends on a CPU */
     i32 kind;      /* a ReduceKind; plain addends are partial sums, one row for each of n */
-} ReduceArgs;
+} RowArgs;
 
-/* Up to 16 axes, fastest first, in units of one work-item's elements. */
+/* Up to 16 axes, fastest first, in units of one thread's elements. */
 typedef struct {
     i64 rank;
     Divider extent[MAX_AXES];

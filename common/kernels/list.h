@@ -7,11 +7,11 @@
 /* For no dtype. */
 #define INDEX_KERNELS(X)                                                                           \
     X(locate, INDEX, LocateArgs)                                                                   \
-    X(blame_index, INDEX, LocateArgs)                                                              \
-    X(check_rows, INDEX, RowsArgs)                                                                 \
-    X(blame_rows, INDEX, RowsArgs)                                                                 \
+    X(raise_bad_index, INDEX, LocateArgs)                                                          \
+    X(check_rows, INDEX, RowIdArgs)                                                                \
+    X(raise_bad_rows, INDEX, RowIdArgs)                                                            \
     X(merge_parts, INDEX, MergeArgs)                                                               \
-    X(blame_capacity, INDEX, ResultArgs)                                                           \
+    X(raise_bad_capacity, INDEX, ResultArgs)                                                       \
     X(write_rows, INDEX, ResultArgs)                                                               \
     X(search_rows, INDEX, SearchArgs)                                                              \
     X(hash_columns, INDEX, HashArgs)                                                               \
@@ -43,41 +43,41 @@
     X(sum_tile_packed, SUM, SumArgs)                                                               \
     X(sum_tile_single, SUM, SumArgs)                                                               \
     X(sum_adjacent, SUM, SumArgs)                                                                  \
-    X(sum_small, SUM, ScatterArgs)                                                                 \
-    X(encode_entries, SCATTER, LineArgs)                                                           \
-    X(gather_lines, SCATTER, LineArgs)                                                             \
-    X(gather_cached_lines, SCATTER, LineArgs)                                                      \
+    X(sum_one_launch, SUM, ScatterArgs)                                                            \
+    X(encode_entries, SCATTER, LastAxisArgs)                                                       \
+    X(gather_last_axis, SCATTER, LastAxisArgs)                                                     \
+    X(gather_last_axis_cached, SCATTER, LastAxisArgs)                                              \
     X(map_packed, MAP, MapArgs)                                                                    \
     X(copy_flat, MAP, MapArgs)                                                                     \
     X(double_by_row, MAP, MapArgs)                                                                 \
     X(double_by_column, MAP, MapArgs)                                                              \
     X(double_by_element, MAP, MapArgs)                                                             \
-    X(map_turned, MAP, MapArgs)                                                                    \
-    X(reduce_squares, REDUCE, ReduceArgs)                                                          \
-    X(reduce_short, REDUCE, ReduceArgs)                                                            \
-    X(reduce_staged, REDUCE, ReduceArgs)                                                           \
-    X(reduce_products, REDUCE, ReduceArgs)                                                         \
-    X(reduce_single, REDUCE, ReduceArgs)                                                           \
-    X(allclose_line, COMPARE, CompareArgs)                                                         \
+    X(map_transposed, MAP, MapArgs)                                                                \
+    X(reduce_squares, REDUCE, RowArgs)                                                             \
+    X(reduce_short, REDUCE, RowArgs)                                                               \
+    X(reduce_staged, REDUCE, RowArgs)                                                              \
+    X(reduce_products, REDUCE, RowArgs)                                                            \
+    X(reduce_single, REDUCE, RowArgs)                                                              \
+    X(allclose_flat, COMPARE, CompareArgs)                                                         \
     X(allclose_packed, COMPARE, CompareArgs)                                                       \
     X(allclose_single, COMPARE, CompareArgs)                                                       \
     X(allclose_transposed, COMPARE, CompareArgs)                                                   \
-    X(compare_line, COMPARE, CompareArgs)                                                          \
+    X(compare_flat, COMPARE, CompareArgs)                                                          \
     X(compare_packed, COMPARE, CompareArgs)                                                        \
     X(compare_single, COMPARE, CompareArgs)                                                        \
     X(compare_transposed, COMPARE, CompareArgs)
 
 #define CPU_KERNELS(X)                                                                             \
     X(sum_spans, SUM, SumArgs)                                                                     \
-    X(sum_stream, SUM, StreamArgs)                                                                 \
+    X(sum_trees, SUM, StreamArgs)                                                                  \
     X(map_spans, MAP, MapArgs)                                                                     \
-    X(reduce_spans, REDUCE, ReduceArgs)                                                            \
+    X(reduce_spans, REDUCE, RowArgs)                                                               \
     X(compare_spans, COMPARE, CompareArgs)
 
 /* In GPU shape, for f32, f64, i32 and i64. */
 #define ATOMIC_KERNELS(X)                                                                          \
     X(scatter_global, SCATTER, ScatterArgs)                                                        \
-    X(scatter_lines, SCATTER, LineArgs)                                                            \
+    X(scatter_last_axis, SCATTER, LastAxisArgs)                                                    \
     X(scatter_local, SCATTER, ScatterArgs)
 
 #define ALL_KERNELS(X)                                                                             \

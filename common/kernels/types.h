@@ -43,16 +43,16 @@ typedef uint64_t u64;
 #define RUN_BITS 6 /* a destination's addends are summed in runs of 64, and then the runs' sums */
 #define RUN (1 << RUN_BITS)
 #define MAX_LEVELS 7       /* of runs; a run's number has 32 bits */
-#define BATCH 4            /* independent loads that a work-item keeps in flight */
+#define BATCH 4            /* independent loads that a thread keeps in flight */
 #define DEEP_BATCH 8       /* the same where each is one element */
-#define HEAD_WORD 32       /* sorted positions in one mask of those that begin a group */
-#define SHORT_ROW 4        /* the most addends of a row that a GPU work-item sums several of */
-#define FLAT_PACKS 2       /* of one work-item in a contiguous map */
+#define START_WORD 32      /* sorted positions in one mask of those that begin a group */
+#define SHORT_ROW 4        /* the most addends of a row that a GPU thread sums several of */
+#define FLAT_PACKS 2       /* of one thread in a contiguous map */
 #define SPAN 256           /* columns that a CPU kernel holds at a time */
 #define SPAN_TILE 2048     /* addends that a CPU reduction holds at a time */
 #define SPAN_SQUARE 64     /* the side of the block that a CPU comparison transposes */
-#define TRANSPOSED_SIDE 16 /* work-items along each side of that block on a GPU */
-#define SORT_ITEMS 8       /* keys of one work-item in a GPU sort or scan */
+#define TRANSPOSED_SIDE 16 /* threads along each side of that block on a GPU */
+#define SORT_ITEMS 8       /* keys of one thread in a GPU sort or scan */
 #define GPU_DIGIT_BITS 8   /* two rounds of four */
 #define CPU_DIGIT_BITS 11  /* a chunk's counters and write streams stay in the nearest caches */
 #define SMALL_ENTRIES 2048 /* the most indices on the one-launch path */
@@ -67,18 +67,18 @@ typedef uint64_t u64;
 /* Elements of `size` bytes in one GPU access: 16 bytes, but no more than registers allow. */
 #define PACK_LANES(size) ((size) == 1 ? 8 : 16 / (size))
 
-/* Addends of one work-item in a GPU reduction. */
+/* Addends of one thread in a GPU reduction. */
 #define STRIP_OF(size, packed) ((size) == 8 ? 8 : (size) < 4 && (packed) ? 32 : 16)
 
-/* Positions of one work-item that lists the groups. */
-#define HEAD_STEP(gpu_shape) ((gpu_shape) ? 8 : HEAD_WORD)
+/* Positions of one thread that lists the groups. */
+#define START_STEP(gpu_shape) ((gpu_shape) ? 8 : START_WORD)
 
 /* Local memory, in bytes; the kernels assert that their structs fit. */
 #define SORT_LOCAL_BYTES(group) (76 * (group) + 1152)
 #define SMALL_LOCAL_BYTES 2304
 #define TILE_LOCAL_BYTES(positions) (32 * (positions) + 16 * RUN + 16)
 #define STAGED_LOCAL_BYTES(group) (76 * (group))
-#define TURNED_LOCAL_BYTES(group) (8 * DEEP_BATCH * ((group) + 4))
+#define TRANSPOSED_LOCAL_BYTES(group) (8 * DEEP_BATCH * ((group) + 4))
 
 /* Every buffer reaches a kernel as a view of (outer, row, mid, inner), with strides in bytes. Rows
  * are the indexed axis, and a plain list uses that stride alone. */
@@ -98,14 +98,14 @@ typedef struct {
 
 typedef enum { FAULT_NONE, FAULT_INDEX, FAULT_ROW, FAULT_COUNT, FAULT_CAPACITY } FaultKind;
 
-#define NO_SUSPECT 0xffffffffu
+#define NONE_BAD 0xffffffffu
 
-/* The context's error flag and its cause. A check lowers `suspect` to its first bad position, and
+/* The context's error flag and its cause. A check lowers `first_bad` to its first bad position, and
  * a one-item blame kernel then fills in the rest. Every kernel that writes an output looks at
  * `kind` first. */
 typedef struct {
     u32 kind; /* a FaultKind */
-    u32 suspect;
+    u32 first_bad;
     u64 mirror;    /* where the host can see a copy without waiting, or 0 */
     u64 operation; /* the host's static strings */
     u64 argument;

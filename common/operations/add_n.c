@@ -6,7 +6,7 @@
 
 #include "common/check.h"
 #include "common/operations/rows.h"
-#include "common/primitives/segment_sum.h"
+#include "common/reduce_by_key/reduce_by_key.h"
 
 typedef struct {
     samesum_options options;
@@ -63,9 +63,9 @@ static void add_n(Call *call, const AddN *a) {
     View table = scratch_bytes(call, (size_t)a->count * sizeof(Part));
     int take_bits = list_parts(call, a, table);
     Located located = locate_parts(call, table, a->count, a->rows, num_rows, take_bits);
-    Groups groups = group_parts(call, table, a->count, located, a->rows, num_rows, a->has_counts);
+    Segments groups = group_parts(call, table, a->count, located, a->rows, num_rows, a->has_counts);
     if (!a->out->dense)
-        set_row_ids(call, a->out->sparse, groups.keys, groups.tally, most_groups(&groups));
+        set_row_ids(call, a->out->sparse, groups.keys, groups.tally, most_segments(&groups));
     if (is_empty(out))
         return;
 

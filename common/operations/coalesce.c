@@ -4,9 +4,9 @@
 
 static void coalesce(Call *call, const samesum_sparse *out, const Indexed *x) {
     View take;
-    Groups groups = group_index(call, &x->index, &take);
-    set_row_ids(call, out, groups.keys, groups.tally, most_groups(&groups));
-    if (most_groups(&groups) == 0 || is_empty(&x->table) || is_empty(&x->entries))
+    Segments groups = group_index(call, &x->index, &take);
+    set_row_ids(call, out, groups.keys, groups.tally, most_segments(&groups));
+    if (most_segments(&groups) == 0 || is_empty(&x->table) || is_empty(&x->entries))
         return;
     Arrangement arranged;
     arrange(call, x, INTO_TABLE, &arranged);

@@ -3,7 +3,7 @@
 
 #include "common/operations/sums.h"
 #include "common/primitives/map.h"
-#include "common/primitives/reduce.h"
+#include "common/primitives/reduce_rows.h"
 
 static void gather(Call *call, const Indexed *x, const samesum_tensor *out, bool copies) {
     View keys = locate_in_place(call, &x->index).keys;
@@ -58,15 +58,15 @@ static void gather_dot(Call *call, const Indexed *x, const samesum_tensor *out) 
     arrange(call, x, IN_ORDER, &arranged);
     View sums = list_view(call, out);
     sums.mid = sums.inner;
-    reduce(call, &(Reduction){.out = sums,
-                              .a = arranged.table,
-                              .b = arranged.entries,
-                              .take = located.keys,
-                              .b_take = located.take,
-                              .limit = x->index.rows,
-                              .rows = x->index.n,
-                              .extents = arranged.extents,
-                              .scaling = scaling_of(call, &x->options, x->table.dtype)});
+    reduce_rows(call, &(RowReduction){.out = sums,
+                                      .a = arranged.table,
+                                      .b = arranged.entries,
+                                      .take = located.keys,
+                                      .b_take = located.take,
+                                      .limit = x->index.rows,
+                                      .rows = x->index.n,
+                                      .extents = arranged.extents,
+                                      .scaling = scaling_of(call, &x->options, x->table.dtype)});
 }
 
 samesum_status samesum_gather_dot(samesum_context *ctx, const samesum_tensor *out,
@@ -80,7 +80,7 @@ samesum_status samesum_gather_dot(samesum_context *ctx, const samesum_tensor *ou
     TRY(check_input(&call, "a", a));
     TRY(check_input(&call, "b", b));
     int data = backward_dtype(b, a);
-    TRY(check_kin_dtype("b", b, data));
+    TRY(check_data_or_accumulator("b", b, data));
     x.table = *a;
     TRY(check_index(&call, &x, index, (IndexRole){.index = "index", .table = "a"}));
     TRY(check_entries(&x, "b", b));

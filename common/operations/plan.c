@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "common/context.h"
-#include "common/memory.h"
 #include "common/operations/indexed.h"
 #include "common/primitives/map.h"
+#include "common/runtime/context.h"
+#include "common/runtime/memory.h"
 
 samesum_status check_plan(const Call *call, const samesum_plan *plan) {
     REQUIRE(plan, SAMESUM_BAD_ARGUMENT, "plan is NULL");
@@ -32,13 +32,13 @@ Index index_of(const samesum_plan *plan) {
 /* Carves the plan's tables from its memory, which is NULL at first, and returns their bytes. */
 static size_t lay_out(samesum_plan *plan) {
     Call tables = {.ctx = plan->owner, .scratch = plan->memory};
-    Groups *groups = &plan->groups;
+    Segments *groups = &plan->groups;
     int key_dtype = index_dtype_for(groups->rows);
     carve_tables(&tables, groups);
     groups->order = scratch_list(&tables, SAMESUM_I32, groups->n);
     /* Skipped entries are listed as one more group, and then left out of the tally. */
-    groups->keys = scratch_list(&tables, key_dtype, most_groups(groups) + 1);
-    groups->starts = scratch_list(&tables, SAMESUM_I32, most_groups(groups) + 2);
+    groups->keys = scratch_list(&tables, key_dtype, most_segments(groups) + 1);
+    groups->starts = scratch_list(&tables, SAMESUM_I32, most_segments(groups) + 2);
     plan->keys = scratch_list(&tables, key_dtype, groups->n);
     return tables.scratch_used;
 }

@@ -1,7 +1,7 @@
 #ifndef SAMESUM_OPERATIONS_PLAN_H
 #define SAMESUM_OPERATIONS_PLAN_H
 
-#include "common/primitives/group.h"
+#include "common/segments/segments.h"
 #include "samesum/plan.h"
 
 struct samesum_plan {
@@ -11,7 +11,7 @@ struct samesum_plan {
     samesum_tensor shape; /* the destinations' extents alone */
     int bounds;
     View keys; /* in input order, for the operations that need no groups */
-    Groups groups;
+    Segments groups;
 };
 
 /* The call's device can reach the plan's memory. */

@@ -2,7 +2,7 @@
 #include "samesum/sketch.h"
 
 #include "common/operations/sums.h"
-#include "common/primitives/lines.h"
+#include "common/primitives/last_axis.h"
 #include "common/primitives/scatter.h"
 
 #define SEEDED_OPTIONS (TAKES_AXIS | TAKES_STORE | TAKES_OFFSET)
@@ -88,7 +88,7 @@ static void sum_by_bucket(Call *call, const Seeded *s, Sum *sum) {
 static void sum_by_column(Call *call, const Seeded *s, Sum *sum) {
     View keys = hash_entries(call, s, 0, &sum->weights).keys;
     if (s->sketch->nnz == 1 && suits_gathering_lines(call, sum, s->columns, s->sketch->out_dim)) {
-        gather_lines(call, sum, keys, s->columns, s->sketch->out_dim);
+        gather_last_axis(call, sum, keys, s->columns, s->sketch->out_dim);
         return;
     }
     sum->take = keys;

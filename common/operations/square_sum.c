@@ -3,7 +3,7 @@
 #include "common/operations/squares.h"
 #include "common/operations/sums.h"
 #include "common/primitives/map.h"
-#include "common/primitives/reduce.h"
+#include "common/primitives/reduce_rows.h"
 
 enum { X, SUMS, RESULT };
 
@@ -16,7 +16,7 @@ static void copy_row_ids(Call *call, const samesum_sparse *out, const samesum_sp
     set_row_ids(call, out, list_view(call, &x->rows), count_view(call, x), x->rows.shape[0]);
 }
 
-/* Each work-item sums down a column, and its neighbours lie beside it in memory. */
+/* Each thread sums down a column, and its neighbours lie beside it in memory. */
 static void sum_columns(Call *call, const Squares *s, Axis summed, Axes kept) {
     Axis inner = take_axis(&kept, kept.count - 1), mid = take_axis(&kept, kept.count - 1);
     const Axis placed[4] = {take_axis(&kept, 0), summed, mid, inner};
@@ -61,14 +61,15 @@ static bool sum_squares(Call *call, const Squares *s, bool puts_rows) {
     placed[2] = take_axis(&kept, 0);
     if (summed.count + kept.count > 0)
         return false;
-    reduce(call, &(Reduction){.out = with_strides(start_view(call, &s->sums), placed, SUMS),
-                              .a = with_strides(start_view(call, &s->stored), placed, X),
-                              .put = list_view(call, puts_rows ? &x->rows : NULL),
-                              .count = count_view(call, x),
-                              .counts_outer = sums_rows,
-                              .rows = placed[1].extent,
-                              .extents = {placed[0].extent, placed[2].extent, placed[3].extent},
-                              .scaling = scaling_of(call, &s->options, s->stored.dtype)});
+    reduce_rows(call,
+                &(RowReduction){.out = with_strides(start_view(call, &s->sums), placed, SUMS),
+                                .a = with_strides(start_view(call, &s->stored), placed, X),
+                                .put = list_view(call, puts_rows ? &x->rows : NULL),
+                                .count = count_view(call, x),
+                                .counts_outer = sums_rows,
+                                .rows = placed[1].extent,
+                                .extents = {placed[0].extent, placed[2].extent, placed[3].extent},
+                                .scaling = scaling_of(call, &s->options, s->stored.dtype)});
     return true;
 }
 
@@ -198,7 +199,7 @@ samesum_status samesum_square_sum_backward(samesum_context *ctx, const samesum_a
     samesum_tensor shape = logical_shape(out), expected = logical_shape(x);
     TRY(check_same_shape("out", &shape, &expected));
     TRY(check_squares(&s, x, "grad", grad));
-    TRY(check_kin_dtype("grad", &s.sums, s.stored.dtype));
+    TRY(check_data_or_accumulator("grad", &s.sums, s.stored.dtype));
     TRY(check_sum(&call, &s.options, &shape, s.stored.dtype));
     while (next_pass(&call))
         square_sum_backward(&call, out, &s, grad->sparse);

@@ -1,7 +1,7 @@
 #include "common/operations/sums.h"
 
 #include "common/operations/plan.h"
-#include "common/primitives/lines.h"
+#include "common/primitives/last_axis.h"
 #include "common/primitives/map.h"
 #include "common/primitives/scatter.h"
 #include "common/primitives/stream_sum.h"
@@ -28,7 +28,7 @@ static unsigned take_if_any(const Index *index) {
     return index->source.buffer ? WANT_TAKE : 0;
 }
 
-Groups group_index(Call *call, const Index *index, View *take) {
+Segments group_index(Call *call, const Index *index, View *take) {
     unsigned to_sort = is_grouped(index) ? 0 : WANT_KEYS | WANT_ORDER;
     Located located = locate(call, index, to_sort | take_if_any(index));
     *take = located.take;
@@ -45,7 +45,7 @@ static bool suits_carrying(const Sum *sum, i64 n) {
            n >= CARRY_LEAST;
 }
 
-static void sum_grouped(Call *call, const Sum *sum, const Groups *groups, const Index *index) {
+static void sum_grouped(Call *call, const Sum *sum, const Segments *groups, const Index *index) {
     if (suits_slabs(call, sum, groups, index->source_rows))
         sum_in_slabs(call, sum, groups, index->source_rows);
     else
@@ -69,7 +69,7 @@ void sort_and_sum(Call *call, const Sum *sum, Located located, const Index *inde
         addends.out.dtype = accumulator_of(sum->values.dtype);
         map(call, &addends);
     }
-    Groups groups =
+    Segments groups =
         group_by_key(call, located.keys, payload, index->n, index->rows, may_skip(index), 1);
     if (carries)
         sum_carried(call, sum, &groups);
@@ -106,7 +106,7 @@ static void choose_and_sum(Call *call, Sum *sum, const Index *index, bool ordere
         sum->take = located.take;
         sort_and_sum(call, sum, located, index);
     } else {
-        Groups groups = group_index(call, index, &sum->take);
+        Segments groups = group_index(call, index, &sum->take);
         sum_grouped(call, sum, &groups, index);
     }
 }
@@ -128,11 +128,11 @@ void sum_into_table(Call *call, const Indexed *x) {
     finish_arrangement(call, &arranged);
 }
 
-/* Groups the entries by the row that they read, and takes from the table by key. */
+/* Segments the entries by the row that they read, and takes from the table by key. */
 static void sum_by_source(Call *call, const Index *index, Sum *sum, const Spread *spread) {
     Located located = locate(call, index, WANT_KEYS | WANT_TAKE | WANT_ORDER);
-    Groups groups = group_by_key(call, located.take, located.order, index->n, index->source_rows,
-                                 may_skip(index), spread->total);
+    Segments groups = group_by_key(call, located.take, located.order, index->n, index->source_rows,
+                                   may_skip(index), spread->total);
     sum->take = located.keys;
     sum_groups(call, sum, &groups, spread);
 }
@@ -154,7 +154,7 @@ void sum_into_entries(Call *call, const Indexed *x, const samesum_tensor *out) {
     if (index->source.buffer || index->source_rows != index->n || arranged.spread.total > 1)
         sum_by_source(call, index, &sum, &arranged.spread);
     else if (suits_gathering_lines(call, &sum, index->n, index->rows))
-        gather_lines(call, &sum, locate_in_place(call, index).keys, index->n, index->rows);
+        gather_last_axis(call, &sum, locate_in_place(call, index).keys, index->n, index->rows);
     else
         map(call, &(Map){.kind = MAP_PRODUCT,
                          .out = sum.out,

@@ -3,7 +3,7 @@
 #define SAMESUM_OPERATIONS_SUMS_H
 
 #include "common/operations/arrange.h"
-#include "common/primitives/segment_sum.h"
+#include "common/reduce_by_key/reduce_by_key.h"
 
 /* table[index[i]] gets weights[i] * entries[source[i]]. */
 void sum_into_table(Call *call, const Indexed *x);
@@ -16,7 +16,7 @@ void sum_into_entries(Call *call, const Indexed *x, const samesum_tensor *out);
 Sum sum_of(Call *call, const Indexed *x, const Arrangement *arranged);
 
 /* Checks and groups an index, unless its plan has. With a source, sets *take. */
-Groups group_index(Call *call, const Index *index, View *take);
+Segments group_index(Call *call, const Index *index, View *take);
 
 /* The ordered sum by keys in scratch, which it uses up. Of `index` it reads the sizes and policy.
  */

@@ -69,7 +69,7 @@ static i64 plan_for_gpu(const Call *call, CompareArgs *args, const Axes *axes, K
     }
     bool packed = a_packs && packs_along(args->b, axes, 1, last);
     if (packed && axes->count == 1)
-        *kernel = args->reports ? KERNEL_compare_line : KERNEL_allclose_line;
+        *kernel = args->reports ? KERNEL_compare_flat : KERNEL_allclose_flat;
     else if (packed)
         *kernel = args->reports ? KERNEL_compare_packed : KERNEL_allclose_packed;
     else

@@ -29,15 +29,15 @@ static LocateArgs args_for(const Call *call, const Index *index, Located located
                        .index_rank = index->rank,
                        .bounds = index->bounds,
                        .source_bounds = index->source_bounds,
-                       .culprit = culprit(call, index->name),
-                       .source_name = culprit(call, "source").argument};
+                       .names = fault_names(call, index->name),
+                       .source_name = fault_names(call, "source").argument};
     memcpy(args.extents, index->extents, sizeof args.extents);
     return args;
 }
 
-void blame_index(Call *call, const Index *index) {
+void raise_bad_index(Call *call, const Index *index) {
     LocateArgs args = args_for(call, index, (Located){0});
-    LAUNCH(call, KERNEL_blame_index, UNTYPED, args, 1);
+    LAUNCH(call, KERNEL_raise_bad_index, UNTYPED, args, 1);
     call->checks_data = true;
 }
 
@@ -55,7 +55,7 @@ Located locate(Call *call, const Index *index, unsigned wanted) {
     LocateArgs args = args_for(call, index, located);
     LAUNCH(call, KERNEL_locate, UNTYPED, args, groups_for(call, ceil_div(index->n, BATCH), BATCH));
     if (may_fail(index))
-        blame_index(call, index);
+        raise_bad_index(call, index);
     return located;
 }
 
@@ -70,9 +70,9 @@ Located locate_in_place(Call *call, const Index *index) {
     return (Located){.keys = index->coordinates};
 }
 
-static void launch_row_checks(Call *call, RowsArgs args) {
+static void launch_row_checks(Call *call, RowIdArgs args) {
     LAUNCH(call, KERNEL_check_rows, UNTYPED, args, groups_for(call, args.part_count + args.n, 2));
-    LAUNCH(call, KERNEL_blame_rows, UNTYPED, args, 1);
+    LAUNCH(call, KERNEL_raise_bad_rows, UNTYPED, args, 1);
     call->checks_data = true;
 }
 
@@ -81,13 +81,13 @@ View count_view(const Call *call, const samesum_sparse *x) {
 }
 
 void check_row_ids(Call *call, const char *name, const samesum_sparse *x) {
-    launch_row_checks(call, (RowsArgs){.fault = call->ctx->fault,
-                                       .rows = list_view(call, &x->rows),
-                                       .count = count_view(call, x),
-                                       .n = x->rows.shape[0],
-                                       .part_count = 1,
-                                       .num_rows = x->num_rows,
-                                       .culprit = culprit(call, name)});
+    launch_row_checks(call, (RowIdArgs){.fault = call->ctx->fault,
+                                        .rows = list_view(call, &x->rows),
+                                        .count = count_view(call, x),
+                                        .n = x->rows.shape[0],
+                                        .part_count = 1,
+                                        .num_rows = x->num_rows,
+                                        .names = fault_names(call, name)});
 }
 
 Located locate_parts(Call *call, View parts, i64 count, i64 n, i64 num_rows, int take_bits) {
@@ -95,16 +95,16 @@ Located locate_parts(Call *call, View parts, i64 count, i64 n, i64 num_rows, int
     located.keys = sortable_list(call, index_dtype_for(num_rows), n);
     located.take = scratch_list(call, SAMESUM_I64, n);
     located.order = sortable_list(call, SAMESUM_I32, n);
-    launch_row_checks(call, (RowsArgs){.fault = call->ctx->fault,
-                                       .parts = parts,
-                                       .keys = located.keys,
-                                       .take = located.take,
-                                       .order = located.order,
-                                       .n = n,
-                                       .part_count = count,
-                                       .num_rows = num_rows,
-                                       .take_bits = take_bits,
-                                       .culprit = culprit(call, "inputs")});
+    launch_row_checks(call, (RowIdArgs){.fault = call->ctx->fault,
+                                        .parts = parts,
+                                        .keys = located.keys,
+                                        .take = located.take,
+                                        .order = located.order,
+                                        .n = n,
+                                        .part_count = count,
+                                        .num_rows = num_rows,
+                                        .take_bits = take_bits,
+                                        .names = fault_names(call, "inputs")});
     return located;
 }
 
@@ -128,9 +128,9 @@ void set_row_ids(Call *call, const samesum_sparse *out, View ids, View count, i6
                        .out_count = count_view(call, out),
                        .n = n,
                        .capacity = out->rows.shape[0],
-                       .culprit = culprit(call, "out")};
+                       .names = fault_names(call, "out")};
     if (args.capacity < n) {
-        LAUNCH(call, KERNEL_blame_capacity, UNTYPED, args, 1);
+        LAUNCH(call, KERNEL_raise_bad_capacity, UNTYPED, args, 1);
         call->checks_data = true;
     }
     LAUNCH(call, KERNEL_write_rows, UNTYPED, args, groups_for(call, larger(args.capacity, 1), 2));

@@ -3,7 +3,7 @@
 #ifndef SAMESUM_PRIMITIVES_LOCATE_H
 #define SAMESUM_PRIMITIVES_LOCATE_H
 
-#include "common/call.h"
+#include "common/runtime/call.h"
 #include "samesum/sketch.h"
 
 /* An index whose shape and dtype have been checked, with its source. */
@@ -36,7 +36,7 @@ Located locate(Call *call, const Index *index, unsigned wanted);
 Located locate_in_place(Call *call, const Index *index);
 
 /* Raises the error flag if the kernel before found a bad entry. */
-void blame_index(Call *call, const Index *index);
+void raise_bad_index(Call *call, const Index *index);
 
 /* The index is one list of integers that kernels can read as keys. */
 bool is_plain(const Index *index);

@@ -37,13 +37,13 @@ static bool is_unscaled(const Map *m) {
            store.alpha == constant_bits(1, m->a.dtype);
 }
 
-static bool suits_turning(const Call *call, const Map *m) {
+static bool suits_transposing(const Call *call, const Map *m) {
     i64 size = size_of(m->out.dtype);
     bool scales_rows = m->kind == MAP_PRODUCT && m->b.buffer && m->b.inner == 0 &&
                        !m->b_take.buffer && m->a.dtype == m->out.dtype && is_unscaled(m);
     return call->tuning->gpu_shape && is_one_matrix(m) && !m->count.buffer &&
            (m->kind == MAP_COPY || scales_rows) && m->a.row == size && m->out.inner == size &&
-           m->rows >= TURN_LEAST_ROWS && m->extents.inner >= DEEP_BATCH / 2;
+           m->rows >= TRANSPOSED_LEAST_ROWS && m->extents.inner >= DEEP_BATCH / 2;
 }
 
 static KernelId flat_kernel(const MapArgs *args, int lanes) {
@@ -63,11 +63,12 @@ static void launch_flat(Call *call, MapArgs args, int dtype) {
            ceil_div(args.n * args.inner, (i64)call->tuning->group * FLAT_PACKS * lanes));
 }
 
-static void launch_turned(Call *call, MapArgs args, int dtype) {
+static void launch_transposed(Call *call, MapArgs args, int dtype) {
     int group = call->tuning->group;
     args.columns = divider(ceil_div(args.inner, DEEP_BATCH));
-    LAUNCH_SHARING(call, KERNEL_map_turned, dtype, args, ceil_div(args.n, group) * args.columns.by,
-                   (size_t)TURNED_LOCAL_BYTES(group));
+    LAUNCH_SHARING(call, KERNEL_map_transposed, dtype, args,
+                   ceil_div(args.n, group) * args.columns.by,
+                   (size_t)TRANSPOSED_LOCAL_BYTES(group));
 }
 
 static void launch_rows(Call *call, const Map *m, MapArgs args, int dtype) {
@@ -108,17 +109,17 @@ void map(Call *call, const Map *m) {
         args.out.dtype = dtype;
     if (suits_flat(call, m))
         launch_flat(call, args, dtype);
-    else if (suits_turning(call, m))
-        launch_turned(call, args, dtype);
+    else if (suits_transposing(call, m))
+        launch_transposed(call, args, dtype);
     else
         launch_rows(call, m, args, dtype);
 }
 
-/* The elements of a row when a long axis is cut into rows, of which each work-item takes several.
+/* The elements of a row when a long axis is cut into rows, of which each thread takes several.
  */
 #define CUT_WIDTH 1024
 
-static void copy_line(Call *call, Map m, i64 length) {
+static void copy_long_row(Call *call, Map m, i64 length) {
     m.rows = length / CUT_WIDTH;
     m.extents.inner = CUT_WIDTH;
     if (m.rows > 0) {
@@ -153,7 +154,7 @@ static void copy_axes(Call *call, View to, View from, Axes axes) {
              .rows = axis[1].extent,
              .extents = {axis[0].extent, axis[2].extent, axis[3].extent}};
     if (m.rows == 1 && !suits_flat(call, &m))
-        copy_line(call, m, m.extents.inner);
+        copy_long_row(call, m, m.extents.inner);
     else
         map(call, &m);
 }

@@ -2,7 +2,7 @@
 #ifndef SAMESUM_PRIMITIVES_SCATTER_H
 #define SAMESUM_PRIMITIVES_SCATTER_H
 
-#include "common/primitives/segment_sum.h"
+#include "common/reduce_by_key/reduce_by_key.h"
 
 /* Whether atomics can serve an unordered sum of `data` into `out`, and are faster than sorting. */
 bool suits_atomics(const Call *call, const Sum *sum, i64 n);

@@ -2,7 +2,7 @@
 #ifndef SAMESUM_PRIMITIVES_STREAM_SUM_H
 #define SAMESUM_PRIMITIVES_STREAM_SUM_H
 
-#include "common/primitives/segment_sum.h"
+#include "common/reduce_by_key/reduce_by_key.h"
 
 /* For outputs that fit in a cache, and have several addends for each row. */
 bool suits_streaming(const Call *call, const Sum *sum, i64 n, i64 rows);

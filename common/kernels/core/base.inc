@@ -1,0 +1,144 @@
+/* What every kernel uses: its share of the work, division, index lists and the error flag. */
+
+#if SHAPE_GPU
+/* Neighbouring threads take neighbouring items. */
+#define FOR_EACH(item, n)                                                                          \
+    for (i64 item = self.id, item##_end = (n); item < item##_end; item += self.count)
+#else
+/* Each thread takes one stretch. */
+#define FOR_EACH(item, n)                                                                          \
+    for (i64 item##_share = ((n) + self.count - 1) / self.count, item = self.id * item##_share,    \
+             item##_end = least((n), item + item##_share);                                         \
+         item < item##_end; item++)
+#endif
+
+/* OpenCL C 1.2 has no static assertion. */
+#define ASSERT_FITS(Type, bytes) typedef char Type##Fits[sizeof(Type) <= (bytes) ? 1 : -1]
+
+INLINE i64 least(i64 x, i64 y) {
+    return x < y ? x : y;
+}
+
+INLINE i64 ceil_shift(i64 x, int bits) {
+    return (x + ((i64)1 << bits) - 1) >> bits;
+}
+
+INLINE int lowest_bit(u64 mask) {
+    return count_bits(~mask & (mask - 1));
+}
+
+/* Divides *x, and returns the remainder. The estimate is at most one too low. */
+INLINE i64 split(i64 *x, Divider d) {
+    i64 quotient = (i64)multiply_high((u64)*x, d.magic);
+    i64 remainder = *x - quotient * d.by;
+    bool low = remainder >= d.by;
+    *x = quotient + low;
+    return low ? remainder - d.by : remainder;
+}
+
+/* The same for an axis that is often absent. */
+INLINE i64 split_rare(i64 *x, Divider d) {
+    return d.by == 1 ? 0 : split(x, d);
+}
+
+INLINE u64 address_of(View v, i64 outer, i64 row, i64 mid, i64 inner) {
+    return v.at + outer * v.outer + row * v.row + mid * v.mid + inner * v.inner;
+}
+
+/* Lists of keys, rows and counts are i32 or i64. */
+INLINE i64 integer_at(View list, i64 i) {
+    u64 at = list.at + i * list.row;
+    return list.dtype == DTYPE_i32 ? *AT(i32, at) : *AT(i64, at);
+}
+
+/* Replaces each of BATCH positions by the list's entry there; an absent list leaves them. */
+INLINE void look_up(View list, i64 *i) {
+    if (!list.buffer)
+        return;
+    if (list.dtype == DTYPE_i32) {
+        UNROLL
+        for (int k = 0; k < BATCH; k++)
+            i[k] = *AT(i32, list.at + i[k] * list.row);
+    } else {
+        UNROLL
+        for (int k = 0; k < BATCH; k++)
+            i[k] = *AT(i64, list.at + i[k] * list.row);
+    }
+}
+
+INLINE i64 entry_or_self(View list, i64 i) {
+    return list.buffer ? integer_at(list, i) : i;
+}
+
+INLINE void put_integer(View list, i64 i, i64 value) {
+    u64 at = list.at + i * list.row;
+    if (list.dtype == DTYPE_i32)
+        *AT(i32, at) = (i32)value;
+    else
+        *AT(i64, at) = value;
+}
+
+/* A checked count, or the capacity where there is no count. */
+INLINE i64 stored_rows(View count, i64 capacity) {
+    return count.buffer ? integer_at(count, 0) : capacity;
+}
+
+INLINE bool outside(i64 value, i64 extent) {
+    return (u64)value >= (u64)extent;
+}
+
+INLINE i64 wrapped(i64 value, i64 extent, int bounds) {
+    return bounds == BOUNDS_WRAP && value < 0 ? value + extent : value;
+}
+
+/* The group that holds a sorted position; GroupArgs describes the two tables. */
+INLINE u32 group_at(u64 heads, u64 earlier, u32 position) {
+    u32 word = position / START_WORD, up_to = (2u << position % START_WORD) - 1;
+    return AT(u32, earlier)[word] + count_bits(AT(u32, heads)[word] & up_to) - 1;
+}
+
+INLINE bool failed(View fault) {
+    return AT(Fault, fault.at)->kind != FAULT_NONE;
+}
+
+INLINE void note_bad(View fault, i64 position) {
+    GLOBAL u32 *lowest = &AT(Fault, fault.at)->first_bad;
+    if (position < peek_u32(lowest))
+        atomic_min_u32(lowest, (u32)position);
+}
+
+/* The lowest position that the check before found bad, or -1. One thread calls this. */
+INLINE i64 take_first_bad(View fault) {
+    GLOBAL Fault *record = AT(Fault, fault.at);
+    u32 position = record->first_bad;
+    record->first_bad = NONE_BAD;
+    return position == NONE_BAD || failed(fault) ? (i64)-1 : (i64)position;
+}
+
+INLINE Fault fault_of(FaultNames names, i64 part, i64 position, i64 value, i64 low, i64 high) {
+    Fault cause = {FAULT_NONE,     NONE_BAD, 0,        names.operation,
+                   names.argument, part,     position, value,
+                   DTYPE_i64,      low,      high};
+    return cause;
+}
+
+/* The kind goes last, so that a host that sees it in the mirror sees the cause too. It is
+ * FAULT_NONE until then, and changes atomically, as other work-groups may be peeking at it. */
+INLINE void raise_fault(View fault, FaultKind kind, Fault cause) {
+    GLOBAL Fault *record = AT(Fault, fault.at);
+    cause.mirror = record->mirror;
+    record->operation = cause.operation, record->argument = cause.argument;
+    record->part = cause.part, record->position = cause.position;
+    record->value = cause.value, record->dtype = cause.dtype;
+    record->low = cause.low, record->high = cause.high;
+    atomic_add_u32(&record->kind, (u32)kind);
+    if (cause.mirror) {
+        *AT(Fault, cause.mirror) = cause;
+        fence_for_host();
+        AT(Fault, cause.mirror)->kind = kind;
+    }
+}
+
+INLINE i64 lowest_index(i64 extent, int bounds) {
+    return bounds == BOUNDS_WRAP ? -extent : 0;
+}

@@ -1,0 +1,241 @@
+/* The map on a CPU: a span of one wide row at a time, or a block of narrow rows. */
+
+#define BLOCK 1024      /* elements */
+#define FLAT_AHEAD 2048 /* bytes, in an operand that is read in order */
+
+INLINE void copy_span(u64 to, i64 to_apart, u64 from, i64 from_apart, int n) {
+    if (to_apart == SIZE && from_apart == SIZE) {
+        FOR_SPAN (i, n) {
+            store_bits(to, i, SIZE, load_bits(from, i, SIZE));
+        }
+    } else {
+        for (int i = 0; i < n; i++)
+            store_bits(to + i * to_apart, 0, SIZE, load_bits(from + i * from_apart, 0, SIZE));
+    }
+}
+
+INLINE Acc scale_of(const MapArgs *a) {
+    return a->kind == MAP_DOUBLED ? 2 : 1;
+}
+
+INLINE void multiply_span(const MapArgs *a, Acc *x, const Acc *factors, int n) {
+    Acc scale = scale_of(a);
+    FOR_SPAN (i, n) {
+        x[i] = scale * x[i] * factors[i];
+    }
+}
+
+INLINE void map_span(const MapArgs *a, MapItem it, Acc alpha) {
+    i64 column = it.column * SPAN;
+    int n = (int)least(a->inner - column, SPAN);
+    i64 a_row = entry_or_self(a->take, it.row), b_row = entry_or_self(a->b_take, it.row);
+    u64 out = address_of(a->out, it.outer, entry_or_self(a->put, it.row), it.mid, column);
+    if (is_skipped(a, a_row, b_row)) {
+        store_empty_span(a->store.accumulate, out, a->out.inner, n, a->out.dtype);
+        return;
+    }
+    u64 from = address_of(a->a, it.outer, a_row, it.mid, column);
+    if (a->kind == MAP_COPY) {
+        copy_span(out, a->out.inner, from, a->a.inner, n);
+        return;
+    }
+    u64 factors = address_of(a->b, it.outer, b_row, it.mid, column);
+    Acc x[SPAN], y[SPAN];
+    if (!a->take.buffer)
+        fetch_lines(from + FLAT_AHEAD, n * SIZE);
+    if (a->b.inner == 0 && a->a.inner == SIZE && DTYPE != DTYPE_f16) {
+        Acc scale = scale_of(a), factor = a->b.buffer ? load_value(factors, a->b.dtype) : 1;
+        FOR_SPAN (i, n) {
+            x[i] = scale * decode(load_bits(from, i, SIZE), DTYPE) * factor;
+        }
+    } else {
+        load_span(x, from, a->a.inner, n, DTYPE);
+        if (a->b.buffer) {
+            load_span(y, factors, a->b.inner, n, a->b.dtype);
+            multiply_span(a, x, y, n);
+        }
+    }
+    store_span(x, alpha, a->store.accumulate, out, a->out.inner, n, a->out.dtype);
+}
+
+/* Starts loading what a later row takes and puts. */
+INLINE void fetch_row(const MapArgs *a, MapItem it, i64 row) {
+    i64 bytes = a->inner * SIZE;
+    if (a->take.buffer)
+        fetch_span(address_of(a->a, it.outer, 0, it.mid, 0) +
+                       (u64)integer_at(a->take, row) * (u64)a->a.row,
+                   bytes);
+    if (a->put.buffer)
+        fetch_span(address_of(a->out, it.outer, integer_at(a->put, row), it.mid, 0), bytes);
+}
+
+/* The offsets of a block's rows in `v`. False if any is skipped. */
+INLINE bool find_rows(i64 *offset, const MapArgs *a, View v, View take, i64 first, int rows) {
+    bool skips = false;
+    for (int r = 0; r < rows; r++) {
+        i64 row = entry_or_self(take, first + r);
+        skips |= outside(row, a->limit);
+        offset[r] = (i64)((u64)row * (u64)v.row);
+    }
+    return !(take.buffer && skips);
+}
+
+/* The bytes between the elements of an operand that is flat, row after row; otherwise 0. */
+INLINE i64 flat_stride(const MapArgs *a, View v, View take) {
+    if (take.buffer)
+        return 0;
+    return a->inner == 1 ? v.row : v.row == a->inner * v.inner ? v.inner : 0;
+}
+
+/* Loads whole rows side by side, from their offsets or flat, with a stride that is `apart`. */
+INLINE void load_block(Acc *x, View v, int dtype, MapItem it, const i64 *offset, i64 apart,
+                       int rows, int width) {
+    u64 base = address_of(v, it.outer, 0, it.mid, 0);
+    if (apart) {
+        load_span(x, base + it.row * v.row, apart, rows * width, dtype);
+        return;
+    }
+    WITH_DTYPE (known, dtype) {
+        const int size = SIZE_OF(known);
+        if (width > 1 && v.inner == 0) {
+            /* Each row's surplus is overwritten by the next. */
+            for (int r = 0; r < rows; r++) {
+                Acc value = decode(load_bits(base + offset[r], 0, size), known);
+                for (int done = 0; done < width; done += OCTET) {
+                    Acc *row = x + r * width + done;
+                    FOR_SPAN (i, OCTET) {
+                        row[i] = value;
+                    }
+                }
+            }
+            return;
+        }
+        int i = 0;
+        for (; i + OCTET <= width; i += OCTET, base += OCTET * v.inner) {
+            for (int r = 0; r < rows; r++) {
+                u64 from = base + offset[r];
+                Acc *to = x + r * width + i;
+                UNROLL
+                for (int k = 0; k < OCTET; k++)
+                    to[k] = decode(load_bits(from + k * v.inner, 0, size), known);
+            }
+        }
+        for (; i < width; i++, base += v.inner) {
+            Acc *to = x + i;
+            for (int r = 0; r < rows; r++, to += width)
+                *to = decode(load_bits(base + offset[r], 0, size), known);
+        }
+    }
+}
+
+/* A transposition reads more streams than the hardware follows. */
+INLINE void fetch_columns(const MapArgs *a, MapItem it, int rows) {
+    for (i64 i = 0; a->a.row == SIZE && a->inner > 1 && i < a->inner; i++)
+        fetch_lines(address_of(a->a, it.outer, it.row + 2 * rows, it.mid, i), rows * SIZE);
+}
+
+INLINE void copy_block(const MapArgs *a, MapItem it, const i64 *offset, int rows) {
+    for (i64 i = 0; i < a->inner; i++) {
+        u64 from = address_of(a->a, it.outer, 0, it.mid, i);
+        u64 to = address_of(a->out, it.outer, it.row, it.mid, i);
+        for (int r = 0; r < rows; r++, to += a->out.row)
+            store_bits(to, 0, SIZE, load_bits(from + offset[r], 0, SIZE));
+    }
+}
+
+/* With one outer row, a list of offsets would be used only once. */
+INLINE bool gathers_scalars(const MapArgs *a) {
+    return a->outer * a->inner == 1 && a->take.buffer && a->a.buffer && a->kind != MAP_COPY;
+}
+
+/* Finds and loads in one loop, whose work hides the cache's misses. False if any is skipped. */
+INLINE bool gather_scalars(Acc *x, const MapArgs *a, MapItem it, int rows) {
+    u64 base = address_of(a->a, it.outer, 0, it.mid, 0), limit = (u64)a->limit;
+    i64 apart = a->a.row;
+    View take = a->take;
+    for (int r = 0; r < rows; r++) {
+        i64 row = integer_at(take, it.row + r);
+        if ((u64)row >= limit)
+            return false;
+        x[r] = decode(load_bits(base + row * apart, 0, SIZE), DTYPE);
+    }
+    return true;
+}
+
+/* False, with nothing written, if a row is skipped. */
+INLINE bool map_block(const MapArgs *a, MapItem it, int rows, i64 outer_end, Acc alpha) {
+    int width = (int)a->inner, n = rows * width;
+    i64 a_apart = flat_stride(a, a->a, a->take), b_apart = flat_stride(a, a->b, a->b_take);
+    i64 out_apart = flat_stride(a, a->out, a->put);
+    i64 a_offset[BLOCK], b_offset[BLOCK];
+    bool gathers = gathers_scalars(a);
+    if (a->a.buffer && !a_apart && !gathers && !find_rows(a_offset, a, a->a, a->take, it.row, rows))
+        return false;
+    if ((a->b.buffer || a->b_take.buffer) && !b_apart &&
+        !find_rows(b_offset, a, a->b, a->b_take, it.row, rows))
+        return false;
+    Acc x[BLOCK + OCTET], y[BLOCK + OCTET];
+    for (bool first = true; it.outer < outer_end; it.outer++, first = false) {
+        u64 out = address_of(a->out, it.outer, it.row, it.mid, 0);
+        fetch_columns(a, it, rows);
+        if (!a->a.buffer) {
+            store_empty_span(a->store.accumulate, out, out_apart, n, a->out.dtype);
+        } else if (a->kind == MAP_COPY && a_apart) {
+            copy_span(out, out_apart, address_of(a->a, it.outer, it.row, it.mid, 0), a_apart, n);
+        } else if (a->kind == MAP_COPY) {
+            copy_block(a, it, a_offset, rows);
+        } else {
+            if (!gathers)
+                load_block(x, a->a, DTYPE, it, a_offset, a_apart, rows, width);
+            else if (!gather_scalars(x, a, it, rows))
+                return false;
+            if (a->b.buffer && (first || a->b.outer))
+                load_block(y, a->b, a->b.dtype, it, b_offset, b_apart, rows, width);
+            if (a->b.buffer)
+                multiply_span(a, x, y, n);
+            store_span(x, alpha, a->store.accumulate, out, out_apart, n, a->out.dtype);
+        }
+    }
+    return true;
+}
+
+/* Rows that are taken from afar go one by one once they fill a vector, as they can then be fetched
+ * ahead. */
+INLINE bool suits_blocks(const MapArgs *a) {
+    return a->inner > 0 && a->inner <= (a->take.buffer ? SPAN_LEAST - 1 : BLOCK_WIDTH) &&
+           flat_stride(a, a->out, a->put);
+}
+
+INLINE MapItem block_item(const MapArgs *a, i64 item, i64 blocks, i64 height, i64 depth) {
+    i64 mid = split_rare(&item, a->mid);
+    MapItem it = {item / blocks * depth, item % blocks * height, mid, 0};
+    return it;
+}
+
+/* One item, one span of one row. Where the output's narrow rows are flat, one block of them in
+ * a block of outer rows. */
+KERNEL(map_spans, MapArgs) {
+    i64 stored = failed(a->fault) ? 0 : stored_rows(a->count, a->n);
+    if (stored == 0)
+        return;
+    Acc alpha = alpha_of(a->alpha, a->store);
+    bool in_blocks = suits_blocks(a);
+    i64 height = in_blocks ? BLOCK / a->inner : 1;
+    i64 depth = in_blocks ? OUTER_BLOCK : 1, blocks = (stored + height - 1) / height;
+    i64 items = in_blocks ? (a->outer + depth - 1) / depth * blocks * a->mid.by
+                          : count_map_items(a, a->outer);
+    FOR_EACH (item, items) {
+        MapItem it = in_blocks ? block_item(a, item, blocks, height, depth) : map_item(a, item);
+        i64 first = it.row, end = least(first + height, stored);
+        i64 outer_end = least(it.outer + depth, a->outer);
+        if (in_blocks && map_block(a, it, (int)(end - first), outer_end, alpha))
+            continue;
+        for (; it.outer < outer_end; it.outer++) {
+            for (it.row = first; it.row < end; it.row++) {
+                if (it.column == 0 && it.row + FETCH_AHEAD < stored)
+                    fetch_row(a, it, it.row + FETCH_AHEAD);
+                map_span(a, it, alpha);
+            }
+        }
+    }
+}

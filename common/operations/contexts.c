@@ -1,0 +1,103 @@
+#include "common/runtime/context.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/check.h"
+#include "common/runtime/call.h"
+#include "common/runtime/memory.h"
+
+samesum_status samesum_open(const char *device, samesum_context **ctx) {
+    return samesum_open_with(device, NULL, ctx);
+}
+
+static void describe(samesum_context *ctx, const Backend *backend) {
+    const char *flush = getenv("SAMESUM_ALLOW_FLUSH");
+    ctx->backend = backend;
+    (void)snprintf(ctx->name, sizeof ctx->name, backend == &cpu_backend ? "%s" : "%s:%d",
+                   backend->name, ctx->number);
+    ctx->device.name = ctx->name;
+    ctx->device.description = ctx->description;
+    ctx->allows_flush = flush && strcmp(flush, "1") == 0;
+    ctx->references = 1;
+    ctx->forks = fork_count();
+}
+
+samesum_status samesum_open_with(const char *device, const samesum_context_options *options,
+                                 samesum_context **ctx) {
+    name_operation("open");
+    REQUIRE(ctx, SAMESUM_BAD_ARGUMENT, "ctx is NULL");
+    *ctx = NULL;
+    samesum_context_options chosen = SAMESUM_CONTEXT_DEFAULTS;
+    TRY(read_options(&chosen, sizeof chosen, options, "SAMESUM_CONTEXT_DEFAULTS"));
+    const samesum_allocator *allocator = chosen.allocator;
+    REQUIRE(chosen.threads >= 0, SAMESUM_BAD_ARGUMENT, "threads is %d, below 0", chosen.threads);
+    REQUIRE(chosen.adopt_stream || !chosen.stream, SAMESUM_BAD_ARGUMENT,
+            "stream is set, but adopt_stream is not");
+    REQUIRE(!allocator || (allocator->allocate && allocator->release), SAMESUM_BAD_ARGUMENT,
+            "the allocator needs both allocate and release");
+
+    const Backend *backend = NULL;
+    int number = 0;
+    TRY(find_device(device, &backend, &number));
+    TRY(backend->open(number, &chosen, ctx));
+    describe(*ctx, backend);
+    if (allocator)
+        (*ctx)->allocator = *allocator;
+    return SAMESUM_OK;
+}
+
+void retain_context(samesum_context *ctx) {
+    __atomic_add_fetch(&ctx->references, 1, __ATOMIC_RELAXED);
+}
+
+void release_context(samesum_context *ctx) {
+    if (__atomic_sub_fetch(&ctx->references, 1, __ATOMIC_ACQ_REL) == 0)
+        ctx->backend->close(ctx);
+}
+
+void samesum_close(samesum_context *ctx) {
+    if (!ctx || is_inherited(ctx))
+        return;
+    name_operation("close");
+    if (enter(ctx) == SAMESUM_OK) {
+        if (ctx->has_many_streams)
+            ctx->backend->trim_streams(ctx, true);
+        else
+            (void)ctx->backend->wait(ctx);
+        free_arena(ctx, &ctx->arena);
+        leave(ctx);
+    }
+    release_context(ctx);
+}
+
+const samesum_device *samesum_device_of(const samesum_context *ctx) {
+    return ctx ? &ctx->device : NULL;
+}
+
+void *samesum_stream(const samesum_context *ctx) {
+    return ctx ? ctx->stream : NULL;
+}
+
+samesum_status samesum_set_stream(samesum_context *ctx, void *stream) {
+    TRY(check_context(ctx, "set_stream"));
+    REQUIRE(ctx->backend->set_stream, SAMESUM_UNSUPPORTED, "%s cannot change its stream",
+            ctx->name);
+    if (stream == ctx->stream)
+        return SAMESUM_OK;
+    TRY(enter(ctx));
+    samesum_status status = ctx->backend->set_stream(ctx, stream);
+    leave(ctx);
+    return status;
+}
+
+samesum_status samesum_use_stream(samesum_context *ctx, void *stream) {
+    TRY(check_context(ctx, "use_stream"));
+    REQUIRE(ctx->backend->use_stream, SAMESUM_UNSUPPORTED, "%s cannot change its stream",
+            ctx->name);
+    TRY(enter(ctx));
+    samesum_status status = ctx->backend->use_stream(ctx, stream);
+    leave(ctx);
+    return status;
+}

@@ -1,0 +1,145 @@
+#include "common/runtime/call.h"
+
+#include "common/numbers.h"
+#include "common/runtime/context.h"
+#include "common/runtime/memory.h"
+#include "common/tensor.h"
+
+samesum_status check_context(const samesum_context *ctx, const char *name) {
+    name_operation(name);
+    REQUIRE(ctx, SAMESUM_BAD_ARGUMENT, "ctx is NULL");
+    REQUIRE(!is_inherited(ctx), SAMESUM_UNSUPPORTED,
+            "%s was opened before a fork, which its driver does not survive", ctx->name);
+    return SAMESUM_OK;
+}
+
+samesum_status begin_call(Call *call, samesum_context *ctx, const char *name) {
+    TRY(check_context(ctx, name));
+    *call = (Call){.ctx = ctx, .tuning = &ctx->tuning, .name = name, .packs = ctx->tuning.packs};
+    return SAMESUM_OK;
+}
+
+/* The dry run's scratch is never touched; it only has to look present and aligned. */
+static _Alignas(SCRATCH_ALIGNMENT) char no_scratch[1];
+
+/* Constants such as alpha are rounded on the host, so it too needs the default mode. */
+static bool start_dry_run(Call *call) {
+    call->status = enter(call->ctx);
+    if (call->status != SAMESUM_OK)
+        return false;
+    (void)fegetenv(&call->callers_mode);
+    (void)fesetenv(FE_DFL_ENV);
+    call->pass = PASS_DRY_RUN;
+    call->scratch = no_scratch;
+    if (call->waits)
+        call->status = check_can_wait(call->ctx);
+    return true;
+}
+
+static bool repeat_dry_run(Call *call) {
+    const Backend *backend = call->ctx->backend;
+    if (call->status == SAMESUM_OK || !backend->retune || !backend->retune(call->ctx))
+        return false;
+    call->status = SAMESUM_OK;
+    call->scratch_used = 0;
+    return true;
+}
+
+static bool start_launches(Call *call) {
+    call->scratch = NULL;
+    call->ctx->last_scratch = call->scratch_used;
+    if (call->status == SAMESUM_OK && call->scratch_used)
+        call->status = acquire_scratch(call->ctx, call->scratch_used, &call->scratch);
+    call->pass = PASS_LAUNCHES;
+    call->scratch_used = 0;
+    return call->status == SAMESUM_OK;
+}
+
+static void end_call(Call *call) {
+    samesum_context *ctx = call->ctx;
+    if (call->scratch)
+        return_scratch(ctx, call->scratch);
+    if (call->checks_data)
+        call->status = follow_checks(ctx, call->status);
+    (void)fesetenv(&call->callers_mode);
+    leave(ctx);
+}
+
+bool next_pass(Call *call) {
+    if (call->pass == PASS_CHECKS)
+        return start_dry_run(call);
+    if (call->pass == PASS_DRY_RUN && (repeat_dry_run(call) || start_launches(call)))
+        return true;
+    end_call(call);
+    return false;
+}
+
+/* Far more than any device has, and small enough that offsets within it cannot overflow. */
+#define MOST_SCRATCH ((i64)1 << 56)
+
+static i64 carve(Call *call, i64 count, i64 size) {
+    i64 offset = (i64)call->scratch_used;
+    if (count > (MOST_SCRATCH - offset) / size) {
+        note_status(call, FAIL(SAMESUM_NO_MEMORY, "it needs over 2^56 bytes of scratch"));
+        return 0;
+    }
+    call->scratch_used += (size_t)round_up(larger(count * size, 1), SCRATCH_ALIGNMENT);
+    return offset;
+}
+
+samesum_tensor scratch_tensor(Call *call, int dtype, int rank, const i64 *shape) {
+    samesum_tensor tensor = samesum_view(call->scratch, dtype, rank, shape);
+    tensor.offset = carve(call, element_count(&tensor), size_of(dtype));
+    return tensor;
+}
+
+View scratch_list(Call *call, int dtype, i64 n) {
+    View list = view_at(call->ctx, call->scratch, carve(call, n, size_of(dtype)), dtype);
+    list.row = size_of(dtype);
+    return list;
+}
+
+View scratch_bytes(Call *call, size_t bytes) {
+    return scratch_list(call, SAMESUM_U8, (i64)bytes);
+}
+
+View view_at(const samesum_context *ctx, void *memory, i64 offset, int dtype) {
+    u64 buffer = (u64)(uintptr_t)memory;
+    return (View){.at = (ctx->backend->has_pointers ? buffer : 0) + (u64)offset,
+                  .buffer = buffer,
+                  .dtype = dtype};
+}
+
+i64 groups_for(const Call *call, i64 items, i64 cost) {
+    const Tuning *tuning = call->tuning;
+    i64 plenty = (i64)tuning->units * tuning->waves;
+    if (!tuning->gpu_shape)
+        return smaller(ceil_div(items, larger(CPU_GRAIN / larger(cost, 1), 1)), plenty);
+    i64 needed = ceil_div(items, tuning->group);
+    return smaller(smaller(needed, larger(plenty, needed / GPU_MOST_TURNS)), INT32_MAX);
+}
+
+void launch(Call *call, Launch launch) {
+    const Backend *backend = call->ctx->backend;
+    if (call->status != SAMESUM_OK || launch.groups == 0)
+        return;
+    if (launch.groups > INT32_MAX) {
+        call->status = FAIL(SAMESUM_TOO_LARGE, "it needs over 2^31-1 work-groups in one launch");
+        return;
+    }
+    /* Whatever stops a launch, lack of memory too, earlier ones may have written the outputs. */
+    if (call->pass == PASS_LAUNCHES)
+        call->status = backend->launch(call->ctx, &launch) ? SAMESUM_DRIVER_FAILED : SAMESUM_OK;
+    else if (backend->prepare)
+        call->status = backend->prepare(call->ctx, launch.kernel, launch.dtype);
+}
+
+void post(Call *call, View to, const void *host, size_t bytes) {
+    if (is_live(call))
+        call->status = call->ctx->backend->post(call->ctx, to, host, bytes);
+}
+
+void fetch(Call *call, void *host, View from, size_t bytes) {
+    if (is_live(call))
+        call->status = read_checked(call->ctx, host, from, bytes);
+}

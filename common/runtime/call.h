@@ -1,0 +1,85 @@
+/* One call of a public function, from its checks to its last launch.
+ *
+ *     Call call;
+ *     TRY(begin_call(&call, ctx, "gather"));
+ *     TRY(check_...(&call, ...));
+ *     while (next_pass(&call))
+ *         compose(&call, ...);
+ *     return call.status;
+ *
+ * The body runs twice. The dry run launches nothing: it adds up the scratch and builds the
+ * kernels. So one routine both sizes and carves scratch, and all that can be refused is refused
+ * before the first write. It is repeated if a kernel turns out to need smaller work-groups. A
+ * failure sticks in `status`, and later launches do nothing. */
+#ifndef SAMESUM_RUNTIME_CALL_H
+#define SAMESUM_RUNTIME_CALL_H
+
+#include <fenv.h>
+
+#include "common/overlap.h"
+#include "common/runtime/backend.h"
+
+typedef enum { PASS_CHECKS, PASS_DRY_RUN, PASS_LAUNCHES } Pass;
+
+struct Call {
+    samesum_context *ctx;
+    const Tuning *tuning;
+    const char *name;
+    samesum_status status;
+    Pass pass;
+    bool packs;       /* tuning->packs, unless some memory's alignment is unknown */
+    bool checks_data; /* some launch may raise the error flag */
+    bool waits;       /* the call returns a value to the host */
+    int output_count;
+    Operand outputs[3]; /* a row-sparse one is three tensors */
+    void *scratch;
+    size_t scratch_used;
+    fenv_t callers_mode;
+};
+
+/* For public functions that launch nothing, and the start of begin_call. */
+samesum_status check_context(const samesum_context *ctx, const char *name);
+samesum_status begin_call(Call *call, samesum_context *ctx, const char *name);
+bool next_pass(Call *call);
+
+static inline bool is_live(const Call *call) {
+    return call->pass == PASS_LAUNCHES && call->status == SAMESUM_OK;
+}
+
+static inline void note_status(Call *call, samesum_status status) {
+    if (call->status == SAMESUM_OK)
+        call->status = status;
+}
+
+/* Scratch lasts until the call ends, and is aligned to SCRATCH_ALIGNMENT within its allocation. */
+#define SCRATCH_ALIGNMENT 256
+samesum_tensor scratch_tensor(Call *call, int dtype, int rank, const i64 *shape);
+View scratch_list(Call *call, int dtype, i64 n);
+View scratch_bytes(Call *call, size_t bytes);
+
+/* A view with no strides yet. */
+View view_at(const samesum_context *ctx, void *memory, i64 offset, int dtype);
+
+/* Work-groups for `items` items that each touch about `cost` elements. */
+i64 groups_for(const Call *call, i64 items, i64 cost);
+
+void launch(Call *call, Launch launch);
+
+#define LAUNCH_SHARING(call, name, dtype, args, groups, local_bytes)                               \
+    launch(call, (Launch){name, dtype, &(args), sizeof(args),                                      \
+                          (int)(((const char *)&(args).n - (const char *)&(args)) / sizeof(View)), \
+                          groups, local_bytes})
+#define LAUNCH(call, name, dtype, args, groups) LAUNCH_SHARING(call, name, dtype, args, groups, 0)
+
+/* Copies a table from the host without waiting. */
+void post(Call *call, View to, const void *host, size_t bytes);
+
+/* Waits, reports a fault if there is one, and otherwise copies to the host. */
+void fetch(Call *call, void *host, View from, size_t bytes);
+
+static inline FaultNames fault_names(const Call *call, const char *argument) {
+    FaultNames names = {(u64)(uintptr_t)call->name, (u64)(uintptr_t)argument};
+    return names;
+}
+
+#endif
