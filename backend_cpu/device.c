@@ -51,22 +51,20 @@ static samesum_status follow_thread_count(samesum_context *ctx) {
 }
 
 static samesum_status open_device(int number, const samesum_context_options *options,
-                                  samesum_context **ctx) {
+                                  const Switches *forced, samesum_context **ctx) {
     (void)number;
     REQUIRE(!options->stream, SAMESUM_BAD_ARGUMENT, "the CPU has no stream to adopt");
     CpuContext *cpu = calloc(1, sizeof *cpu);
     REQUIRE(cpu, SAMESUM_NO_MEMORY, "the host is out of memory");
     samesum_context *base = &cpu->base;
     cpu->most_threads = options->threads;
-    uint32_t lacks = 0;
-    base->tuning = tuning_for((Hardware){.has_cpu_shape = true}, &lacks);
+    base->tuning = tuning_for((Hardware){.has_cpu_shape = true}, forced);
     cpu->tables = baseline_tables;
 #ifdef SAMESUM_HAS_AVX2
-    if (base->tuning.packs && has_avx2_and_f16c())
+    if (forced->packs && has_avx2_and_f16c())
         cpu->tables = avx2_tables;
 #endif
     base->device.memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    base->device.lacks = lacks;
     cpu->fault.first_bad = NONE_BAD;
     base->fault = (View){.at = (uintptr_t)&cpu->fault, .buffer = (uintptr_t)&cpu->fault};
     *ctx = base;
@@ -124,12 +122,11 @@ static samesum_status take_fault(samesum_context *ctx, Fault *fault) {
  * left in another by the caller's own loops. */
 static samesum_status launch_loop(samesum_context *ctx, const Launch *launch) {
     CpuKernel kernel = ((CpuContext *)ctx)->tables[launch->dtype][launch->kernel];
-    i64 workers = launch->groups;
-    int threads =
-        workers == 1 || ctx->tuning.units == 1 ? 1 : threads_that_start(ctx->tuning.units);
+    i64 groups = launch->groups;
+    int threads = groups == 1 || ctx->tuning.units == 1 ? 1 : threads_that_start(ctx->tuning.units);
     if (threads == 1) {
-        for (i64 id = 0; id < workers; id++)
-            kernel(launch->args, (Thread){id, workers, id, 0});
+        for (i64 id = 0; id < groups; id++)
+            kernel(launch->args, (Thread){id, groups, id, 0});
         return SAMESUM_OK;
     }
 #pragma omp parallel num_threads(threads)
@@ -138,8 +135,8 @@ static samesum_status launch_loop(samesum_context *ctx, const Launch *launch) {
         (void)fegetenv(&threads_mode);
         (void)fesetenv(FE_DFL_ENV);
 #pragma omp for schedule(dynamic) nowait
-        for (i64 id = 0; id < workers; id++)
-            kernel(launch->args, (Thread){id, workers, id, 0});
+        for (i64 id = 0; id < groups; id++)
+            kernel(launch->args, (Thread){id, groups, id, 0});
         (void)fesetenv(&threads_mode);
     }
     return SAMESUM_OK;

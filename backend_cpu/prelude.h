@@ -52,14 +52,12 @@ BIT_CAST(double_of_bits, double, u64)
 #if defined(__AVX2__) && defined(__F16C__)
 #include <immintrin.h>
 
-/* Eight f16 at an address, to floats; and the last step of the sum rule for as many. */
-#define load_halves(at) _mm256_cvtph_ps(_mm_loadu_si128(AT(const __m128i_u, at)))
-#define widen_octet(to, at) _mm256_storeu_ps(to, load_halves(at))
+/* Eight f16 at an address, to floats, and back with NaNs as the quiet one. */
+#define widen_octet(to, at)                                                                        \
+    _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(AT(const __m128i_u, at))))
 
-INLINE void finish_octet(u64 at, const float *sum, float alpha, bool accumulate) {
-    __m256 x = alpha * _mm256_loadu_ps(sum);
-    if (accumulate)
-        x = load_halves(at) + x;
+INLINE void narrow_octet(u64 at, const float *from) {
+    __m256 x = _mm256_loadu_ps(from);
     __m256 is_nan = _mm256_cmp_ps(x, x, _CMP_UNORD_Q);
     x = _mm256_blendv_ps(x, _mm256_set1_ps(float_of_bits(0x7fc00000)), is_nan);
     _mm_storeu_si128(AT(__m128i_u, at), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));

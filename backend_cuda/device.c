@@ -119,7 +119,7 @@ static samesum_status describe(samesum_context *ctx) {
         .largest_group = CUDA_GROUP,
         .units = properties.multiProcessorCount,
         .local_bytes = (int)smaller((i64)properties.sharedMemPerBlockOptin, MOST_SHARED_BYTES)};
-    ctx->tuning = tuning_for(hardware, &ctx->device.lacks);
+    ctx->tuning = tuning_for(hardware, &ctx->tuning.forced);
     return SAMESUM_OK;
 }
 
@@ -155,12 +155,13 @@ static void close_device(samesum_context *ctx) {
 }
 
 static samesum_status open_device(int number, const samesum_context_options *options,
-                                  samesum_context **ctx) {
+                                  const Switches *forced, samesum_context **ctx) {
     CudaContext *cuda = calloc(1, sizeof *cuda);
     REQUIRE(cuda, SAMESUM_NO_MEMORY, "the host is out of memory");
     CUcontext previous = NULL;
     (void)get_current(&previous);
     cuda->base.number = number;
+    cuda->base.tuning.forced = *forced;
     samesum_status status = start_device(cuda, options);
     (void)set_current(previous);
     if (status == SAMESUM_OK)

@@ -23,6 +23,7 @@ const void *PASTE(cuda_kernel_, ELEMENT)(KernelId kernel) {
 const void *cuda_kernel_untyped(KernelId kernel) {
     switch (kernel) {
         INDEX_KERNELS(ENTRY)
+        GPU_INDEX_KERNELS(ENTRY)
     default:
         return nullptr;
     }

@@ -57,6 +57,7 @@ void sort_on_gpu(Call *call, SortBuffers *buffers, i64 n, int bits) {
     bool swapped = false;
     note_cub(call, sort_with_cub(&sort, NULL, &bytes, &swapped, stream), "CUB's sort");
     void *temporary = pointer_to(scratch_bytes(call, bytes));
+    trace(call, "kernel", "cub_sort", UNTYPED);
     if (is_live(call))
         note_cub(call, sort_with_cub(&sort, temporary, &bytes, &swapped, stream), "CUB's sort");
     if (swapped)
@@ -68,6 +69,7 @@ void scan_on_gpu(Call *call, View data, i64 n) {
     size_t bytes = 0;
     note_cub(call, scan_with_cub(pointer_to(data), (int)n, NULL, &bytes, stream), "CUB's scan");
     void *temporary = pointer_to(scratch_bytes(call, bytes));
+    trace(call, "kernel", "cub_scan", UNTYPED);
     if (is_live(call))
         note_cub(call, scan_with_cub(pointer_to(data), (int)n, temporary, &bytes, stream),
                  "CUB's scan");

@@ -1,4 +1,4 @@
-/* Occupancy. The launch shapes are in common/tuning.h. */
+/* Occupancy. The launch shapes are in common/runtime/tuning.h. */
 #ifndef SAMESUM_CUDA_TUNING_CUH
 #define SAMESUM_CUDA_TUNING_CUH
 

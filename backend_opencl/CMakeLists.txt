@@ -6,7 +6,7 @@ foreach(name kernels probe)
   add_custom_command(OUTPUT ${output}
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/${name}.cl
             -DNAME=${name}_source -DOUTPUT=${output} -P ${embed}
-    DEPENDS ${name}.cl prelude.cl ${kernel_text} ${embed} VERBATIM)
+    DEPENDS ${name}.cl prelude.cl nvidia.cl ${kernel_text} ${embed} VERBATIM)
   list(APPEND embedded ${output})
 endforeach()
 

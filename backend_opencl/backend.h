@@ -3,7 +3,7 @@
 #define SAMESUM_OPENCL_BACKEND_H
 
 #include "backend_opencl/api.h"
-#include "common/runtime/backend.h"
+#include "common/runtime/context.h"
 
 /* A driver's compiler ends the process if the host's memory runs out, so each step that may use it
  * makes sure of this much address space first. PoCL also compiles at a kernel's first launch. */

@@ -50,7 +50,7 @@ static samesum_status create_flag(OpenClContext *opencl) {
     return opencl_status(error, "EnqueueMapBuffer");
 }
 
-static void describe(samesum_context *ctx, const Device *device) {
+static void describe(samesum_context *ctx, const Device *device, const Switches *forced) {
     char name[160] = "", driver[80] = "";
     (void)cl.GetDeviceInfo(device->id, CL_DEVICE_NAME, sizeof name, name, NULL);
     (void)cl.GetDeviceInfo(device->id, CL_DRIVER_VERSION, sizeof driver, driver, NULL);
@@ -59,7 +59,7 @@ static void describe(samesum_context *ctx, const Device *device) {
     ctx->device.lacks = device->lacks;
     ctx->device.is_gpu = device->hardware.is_gpu;
     ctx->sharing = device->context;
-    ctx->tuning = tuning_for(device->hardware, &ctx->device.lacks);
+    ctx->tuning = tuning_for(device->hardware, forced);
 }
 
 static void stop_watching(OpenClContext *opencl) {
@@ -89,7 +89,7 @@ static void close_device(samesum_context *ctx) {
 }
 
 static samesum_status open_device(int number, const samesum_context_options *options,
-                                  samesum_context **ctx) {
+                                  const Switches *forced, samesum_context **ctx) {
     OpenClContext *opencl = calloc(1, sizeof *opencl);
     REQUIRE(opencl, SAMESUM_NO_MEMORY, "the host is out of memory");
     samesum_status status =
@@ -100,7 +100,7 @@ static samesum_status open_device(int number, const samesum_context_options *opt
         close_device(&opencl->base);
         return status;
     }
-    describe(&opencl->base, opencl->device);
+    describe(&opencl->base, opencl->device, forced);
     *ctx = &opencl->base;
     return SAMESUM_OK;
 }

@@ -24,31 +24,18 @@ typedef struct {
     local ulong *shared;
 } Thread;
 
-/* A struct cannot carry buffers, so they come beside it, one for each view. Adding each one's
- * address to its view's offset leaves the arguments as they are on the other back ends. They
- * are copied first, since PoCL lets a work-group's items share a struct that came by value. The
- * place of a view is counted in bytes, since rusticl loses the stride of a cast struct. */
-#define BIND(k)                                                                                    \
-    if (k < ((char *)&args.n - (char *)&args) / sizeof(View))                                      \
-    *(u64 *)((char *)&args + k * sizeof(View)) += (uintptr_t)buffer##k
+/* A struct cannot carry buffers, so they come beside it. Adding each one's address to its offset
+ * leaves the arguments as they are on the other back ends. They are copied first, since PoCL lets a
+ * work-group's threads share a struct that came by value. */
+#define PARAMETER(way, name) , global char *name##_buffer
+#define BIND(way, name) args.way name.at += (uintptr_t)name##_buffer;
 
 #define KERNEL(name, Args)                                                                         \
     INLINE void name##_body(const Args *a, Thread self);                                           \
     kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void name##_kernel(                  \
-        Args given, local ulong *shared, global char *buffer0, global char *buffer1,               \
-        global char *buffer2, global char *buffer3, global char *buffer4, global char *buffer5,    \
-        global char *buffer6, global char *buffer7, global char *buffer8, global char *buffer9) {  \
+        Args given, local ulong *shared Args##_BUFFERS(PARAMETER)) {                               \
         Args args = given;                                                                         \
-        BIND(0);                                                                                   \
-        BIND(1);                                                                                   \
-        BIND(2);                                                                                   \
-        BIND(3);                                                                                   \
-        BIND(4);                                                                                   \
-        BIND(5);                                                                                   \
-        BIND(6);                                                                                   \
-        BIND(7);                                                                                   \
-        BIND(8);                                                                                   \
-        BIND(9);                                                                                   \
+        Args##_BUFFERS(BIND);                                                                      \
         Thread self = {get_global_id(0), get_global_size(0), get_group_id(0), get_local_id(0),     \
                        shared};                                                                    \
         name##_body(&args, self);                                                                  \
@@ -81,13 +68,11 @@ typedef struct {
 #endif
 
 #if !SHAPE_GPU
-/* Eight f16 at an address, to floats; and the last step of the sum rule for as many. */
+/* Eight f16 at an address, to floats, and back with NaNs as the quiet one. */
 #define widen_octet(to, at) vstore8(vload_half8(0, AT(half, at)), 0, to)
 
-INLINE void finish_octet(u64 at, const float *sum, float alpha, bool accumulate) {
-    float8 x = alpha * vload8(0, sum);
-    if (accumulate)
-        x = vload_half8(0, AT(half, at)) + x;
+INLINE void narrow_octet(u64 at, const float *from) {
+    float8 x = vload8(0, from);
     ushort8 bits;
     vstore_half8_rte(x, 0, (half *)&bits);
     vstore8(select(bits, (ushort8)0x7e00, convert_short8(x != x)), 0, AT(ushort, at));
@@ -119,45 +104,9 @@ INLINE u32 float_to_f16(float x) {
         } while (seen != expected);                                                                \
     }
 
-/* NVIDIA's compiler takes PTX, which has the shuffles and float atomics that OpenCL C 1.2 lacks.
- * PoCL reports NVIDIA's attributes for its CUDA devices too, but has another compiler. */
+/* PoCL reports NVIDIA's attributes for its CUDA devices too, but has another compiler. */
 #if HAS_PTX && defined(cl_nv_pragma_unroll)
-#define WARP 32
-#define OVERLOADED INLINE __attribute__((overloadable))
-
-OVERLOADED u32 value_across(u32 x, int lanes) {
-    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(x) : "r"(lanes));
-    return x;
-}
-
-OVERLOADED u64 value_across(u64 x, int lanes) {
-    return upsample(value_across((u32)(x >> 32), lanes), value_across((u32)x, lanes));
-}
-
-OVERLOADED float value_across(float x, int lanes) {
-    return as_float(value_across(as_uint(x), lanes));
-}
-
-#if HAS_F64
-OVERLOADED double value_across(double x, int lanes) {
-    return as_double(value_across(as_ulong(x), lanes));
-}
-#endif
-
-INLINE bool any_in_warp(bool condition) {
-    u32 any = condition;
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.any.pred p, p, -1;"
-                 "selp.u32 %0, 1, 0, p; }"
-                 : "+r"(any));
-    return any;
-}
-
-#define atomic_add_f32(cell, x) asm volatile("red.global.add.f32 [%0], %1;" ::"l"(cell), "f"(x))
-#define atomic_add_f64(cell, x) asm volatile("red.global.add.f64 [%0], %1;" ::"l"(cell), "d"(x))
-#define local_add_f32(cell, x)                                                                     \
-    asm volatile("red.shared.add.f32 [%0], %1;" ::"l"((u64)(cell)), "f"(x) : "memory")
-#define local_add_f64(cell, x)                                                                     \
-    asm volatile("red.shared.add.f64 [%0], %1;" ::"l"((u64)(cell)), "d"(x) : "memory")
+#include "backend_opencl/nvidia.cl"
 #else
 ADD_BY_EXCHANGE(local_add_f32, local, float, uint, atomic_cmpxchg)
 ADD_BY_EXCHANGE(atomic_add_f32, global, float, uint, atomic_cmpxchg)

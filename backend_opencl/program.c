@@ -14,17 +14,27 @@ struct Program {
     Program *next;
 };
 
-#define DESCRIBE(name, module, Args) [KERNEL_##name] = {#name "_kernel", #module},
+#define MOST_BUFFERS 16
+#define ONE_MORE(way, name) +1 /* NOLINT(bugprone-macro-parentheses) */
+#define LIST_ONE(way, name) *buffers++ = a->way name.buffer;
+#define DEFINE_LISTER(name, module, Args)                                                          \
+    enum { name##_count = 0 Args##_BUFFERS(ONE_MORE) };                                            \
+    _Static_assert(name##_count <= MOST_BUFFERS &&                                                 \
+                       sizeof(Args) + (1 + name##_count) * sizeof(u64) <= 1024,                    \
+                   #Args " is too large");                                                         \
+    static void list_##name(const void *args, u64 *buffers) {                                      \
+        const Args *a = args;                                                                      \
+        Args##_BUFFERS(LIST_ONE)                                                                   \
+    }
+ALL_KERNELS(DEFINE_LISTER)
+
+#define DESCRIBE(name, module, Args)                                                               \
+    [KERNEL_##name] = {#name "_kernel", #module, list_##name, name##_count},
 static const struct {
     const char *function, *module;
+    void (*list_buffers)(const void *args, u64 *buffers);
+    int buffer_count;
 } kernels[KERNEL_COUNT] = {ALL_KERNELS(DESCRIBE)};
-
-/* Every device takes 1,024 bytes of arguments. */
-#define CHECK_SIZE(name, module, Args)                                                             \
-    _Static_assert(sizeof(Args) + (1 + MAX_VIEWS) * sizeof(u64) <= 1024 &&                         \
-                       offsetof(Args, n) <= MAX_VIEWS * sizeof(View),                              \
-                   #Args " is too large");
-ALL_KERNELS(CHECK_SIZE)
 
 static pthread_mutex_t building = PTHREAD_MUTEX_INITIALIZER;
 
@@ -151,19 +161,20 @@ bool shrink_groups(samesum_context *ctx) {
     hardware.has_gpu_shape = hardware.largest_group >= hardware.smallest_group;
     if (!hardware.has_gpu_shape && !hardware.has_cpu_shape)
         return false;
-    ctx->tuning = tuning_for(hardware, &ctx->device.lacks);
+    ctx->tuning = tuning_for(hardware, &ctx->tuning.forced);
     release_kernels(opencl);
     return true;
 }
 
 samesum_status launch_kernel(samesum_context *ctx, const Launch *launch) {
     cl_kernel kernel = ((OpenClContext *)ctx)->kernels[launch->dtype][launch->kernel];
-    const View *views = launch->args;
+    u64 buffers[MOST_BUFFERS];
+    kernels[launch->kernel].list_buffers(launch->args, buffers);
     TRY_CL(SetKernelArg(kernel, 0, launch->size, launch->args));
     TRY_CL(SetKernelArg(kernel, 1, launch->local_bytes ? launch->local_bytes : sizeof(u64), NULL));
-    for (int i = 0; i < MAX_VIEWS; i++) {
+    for (int i = 0; i < kernels[launch->kernel].buffer_count; i++) {
         /* Not every driver takes a null buffer, so an absent view gets one that it never uses. */
-        cl_mem buffer = buffer_of(i < launch->views && views[i].buffer ? views[i] : ctx->fault);
+        cl_mem buffer = (cl_mem)(uintptr_t)(buffers[i] ? buffers[i] : ctx->fault.buffer);
         TRY_CL(SetKernelArg(kernel, (cl_uint)(2 + i), sizeof(cl_mem), &buffer));
     }
     size_t group = (size_t)ctx->tuning.group, items = (size_t)launch->groups * group;

@@ -34,10 +34,6 @@ static inline unsigned axes_below(int axis) {
     return (1u << axis) - 1;
 }
 
-typedef struct {
-    i64 outer, mid, inner;
-} Extents;
-
 /* A tensor with no strides yet, or an absent view for NULL. */
 View start_view(const Call *call, const samesum_tensor *t);
 /* Axis 0 as the row, and axis 1, if any, as the inner. An empty tensor's view may be absent. */

@@ -14,36 +14,44 @@
 #define MODULE_INDEX
 #endif
 
+/* Each file builds on those before it. */
+/* clang-format off */
 #include "core/base.inc"
+#include "core/faults.inc"
 
 #ifdef MODULE_INDEX
 #if !SHAPE_GPU
 #include "keys/locate_cpu.inc"
 #endif
-#include "keys/hash.inc"
 #include "keys/locate.inc"
 #include "keys/rows.inc"
+#include "keys/hash.inc"
+#endif
+
+#if defined(MODULE_INDEX) || defined(MODULE_SUM)
+#include "segments/runs.inc"
+#endif
+#ifdef MODULE_INDEX
 #include "segments/tables.inc"
 #endif
 
-#ifdef MODULE_SORT
-#if SHAPE_GPU
+#if defined(MODULE_SORT) && SHAPE_GPU
 #include "segments/sort_gpu.inc"
-#else
+#elif defined(MODULE_SORT)
 #include "segments/sort_cpu.inc"
-#endif
 #endif
 
 #ifdef ELEMENT
 #include "core/rounding.inc"
-
 #include "core/element.inc"
-
 #include "core/lanes.inc"
 #include "core/walk.inc"
 #if !SHAPE_GPU
 #include "core/spans.inc"
 #endif
+#include "combine/sum.inc"
+#include "tree.inc"
+#include "store.inc"
 
 #ifdef MODULE_SUM
 #include "reduce_by_key/runs.inc"
@@ -93,3 +101,4 @@
 #endif
 #endif
 #endif
+/* clang-format on */

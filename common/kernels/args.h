@@ -1,9 +1,12 @@
-/* Each kernel takes one of these structs. Its views come first and `n` follows them, which is how
- * a launch finds the buffers. With those, it fits OpenCL's smallest limit of 1,024 bytes. */
+/* Each kernel takes one of these structs. OpenCL must pass buffers beside it, so NAME_BUFFERS lists
+ * its views and lists as X(the way to it, its name). All that fits OpenCL's least of 1,024 bytes.
+ */
 #ifndef SAMESUM_KERNELS_ARGS_H
 #define SAMESUM_KERNELS_ARGS_H
 
 #include "types.h"
+
+/* clang-format off */
 
 /* Names for a fault's message. */
 typedef struct {
@@ -23,17 +26,20 @@ typedef struct {
     FaultNames names;
     u64 source_name;
 } LocateArgs;
+#define LocateArgs_BUFFERS(X) X(, fault) X(, index) X(, source) X(, keys) X(, take) X(, order)
 
 typedef struct {
     View fault;
     View parts;             /* a table of Part, or absent for the one input that follows */
     View rows, count;       /* count is optional */
-    View keys, take, order; /* outputs, with a table */
+    View keys, take, order; /* outputs, with a table; order is optional */
     i64 n;                  /* all the capacities */
     i64 part_count, num_rows;
     i64 take_bits; /* take counts in units of 2^take_bits bytes */
     FaultNames names;
 } RowIdArgs;
+#define RowIdArgs_BUFFERS(X) X(, fault) X(, parts) X(, rows) X(, count) X(, keys) X(, take) \
+    X(, order)
 
 /* The keys of the parts, each ascending already, into one ascending list. */
 typedef struct {
@@ -41,6 +47,7 @@ typedef struct {
     i64 n;
     i64 part_count;
 } MergeArgs;
+#define MergeArgs_BUFFERS(X) X(, fault) X(, parts) X(, keys) X(, sorted) X(, order)
 
 /* A row-sparse result gets the first `count` of `n` keys. */
 typedef struct {
@@ -49,6 +56,7 @@ typedef struct {
     i64 capacity;
     FaultNames names;
 } ResultArgs;
+#define ResultArgs_BUFFERS(X) X(, fault) X(, keys) X(, count) X(, out_rows) X(, out_count)
 
 typedef struct {
     View fault, rows, count; /* the ids to search in */
@@ -57,6 +65,7 @@ typedef struct {
     i64 n;
     i64 capacity;
 } SearchArgs;
+#define SearchArgs_BUFFERS(X) X(, fault) X(, rows) X(, count) X(, wanted) X(, found)
 
 typedef struct {
     View fault;
@@ -69,19 +78,53 @@ typedef struct {
     i64 band, wide_bands; /* out_dim / nnz and its remainder */
     u64 seed, weight;     /* the positive weight's bits */
 } HashArgs;
+#define HashArgs_BUFFERS(X) X(, fault) X(, rows) X(, count) X(, keys) X(, weights) X(, take) \
+    X(, order)
 
-/* Group g has key keys[g] and the sorted positions from starts[g] to starts[g + 1]. The tally
- * holds the number of groups, and then of each level's long runs. Each word of `heads` marks the
- * positions that begin a group, and `earlier` counts the groups that begin before that word. */
+/* Entries in order of key, and in input order within each key. Each key's entries are a segment.
+ * Listed segments have tables of u32. Equal ones need none: segment s has `length` positions from
+ * s * length on. */
 typedef struct {
-    View fault, sorted, heads, earlier, keys, starts, tally, runs;
-    View out; /* of list_groups and keep_keys */
-    i64 n;
-    i64 rows;
-    Divider spread;        /* addends for each position */
-    i64 table[MAX_LEVELS]; /* where each level's long runs begin in `runs` */
-    i64 lists_sizes;
-} GroupArgs;
+    View keys;          /* optional: each segment's row of the output; by default, its number */
+    List order;         /* optional: the entry at each position; by default, the position */
+    List offsets;       /* segment s has the positions from offsets[s] to offsets[s + 1] */
+    List start_bits;    /* a bit for each position, set if it begins a segment */
+    List starts_before; /* for each word of those, the segments that begin before it */
+    List counts;        /* of the segments, and then of each level's long runs */
+    List long_runs;     /* a LongRun for each run of the segments that have several, by level */
+    List stored_length; /* optional: an i64 that shortens the only equal segment */
+    i64 n, rows;        /* positions; and keys, of which a skipped entry has the next */
+    i64 length;
+    i64 spread; /* addends for each position */
+    i32 levels, are_equal;
+} Segments;
+#define Segments_BUFFERS(X) X(segments., keys) X(segments., order) X(segments., offsets) \
+    X(segments., start_bits) X(segments., starts_before) X(segments., counts) \
+    X(segments., long_runs) X(segments., stored_length)
+
+/* Fills the tables of segments. */
+typedef struct {
+    View fault, sorted_keys;
+    Segments segments;
+    Divider spread;
+    i64 first_long_run[MAX_LEVELS];
+} TableArgs;
+#define TableArgs_BUFFERS(X) X(, fault) X(, sorted_keys) Segments_BUFFERS(X)
+
+/* Copies a plan's keys. */
+typedef struct {
+    View fault, keys, kept;
+    i64 n, rows;
+} KeepArgs;
+#define KeepArgs_BUFFERS(X) X(, fault) X(, keys) X(, kept)
+
+/* Writes at each segment's key. */
+typedef struct {
+    View fault, out;
+    Segments segments;
+    i64 writes_sizes;
+} ListingArgs;
+#define ListingArgs_BUFFERS(X) X(, fault) X(, out) Segments_BUFFERS(X)
 
 typedef struct {
     View keys, payload, keys_out, payload_out;
@@ -90,17 +133,31 @@ typedef struct {
     i64 tile, tiles;
     i32 shift, bits;
 } SortArgs;
+#define SortArgs_BUFFERS(X) X(, keys) X(, payload) X(, keys_out) X(, payload_out) X(, counts)
 
 typedef struct {
     View data, totals; /* u32; totals is optional */
     i64 n;
 } ScanArgs;
+#define ScanArgs_BUFFERS(X) X(, data) X(, totals)
 
-/* How a sum reaches its output. A launch's `alpha` view, if present, replaces the bits. */
+/* How a result reaches its output. */
 typedef struct {
-    u64 alpha;
+    View alpha; /* optional; it replaces the bits */
+    u64 alpha_bits;
     i64 accumulate;
 } Store;
+
+/* out[key] gets the addends weights[entry] * values[take[entry]] of the key's entries. */
+typedef struct {
+    View out, values;
+    View weights; /* optional; it varies along the row and mid axes alone */
+    View take;    /* optional */
+    Extents extents;
+    i64 squares; /* each value is its own weight */
+    Store store;
+} Reduction;
+#define Reduction_BUFFERS(X) X(r., out) X(r., values) X(r., weights) X(r., take) X(r.store., alpha)
 
 /* Axes along which one entry gives an element several addends: one before the entries, and two
  * after them. Strides are in bytes. */
@@ -111,90 +168,98 @@ typedef struct {
     i64 weights_mid, weights_inner;
 } Spread;
 
+/* One level of runs. Each level's sums are the addends of the next. */
 typedef struct {
-    View fault, out, values, weights, alpha;
-    View take;   /* optional: the row of values for each entry */
-    View keys;   /* optional: the row of out for each group */
-    View tally;  /* of the groups; for equal groups, an optional count that shortens them */
-    View lookup; /* optional: for each row of out, its group + 1, or 0 */
-    View partials;
-    i64 n; /* rows of out with a lookup; groups where they are equal */
-    i64 order, starts, runs, heads, earlier; /* bytes from the tally; 0 if absent */
-    i64 length;        /* of equal groups, which need no tables; -1 otherwise */
-    Divider runs_each; /* of equal groups at this level */
-    Divider units;     /* the most runs that this level can have */
-    i64 outer;
-    Divider mid, columns;
-    i64 inner;
-    Spread spread;
-    Store store;
-    Divider chunks, tiles; /* of columns and of sorted positions, for a sum by tiles */
-    i32 positions, tile, team;
+    View partials; /* for the sums of the runs that are not a segment's last */
+    List lookup;   /* optional: a u32 for each row of the output, its segment + 1 or else 0 */
+    i64 first_long_run;
+    Divider most_runs;
+    Divider runs_each; /* of equal segments */
+    i32 number;
     i32 across_bits; /* log2 of the outer rows of one thread, for a sum across them */
-    i32 level, squares;
+} Level;
+
+/* A work-group takes `positions` positions and a chunk of columns, which `team` threads cover. */
+typedef struct {
+    Divider chunks, tiles;
+    i32 positions, team;
+} Tiling;
+
+typedef struct {
+    View fault;
+    Segments segments;
+    Reduction r;
+    Level level;
+    Divider mid, columns; /* threads along each */
+    Spread spread;
+    Tiling tiling;
 } SumArgs;
+#define SumArgs_BUFFERS(X) X(, fault) Segments_BUFFERS(X) Reduction_BUFFERS(X) \
+    X(level., partials) X(level., lookup)
 
-/* Sums that read their keys in input order: with atomics, or on the one-launch path. */
+/* A reduction that reads its keys in input order. They may still need a check, under `bounds`. */
 typedef struct {
-    View fault, out, values, weights, alpha, keys, take;
-    i64 n;
-    i64 rows, outer;
+    View fault, keys;
+    Reduction r;
+    i64 n, rows;
     Divider mid, inner;
-    Divider batches; /* of entries, in one outer row */
-    Divider chunks;  /* work-groups for one outer row's table */
-    i64 chunk;       /* entries of each */
-    Store store;
-    i32 copies; /* of the table in local memory; a power of two */
-    i32 bounds;
     FaultNames names;
+    i32 bounds;
+    i32 copies;      /* of a table in local memory; a power of two */
+    Divider batches; /* of entries, in one outer row */
+    Divider chunks;  /* work-groups for one outer row's local table */
+    i64 chunk;       /* entries of each */
+    List trees;      /* on a CPU: a cell for each row of out, and then a table for each level */
+    i64 cell_bits;
 } ScatterArgs;
+#define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, trees) Reduction_BUFFERS(X)
 
-/* Each outer row of `table` and of `entries` is contiguous. */
+/* Each outer row of the output and of the values is contiguous. */
 typedef struct {
-    View fault, table, entries, weights, alpha, keys, codes;
-    i64 n;
-    i64 rows;
+    View fault, keys;
+    List codes; /* a u32 for each entry */
+    Reduction r;
+    i64 n, rows;
     Divider outer, chunks;
     i64 chunk; /* entries of one work-group */
-    Store store;
 } LastAxisArgs;
+#define LastAxisArgs_BUFFERS(X) X(, fault) X(, keys) X(, codes) Reduction_BUFFERS(X)
 
 /* MAP_CLEAR zeroes the rows whose take is 0. */
 typedef enum { MAP_COPY, MAP_PRODUCT, MAP_DOUBLED, MAP_CLEAR } MapKind;
 
+/* All but out, rows and extents are optional. With no `a` it writes +0. */
 typedef struct {
-    View fault, out, a, b, alpha;
-    View put, take, b_take, count; /* each optional; a take of `limit` or more skips the row */
-    i64 n;
-    i64 limit, outer, inner;
-    Divider rows, mid, columns; /* threads along each */
-    Store store;
-    i64 kind; /* a MapKind */
-} MapArgs;
-
-/* An ordered sum that reads its entries in input order, on a CPU. */
-typedef struct {
-    View fault, out, values, weights, alpha, keys, take;
-    View trees; /* a cell for each row of out, and then a table for each level */
-    i64 n;
-    i64 rows, inner, cell_bits;
-    Store store;
-} StreamArgs;
+    View fault, out, a, b;
+    View put, take, b_take, count;
+    i64 limit; /* a take outside 0..limit-1 gives +0, or nothing when accumulating */
+    i64 rows;
+    Extents extents;
+    Store store; /* unless it is a copy */
+    i64 kind;    /* a MapKind */
+    Divider batches, mid, columns; /* threads along each, which `map` sets */
+} Map;
+#define Map_BUFFERS(X) X(, fault) X(, out) X(, a) X(, b) X(, put) X(, take) X(, b_take) \
+    X(, count) X(store., alpha)
 
 typedef enum { REDUCE_PLAIN, REDUCE_SQUARES, REDUCE_PRODUCTS } ReduceKind;
 
-/* Each (row, mid) sums its (outer, inner) addends, tile by tile. */
+/* Each (row, mid) sums its (outer, inner) addends, tile by tile. With no b, they are squares. */
 typedef struct {
-    View fault, out, a, b, alpha;
-    View put, take, b_take, count; /* each optional; a take of `limit` or more has no addends */
-    i64 n;
-    i64 limit, length;
-    i64 count_scale; /* addends for each of `count`; 0 where it counts rows instead */
-    Divider mid, inner, tiles;
+    View fault, out, a, b;
+    View put, take, b_take, count; /* each optional */
+    i64 limit;                     /* a take outside 0..limit-1 has no addends */
+    i64 count_scale;               /* addends for each of `count`; 0 where it counts rows instead */
+    i64 rows;
+    Extents extents; /* none is 0 */
     Store store;
+    i64 length; /* from here on, `reduce_rows` sets them */
+    Divider mid, inner, tiles;
     i32 team_bits; /* log2 of a tile's threads on a GPU, and of its addends on a CPU */
-    i32 kind;      /* a ReduceKind; plain addends are partial sums, one row for each of n */
-} RowArgs;
+    i32 kind;      /* a ReduceKind; plain addends are partial sums */
+} RowReduction;
+#define RowReduction_BUFFERS(X) X(, fault) X(, out) X(, a) X(, b) X(, put) X(, take) X(, b_take) \
+    X(, count) X(store., alpha)
 
 /* Up to 16 axes, fastest first, in units of one thread's elements. */
 typedef struct {
@@ -208,6 +273,7 @@ typedef struct {
     i64 n;
     Walk walk;
 } RepackArgs;
+#define RepackArgs_BUFFERS(X) X(, fault) X(, out) X(, a)
 
 /* The views' inner and row strides are those of single elements along the walk's first two axes. */
 typedef struct {
@@ -221,6 +287,7 @@ typedef struct {
     i32 coarse; /* the dtype that ULPs are counted in */
     i32 reports, transposed;
 } CompareArgs;
+#define CompareArgs_BUFFERS(X) X(, a) X(, b) X(, findings)
 
 typedef struct {
     View fault, findings, out;
@@ -228,5 +295,7 @@ typedef struct {
     i64 elements;
     i32 reports, approximate;
 } VerdictArgs;
+#define VerdictArgs_BUFFERS(X) X(, fault) X(, findings) X(, out)
+/* clang-format on */
 
 #endif

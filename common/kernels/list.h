@@ -10,16 +10,16 @@
     X(raise_bad_index, INDEX, LocateArgs)                                                          \
     X(check_rows, INDEX, RowIdArgs)                                                                \
     X(raise_bad_rows, INDEX, RowIdArgs)                                                            \
-    X(merge_parts, INDEX, MergeArgs)                                                               \
     X(raise_bad_capacity, INDEX, ResultArgs)                                                       \
     X(write_rows, INDEX, ResultArgs)                                                               \
     X(search_rows, INDEX, SearchArgs)                                                              \
     X(hash_columns, INDEX, HashArgs)                                                               \
-    X(keep_keys, INDEX, GroupArgs)                                                                 \
-    X(mark_heads, INDEX, GroupArgs)                                                                \
-    X(write_heads, INDEX, GroupArgs)                                                               \
-    X(cut_runs, INDEX, GroupArgs)                                                                  \
-    X(list_groups, INDEX, GroupArgs)
+    X(keep_keys, INDEX, KeepArgs)                                                                  \
+    X(mark_starts, INDEX, TableArgs)                                                               \
+    X(write_offsets, INDEX, TableArgs)                                                             \
+    X(cut_runs, INDEX, TableArgs)                                                                  \
+    X(list_segments, INDEX, ListingArgs)
+#define GPU_INDEX_KERNELS(X) X(merge_parts, INDEX, MergeArgs)
 
 /* For no dtype, and not on CUDA, which has CUB. */
 #define SORT_KERNELS(X)                                                                            \
@@ -33,8 +33,8 @@
     X(sum_single, SUM, SumArgs)                                                                    \
     X(sum_across, SUM, SumArgs)                                                                    \
     X(sum_spread, SUM, SumArgs)                                                                    \
-    X(map_single, MAP, MapArgs)                                                                    \
-    X(map_across, MAP, MapArgs)                                                                    \
+    X(map_single, MAP, Map)                                                                        \
+    X(map_across, MAP, Map)                                                                        \
     X(repack, MAP, RepackArgs)                                                                     \
     X(write_verdict, COMPARE, VerdictArgs)
 
@@ -47,17 +47,17 @@
     X(encode_entries, SCATTER, LastAxisArgs)                                                       \
     X(gather_last_axis, SCATTER, LastAxisArgs)                                                     \
     X(gather_last_axis_cached, SCATTER, LastAxisArgs)                                              \
-    X(map_packed, MAP, MapArgs)                                                                    \
-    X(copy_flat, MAP, MapArgs)                                                                     \
-    X(double_by_row, MAP, MapArgs)                                                                 \
-    X(double_by_column, MAP, MapArgs)                                                              \
-    X(double_by_element, MAP, MapArgs)                                                             \
-    X(map_transposed, MAP, MapArgs)                                                                \
-    X(reduce_squares, REDUCE, RowArgs)                                                             \
-    X(reduce_short, REDUCE, RowArgs)                                                               \
-    X(reduce_staged, REDUCE, RowArgs)                                                              \
-    X(reduce_products, REDUCE, RowArgs)                                                            \
-    X(reduce_single, REDUCE, RowArgs)                                                              \
+    X(map_packed, MAP, Map)                                                                        \
+    X(copy_flat, MAP, Map)                                                                         \
+    X(double_by_row, MAP, Map)                                                                     \
+    X(double_by_column, MAP, Map)                                                                  \
+    X(double_by_element, MAP, Map)                                                                 \
+    X(map_transposed, MAP, Map)                                                                    \
+    X(reduce_squares, REDUCE, RowReduction)                                                        \
+    X(reduce_short, REDUCE, RowReduction)                                                          \
+    X(reduce_staged, REDUCE, RowReduction)                                                         \
+    X(reduce_products, REDUCE, RowReduction)                                                       \
+    X(reduce_single, REDUCE, RowReduction)                                                         \
     X(allclose_flat, COMPARE, CompareArgs)                                                         \
     X(allclose_packed, COMPARE, CompareArgs)                                                       \
     X(allclose_single, COMPARE, CompareArgs)                                                       \
@@ -69,9 +69,9 @@
 
 #define CPU_KERNELS(X)                                                                             \
     X(sum_spans, SUM, SumArgs)                                                                     \
-    X(sum_trees, SUM, StreamArgs)                                                                  \
-    X(map_spans, MAP, MapArgs)                                                                     \
-    X(reduce_spans, REDUCE, RowArgs)                                                               \
+    X(sum_trees, SUM, ScatterArgs)                                                                 \
+    X(map_spans, MAP, Map)                                                                         \
+    X(reduce_spans, REDUCE, RowReduction)                                                          \
     X(compare_spans, COMPARE, CompareArgs)
 
 /* In GPU shape, for f32, f64, i32 and i64. */
@@ -83,6 +83,7 @@
 #define ALL_KERNELS(X)                                                                             \
     INDEX_KERNELS(X)                                                                               \
     SORT_KERNELS(X)                                                                                \
+    GPU_INDEX_KERNELS(X)                                                                           \
     GPU_SORT_KERNELS(X) TYPED_KERNELS(X) GPU_KERNELS(X) CPU_KERNELS(X) ATOMIC_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,

@@ -45,7 +45,7 @@ typedef uint64_t u64;
 #define MAX_LEVELS 7       /* of runs; a run's number has 32 bits */
 #define BATCH 4            /* independent loads that a thread keeps in flight */
 #define DEEP_BATCH 8       /* the same where each is one element */
-#define START_WORD 32      /* sorted positions in one mask of those that begin a group */
+#define START_WORD 32      /* sorted positions in one mask of those that begin a segment */
 #define SHORT_ROW 4        /* the most addends of a row that a GPU thread sums several of */
 #define FLAT_PACKS 2       /* of one thread in a contiguous map */
 #define SPAN 256           /* columns that a CPU kernel holds at a time */
@@ -55,14 +55,13 @@ typedef uint64_t u64;
 #define SORT_ITEMS 8       /* keys of one thread in a GPU sort or scan */
 #define GPU_DIGIT_BITS 8   /* two rounds of four */
 #define CPU_DIGIT_BITS 11  /* a chunk's counters and write streams stay in the nearest caches */
-#define SMALL_ENTRIES 2048 /* the most indices on the one-launch path */
-#define SMALL_OWNED 8      /* entries of one work-group there */
+#define ONE_LAUNCH_ENTRIES 2048 /* the most indices on the one-launch path */
+#define OWNED_ENTRIES 8         /* entries of one work-group there */
 #define MAX_AXES 16
 #define OCTET 8        /* addends that a CPU sums without a loop */
 #define SPAN_LEAST 6   /* elements of a row from which a CPU's vectors lie along it */
 #define BLOCK_WIDTH 64 /* elements of the widest rows that a CPU maps several at a time */
 #define CACHE_LINE 64  /* bytes, on a CPU */
-#define MAX_VIEWS 10   /* of one launch */
 
 /* Elements of `size` bytes in one GPU access: 16 bytes, but no more than registers allow. */
 #define PACK_LANES(size) ((size) == 1 ? 8 : 16 / (size))
@@ -70,12 +69,12 @@ typedef uint64_t u64;
 /* Addends of one thread in a GPU reduction. */
 #define STRIP_OF(size, packed) ((size) == 8 ? 8 : (size) < 4 && (packed) ? 32 : 16)
 
-/* Positions of one thread that lists the groups. */
+/* Positions of one thread that lists the segments. */
 #define START_STEP(gpu_shape) ((gpu_shape) ? 8 : START_WORD)
 
 /* Local memory, in bytes; the kernels assert that their structs fit. */
 #define SORT_LOCAL_BYTES(group) (76 * (group) + 1152)
-#define SMALL_LOCAL_BYTES 2304
+#define ONE_LAUNCH_LOCAL_BYTES 2304
 #define TILE_LOCAL_BYTES(positions) (32 * (positions) + 16 * RUN + 16)
 #define STAGED_LOCAL_BYTES(group) (76 * (group))
 #define TRANSPOSED_LOCAL_BYTES(group) (8 * DEEP_BATCH * ((group) + 4))
@@ -90,6 +89,15 @@ typedef struct {
     i32 unused;
 } View;
 
+/* A contiguous table, whose element type its owner states. */
+typedef struct {
+    u64 at, buffer; /* as in a view */
+} List;
+
+typedef struct {
+    i64 outer, mid, inner;
+} Extents;
+
 /* Division by multiplication: magic is (2^64 - 1) / by. */
 typedef struct {
     i64 by;
@@ -101,7 +109,7 @@ typedef enum { FAULT_NONE, FAULT_INDEX, FAULT_ROW, FAULT_COUNT, FAULT_CAPACITY }
 #define NONE_BAD 0xffffffffu
 
 /* The context's error flag and its cause. A check lowers `first_bad` to its first bad position, and
- * a one-item blame kernel then fills in the rest. Every kernel that writes an output looks at
+ * a one-thread kernel then fills in the rest. Every kernel that writes an output looks at
  * `kind` first. */
 typedef struct {
     u32 kind; /* a FaultKind */
@@ -125,9 +133,9 @@ typedef struct {
     i32 has_rows, has_count; /* a dense part has neither */
 } Part;
 
-/* Run `number` of a group that has several. */
+/* Run `number` of a segment that has several. */
 typedef struct {
-    u32 group, number;
+    u32 segment, number;
 } LongRun;
 
 /* The largest value so far, as bits that order like it, and its lowest position. */

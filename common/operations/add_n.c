@@ -62,24 +62,22 @@ static void add_n(Call *call, const AddN *a) {
     i64 num_rows = a->row_axes ? logical_shape(a->out).shape[0] : 1;
     View table = scratch_bytes(call, (size_t)a->count * sizeof(Part));
     int take_bits = list_parts(call, a, table);
-    Located located = locate_parts(call, table, a->count, a->rows, num_rows, take_bits);
-    Segments groups = group_parts(call, table, a->count, located, a->rows, num_rows, a->has_counts);
+    View take;
+    Segments segments = segments_of_parts(call, table, a->count, a->rows, num_rows, a->has_counts,
+                                          take_bits, &take);
     if (!a->out->dense)
-        set_row_ids(call, a->out->sparse, groups.keys, groups.tally, most_segments(&groups));
+        move_keys_to(call, &segments, a->out->sparse);
     if (is_empty(out))
         return;
 
     Rows rows = rows_of(call, out, a->row_axes);
-    Sum sum = {.out = rows.view,
-               .values = {table.at, table.buffer, .row = (i64)1 << take_bits,
-                          .inner = size_of(dtype), .dtype = dtype},
-               .take = located.take,
-               .extents = {1, 1, rows.width},
-               .scaling = scaling_of(call, &a->options, dtype)};
-    if (a->out->sparse)
-        sum_groups_compactly(call, &sum, &groups);
-    else
-        sum_groups(call, &sum, &groups, NULL);
+    Reduction sum = {.out = rows.view,
+                     .values = {table.at, table.buffer, .row = (i64)1 << take_bits,
+                                .inner = size_of(dtype), .dtype = dtype},
+                     .take = take,
+                     .extents = {1, 1, rows.width},
+                     .store = store_for(call, &a->options, dtype)};
+    reduce_segments(call, &sum, &segments, NULL);
     finish_rows(call, &rows);
 }
 

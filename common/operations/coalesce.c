@@ -4,15 +4,15 @@
 
 static void coalesce(Call *call, const samesum_sparse *out, const Indexed *x) {
     View take;
-    Segments groups = group_index(call, &x->index, &take);
-    set_row_ids(call, out, groups.keys, groups.tally, most_segments(&groups));
-    if (most_segments(&groups) == 0 || is_empty(&x->table) || is_empty(&x->entries))
+    Segments segments = segments_of_index(call, &x->index, &take);
+    move_keys_to(call, &segments, out);
+    if (most_segments(&segments) == 0 || is_empty(&x->table) || is_empty(&x->entries))
         return;
     Arrangement arranged;
     arrange(call, x, INTO_TABLE, &arranged);
-    Sum sum = sum_of(call, x, &arranged);
+    Reduction sum = reduction_of(call, x, &arranged);
     sum.take = take;
-    sum_groups_compactly(call, &sum, &groups);
+    reduce_segments(call, &sum, &segments, NULL);
     finish_arrangement(call, &arranged);
 }
 

@@ -1,11 +1,11 @@
-#include "common/runtime/context.h"
-
+/* Opening and closing contexts, and moving them between streams. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/check.h"
-#include "common/runtime/call.h"
+#include "common/reduce_by_key/reduce_by_key.h"
 #include "common/runtime/memory.h"
 
 samesum_status samesum_open(const char *device, samesum_context **ctx) {
@@ -20,8 +20,14 @@ static void describe(samesum_context *ctx, const Backend *backend) {
     ctx->device.name = ctx->name;
     ctx->device.description = ctx->description;
     ctx->allows_flush = flush && strcmp(flush, "1") == 0;
+    ctx->device.lacks |= (uint32_t)ctx->tuning.forced.lacks;
     ctx->references = 1;
     ctx->forks = fork_count();
+}
+
+static void stop_tracing(const Switches *forced) {
+    if (forced->trace != UNFORCED)
+        (void)close(forced->trace);
 }
 
 samesum_status samesum_open_with(const char *device, const samesum_context_options *options,
@@ -41,20 +47,17 @@ samesum_status samesum_open_with(const char *device, const samesum_context_optio
     const Backend *backend = NULL;
     int number = 0;
     TRY(find_device(device, &backend, &number));
-    TRY(backend->open(number, &chosen, ctx));
+    Switches forced;
+    TRY(read_switches(&forced, path_names().text));
+    samesum_status status = backend->open(number, &chosen, &forced, ctx);
+    if (status != SAMESUM_OK) {
+        stop_tracing(&forced);
+        return status;
+    }
     describe(*ctx, backend);
     if (allocator)
         (*ctx)->allocator = *allocator;
     return SAMESUM_OK;
-}
-
-void retain_context(samesum_context *ctx) {
-    __atomic_add_fetch(&ctx->references, 1, __ATOMIC_RELAXED);
-}
-
-void release_context(samesum_context *ctx) {
-    if (__atomic_sub_fetch(&ctx->references, 1, __ATOMIC_ACQ_REL) == 0)
-        ctx->backend->close(ctx);
 }
 
 void samesum_close(samesum_context *ctx) {
@@ -69,6 +72,7 @@ void samesum_close(samesum_context *ctx) {
         free_arena(ctx, &ctx->arena);
         leave(ctx);
     }
+    stop_tracing(&ctx->tuning.forced);
     release_context(ctx);
 }
 

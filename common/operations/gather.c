@@ -21,7 +21,7 @@ static void gather(Call *call, const Indexed *x, const samesum_tensor *out, bool
                      .limit = x->index.rows,
                      .rows = x->index.n,
                      .extents = arranged.extents,
-                     .scaling = unscaled(x->table.dtype)});
+                     .store = plain_store(x->table.dtype)});
     finish_arrangement(call, &arranged);
 }
 
@@ -66,7 +66,7 @@ static void gather_dot(Call *call, const Indexed *x, const samesum_tensor *out) 
                                       .limit = x->index.rows,
                                       .rows = x->index.n,
                                       .extents = arranged.extents,
-                                      .scaling = scaling_of(call, &x->options, x->table.dtype)});
+                                      .store = store_for(call, &x->options, x->table.dtype)});
 }
 
 samesum_status samesum_gather_dot(samesum_context *ctx, const samesum_tensor *out,

@@ -4,7 +4,6 @@
 
 #include "common/operations/indexed.h"
 #include "common/primitives/map.h"
-#include "common/runtime/context.h"
 #include "common/runtime/memory.h"
 
 samesum_status check_plan(const Call *call, const samesum_plan *plan) {
@@ -19,27 +18,21 @@ samesum_status check_plan(const Call *call, const samesum_plan *plan) {
 
 Index index_of(const samesum_plan *plan) {
     return (Index){.name = "plan",
-                   .plan = plan,
+                   .planned = &plan->segments,
                    .coordinates = plan->keys,
                    .count = 1,
                    .rank = 1,
-                   .extents = {plan->groups.rows},
-                   .n = plan->groups.n,
-                   .rows = plan->groups.rows,
+                   .extents = {plan->segments.rows},
+                   .n = plan->segments.n,
+                   .rows = plan->segments.rows,
                    .bounds = BOUNDS_SKIP};
 }
 
 /* Carves the plan's tables from its memory, which is NULL at first, and returns their bytes. */
 static size_t lay_out(samesum_plan *plan) {
     Call tables = {.ctx = plan->owner, .scratch = plan->memory};
-    Segments *groups = &plan->groups;
-    int key_dtype = index_dtype_for(groups->rows);
-    carve_tables(&tables, groups);
-    groups->order = scratch_list(&tables, SAMESUM_I32, groups->n);
-    /* Skipped entries are listed as one more group, and then left out of the tally. */
-    groups->keys = scratch_list(&tables, key_dtype, most_segments(groups) + 1);
-    groups->starts = scratch_list(&tables, SAMESUM_I32, most_segments(groups) + 2);
-    plan->keys = scratch_list(&tables, key_dtype, groups->n);
+    plan->segments = carve_segments(&tables, plan->segments.n, plan->segments.rows);
+    plan->keys = scratch_list(&tables, plan->segments.keys.dtype, plan->segments.n);
     return tables.scratch_used;
 }
 
@@ -56,7 +49,7 @@ static samesum_status check_plan_index(Call *call, Index *index, const samesum_p
 
 static samesum_status build(Call *call, const samesum_plan *plan, const Index *index) {
     while (next_pass(call))
-        group_into(call, &plan->groups, plan->keys, locate(call, index, WANT_KEYS | WANT_ORDER));
+        fill_segments(call, &plan->segments, plan->keys, index);
     return call->status;
 }
 
@@ -84,7 +77,7 @@ samesum_status samesum_plan_create(samesum_context *ctx, samesum_plan **plan,
     TRY(check_bounds(made.bounds));
     TRY(check_shape("the plan", &made.shape));
     TRY(check_plan_index(&call, &checked, &made, index));
-    made.groups = size_groups(checked.n, checked.rows, 1);
+    made.segments = (Segments){.n = checked.n, .rows = checked.rows};
 
     samesum_plan *kept = malloc(sizeof made);
     REQUIRE(kept, SAMESUM_NO_MEMORY, "the host is out of memory");
@@ -107,8 +100,9 @@ samesum_status samesum_plan_rebuild(samesum_context *ctx, samesum_plan *plan,
     TRY(begin_call(&call, ctx, "plan_rebuild"));
     TRY(check_plan(&call, plan));
     TRY(check_plan_index(&call, &checked, plan, index));
-    REQUIRE(checked.n == plan->groups.n, SAMESUM_BAD_ARGUMENT,
-            "index has %" PRId64 " entries, but the plan has %" PRId64, checked.n, plan->groups.n);
+    REQUIRE(checked.n == plan->segments.n, SAMESUM_BAD_ARGUMENT,
+            "index has %" PRId64 " entries, but the plan has %" PRId64, checked.n,
+            plan->segments.n);
     return build(&call, plan, &checked);
 }
 
@@ -119,7 +113,7 @@ static void write_counts(Call *call, const samesum_tensor *counts, const samesum
     View list = start_view(call, &flat);
     list.row = size_of(flat.dtype);
     copy_tensor(call, &flat, NULL);
-    list_groups(call, &plan->groups, list, true);
+    list_segments(call, &plan->segments, list, true);
     if (!in_order)
         copy_tensor(call, counts, &flat);
 }
@@ -144,12 +138,12 @@ samesum_status samesum_plan_keys(samesum_context *ctx, const samesum_tensor *key
     TRY(begin_call(&call, ctx, "plan_keys"));
     TRY(check_plan(&call, plan));
     TRY(check_output(&call, "keys", keys));
-    samesum_tensor entries = samesum_view(NULL, SAMESUM_U8, 1, &plan->groups.n);
+    samesum_tensor entries = samesum_view(NULL, SAMESUM_U8, 1, &plan->segments.n);
     TRY(check_same_shape("keys", keys, &entries));
     TRY(check_same_dtype("keys", keys, plan->keys.dtype));
     while (next_pass(&call)) {
         if (!is_empty(keys))
-            copy_list(&call, list_view(&call, keys), plan->keys, plan->groups.n);
+            copy_list(&call, list_view(&call, keys), plan->keys, plan->segments.n);
     }
     return call.status;
 }

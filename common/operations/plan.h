@@ -10,8 +10,8 @@ struct samesum_plan {
     void *stream;         /* that the memory was allocated on */
     samesum_tensor shape; /* the destinations' extents alone */
     int bounds;
-    View keys; /* in input order, for the operations that need no groups */
-    Segments groups;
+    View keys; /* in input order, for the operations that need no segments */
+    Segments segments;
 };
 
 /* The call's device can reach the plan's memory. */

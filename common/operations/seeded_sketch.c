@@ -3,7 +3,6 @@
 
 #include "common/operations/sums.h"
 #include "common/primitives/last_axis.h"
-#include "common/primitives/scatter.h"
 
 #define SEEDED_OPTIONS (TAKES_AXIS | TAKES_STORE | TAKES_OFFSET)
 
@@ -48,55 +47,36 @@ static samesum_status check_sides(Call *call, Seeded *s, const samesum_tensor *c
     return check_sum(call, &x->options, &x->table, data);
 }
 
-static View by_column(View list, i64 nnz) {
-    list.inner = list.row;
-    list.row *= nnz;
-    return list;
-}
-
-/* Lists the entries column by column, with the wanted lists beside their keys. */
-static Located hash_entries(Call *call, const Seeded *s, unsigned wanted, View *weights) {
+/* The entries, column by column, as an index. Locating it writes the reduction's weights. */
+static Index hashed_index(Call *call, const Seeded *s, Hashing *hashing, Reduction *sum) {
     i64 nnz = s->sketch->nnz, n = s->columns * nnz;
-    Located located = {.keys = sortable_list(call, index_dtype_for(s->sketch->out_dim), n)};
-    if (wanted & WANT_TAKE)
-        located.take = scratch_list(call, SAMESUM_I32, n);
-    if (wanted & WANT_ORDER)
-        located.order = sortable_list(call, SAMESUM_I32, n);
-    *weights = scratch_list(call, accumulator_of(s->indexed.entries.dtype), n);
-    hash_columns(call, s->sketch, s->indexed.options.offset, s->columns, s->sparse,
-                 (Located){by_column(located.keys, nnz), located.take, located.order},
-                 by_column(*weights, nnz));
-    return located;
+    sum->weights = scratch_list(call, accumulator_of(s->indexed.entries.dtype), n);
+    *hashing = (Hashing){s->sketch, s->indexed.options.offset, s->columns, s->sparse, sum->weights};
+    hashing->weights.inner = sum->weights.row;
+    hashing->weights.row *= nnz;
+    return (Index){.hashing = hashing,
+                   .n = n,
+                   .rows = s->sketch->out_dim,
+                   .bounds = s->sparse ? BOUNDS_SKIP : BOUNDS_ERROR,
+                   .source_rows = s->columns};
 }
 
-static void sum_by_bucket(Call *call, const Seeded *s, Sum *sum) {
-    bool atomics =
-        !s->indexed.options.ordered && suits_atomics(call, sum, s->columns * s->sketch->nnz);
-    unsigned wanted = (s->sketch->nnz > 1 ? WANT_TAKE : 0) | (atomics ? 0 : WANT_ORDER);
-    Located located = hash_entries(call, s, wanted, &sum->weights);
-    Index entries = {.n = s->columns * s->sketch->nnz,
-                     .rows = s->sketch->out_dim,
-                     .bounds = s->sparse ? BOUNDS_SKIP : BOUNDS_ERROR,
-                     .source_rows = s->columns};
-    sum->take = located.take;
-    if (atomics)
-        scatter(call, sum, located.keys, entries.n, entries.rows);
-    else
-        sort_and_sum(call, sum, located, &entries);
+static void sum_by_bucket(Call *call, const Seeded *s, Reduction *sum, const Index *index) {
+    reduce_by_index(call, sum, index, s->indexed.options.ordered);
 }
 
-static void sum_by_column(Call *call, const Seeded *s, Sum *sum) {
-    View keys = hash_entries(call, s, 0, &sum->weights).keys;
-    if (s->sketch->nnz == 1 && suits_gathering_lines(call, sum, s->columns, s->sketch->out_dim)) {
-        gather_last_axis(call, sum, keys, s->columns, s->sketch->out_dim);
+static void sum_by_column(Call *call, const Seeded *s, Reduction *sum, const Index *index) {
+    if (suits_codes(call, sum, index) && !sum->store.accumulate) {
+        gather_last_axis(call, sum, index);
         return;
     }
-    sum->take = keys;
-    sum_equal_groups(call, sum, s->columns, s->sketch->nnz);
+    Segments columns = equal_segments(s->columns, s->sketch->nnz);
+    sum->take = locate(call, index, WANT_KEYS).keys;
+    reduce_segments(call, sum, &columns, NULL);
 }
 
 static samesum_status run(Call *call, const Seeded *s,
-                          void (*direction)(Call *, const Seeded *, Sum *)) {
+                          void (*direction)(Call *, const Seeded *, Reduction *, const Index *)) {
     const Indexed *x = &s->indexed;
     while (next_pass(call)) {
         if (s->sparse)
@@ -107,8 +87,10 @@ static samesum_status run(Call *call, const Seeded *s,
         }
         Arrangement arranged;
         arrange(call, x, INTO_TABLE, &arranged);
-        Sum sum = sum_of(call, x, &arranged);
-        direction(call, s, &sum);
+        Reduction sum = reduction_of(call, x, &arranged);
+        Hashing hashing;
+        Index index = hashed_index(call, s, &hashing, &sum);
+        direction(call, s, &sum, &index);
         finish_arrangement(call, &arranged);
     }
     return call->status;
@@ -179,8 +161,9 @@ samesum_status samesum_sketch_hashes(samesum_context *ctx, const samesum_tensor 
             "s is %s, not f32 or f64", samesum_dtype_name(s->dtype));
     while (next_pass(&call)) {
         if (columns > 0)
-            hash_columns(&call, sketch, chosen.offset, columns, NULL,
-                         (Located){.keys = transposed_list(&call, h)}, transposed_list(&call, s));
+            hash_columns(
+                &call, &(Hashing){sketch, chosen.offset, columns, NULL, transposed_list(&call, s)},
+                (Located){.keys = transposed_list(&call, h)});
     }
     return call.status;
 }

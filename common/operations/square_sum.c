@@ -20,11 +20,14 @@ static void copy_row_ids(Call *call, const samesum_sparse *out, const samesum_sp
 static void sum_columns(Call *call, const Squares *s, Axis summed, Axes kept) {
     Axis inner = take_axis(&kept, kept.count - 1), mid = take_axis(&kept, kept.count - 1);
     const Axis placed[4] = {take_axis(&kept, 0), summed, mid, inner};
-    Sum sum = {.out = with_strides(start_view(call, &s->sums), placed, SUMS),
-               .values = with_strides(start_view(call, &s->stored), placed, X),
-               .extents = {placed[0].extent, mid.extent, inner.extent},
-               .scaling = scaling_of(call, &s->options, s->stored.dtype)};
-    sum_squared_rows(call, &sum, summed.extent, count_view(call, s->x->sparse));
+    Reduction sum = {.out = with_strides(start_view(call, &s->sums), placed, SUMS),
+                     .values = with_strides(start_view(call, &s->stored), placed, X),
+                     .extents = {placed[0].extent, mid.extent, inner.extent},
+                     .squares = true,
+                     .store = store_for(call, &s->options, s->stored.dtype)};
+    Segments all_rows = equal_segments(1, summed.extent);
+    all_rows.stored_length = list_of(count_view(call, s->x->sparse));
+    reduce_segments(call, &sum, &all_rows, NULL);
 }
 
 static bool suits_columns(const Squares *s, const Axes *summed, const Axes *kept) {
@@ -66,10 +69,10 @@ static bool sum_squares(Call *call, const Squares *s, bool puts_rows) {
                                 .a = with_strides(start_view(call, &s->stored), placed, X),
                                 .put = list_view(call, puts_rows ? &x->rows : NULL),
                                 .count = count_view(call, x),
-                                .counts_outer = sums_rows,
+                                .count_scale = sums_rows && x->count.memory ? placed[3].extent : 0,
                                 .rows = placed[1].extent,
                                 .extents = {placed[0].extent, placed[2].extent, placed[3].extent},
-                                .scaling = scaling_of(call, &s->options, s->stored.dtype)});
+                                .store = store_for(call, &s->options, s->stored.dtype)});
     return true;
 }
 
@@ -154,7 +157,7 @@ static bool double_and_scale(Call *call, const Squares *s, const samesum_tensor 
              .count = count_view(call, x),
              .rows = placed[1].extent,
              .extents = {placed[0].extent, placed[2].extent, placed[3].extent},
-             .scaling = unscaled(s->stored.dtype)};
+             .store = plain_store(s->stored.dtype)};
     if (has_rows && s->kept & 1) {
         View ids = list_view(call, x ? &x->rows : NULL);
         m.b.row = byte_stride(&s->sums, 0);

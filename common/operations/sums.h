@@ -13,14 +13,7 @@ void sum_into_table(Call *call, const Indexed *x);
 void sum_into_entries(Call *call, const Indexed *x, const samesum_tensor *out);
 
 /* The operands of a sum into the table. */
-Sum sum_of(Call *call, const Indexed *x, const Arrangement *arranged);
-
-/* Checks and groups an index, unless its plan has. With a source, sets *take. */
-Segments group_index(Call *call, const Index *index, View *take);
-
-/* The ordered sum by keys in scratch, which it uses up. Of `index` it reads the sizes and policy.
- */
-void sort_and_sum(Call *call, const Sum *sum, Located located, const Index *index);
+Reduction reduction_of(Call *call, const Indexed *x, const Arrangement *arranged);
 
 /* What a sum with no addends leaves. */
 void store_nothing(Call *call, const samesum_tensor *out, const samesum_options *options);

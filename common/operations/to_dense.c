@@ -13,7 +13,7 @@ static samesum_status check_pair(Call *call, const samesum_tensor *out, const sa
 }
 
 static void put_rows(Call *call, const samesum_tensor *out, const samesum_sparse *x, MapKind kind,
-                     Scaling scaling) {
+                     Store store) {
     if (is_empty(out) || is_empty(&x->values))
         return;
     Rows from = rows_of(call, &x->values, 1);
@@ -25,7 +25,7 @@ static void put_rows(Call *call, const samesum_tensor *out, const samesum_sparse
                      .count = count_view(call, x),
                      .rows = x->rows.shape[0],
                      .extents = {1, 1, to.width},
-                     .scaling = scaling});
+                     .store = store});
     finish_rows(call, &to);
 }
 
@@ -38,7 +38,7 @@ samesum_status samesum_to_dense(samesum_context *ctx, const samesum_tensor *out,
     while (next_pass(&call)) {
         check_row_ids(&call, "x", x);
         copy_tensor(&call, out, NULL);
-        put_rows(&call, out, x, MAP_COPY, (Scaling){0});
+        put_rows(&call, out, x, MAP_COPY, (Store){0});
     }
     return call.status;
 }
@@ -53,7 +53,7 @@ samesum_status samesum_sparse_add(samesum_context *ctx, const samesum_tensor *ou
     TRY(check_sum(&call, &chosen, out, x->values.dtype));
     while (next_pass(&call)) {
         check_row_ids(&call, "x", x);
-        put_rows(&call, out, x, MAP_PRODUCT, scaling_of(&call, &chosen, x->values.dtype));
+        put_rows(&call, out, x, MAP_PRODUCT, store_for(&call, &chosen, x->values.dtype));
     }
     return call.status;
 }

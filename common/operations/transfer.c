@@ -1,6 +1,6 @@
 /* Tensors that the context allocates, and copies to and from the host. */
 #include "common/check.h"
-#include "common/runtime/context.h"
+#include "common/runtime/fault.h"
 #include "common/runtime/memory.h"
 
 static size_t bytes_of(const samesum_tensor *tensor) {

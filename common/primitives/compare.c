@@ -2,6 +2,10 @@
 
 #include "common/primitives/store.h"
 
+#define COMPARE_WAVES 15         /* whole rounds, with 3 or 5 work-groups on a unit */
+#define COMPARE_TURNS_MORE 64    /* a comparison's threads loop this much longer than others */
+#define COMPARE_MOST_GROUPS 4096 /* their findings take 96 bytes each */
+
 int comparison_dtype(int a, int b) {
     if (a == b)
         return a;

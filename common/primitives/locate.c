@@ -49,6 +49,13 @@ Located locate(Call *call, const Index *index, unsigned wanted) {
         located.take = sortable_list(call, index_dtype_for(index->source_rows), index->n);
     if (wanted & WANT_ORDER)
         located.order = sortable_list(call, SAMESUM_I32, index->n);
+    if (index->hashing) {
+        Located to = located;
+        to.keys.inner = to.keys.row;
+        to.keys.row *= index->hashing->sketch->nnz;
+        hash_columns(call, index->hashing, to);
+        return located;
+    }
     if (index->n == 0 || (!wanted && !may_fail(index)))
         return located;
 
@@ -65,7 +72,7 @@ bool is_plain(const Index *index) {
 
 Located locate_in_place(Call *call, const Index *index) {
     if (!is_plain(index) || index->bounds == BOUNDS_WRAP)
-        return locate(call, index, WANT_KEYS | (index->source.buffer ? WANT_TAKE : 0));
+        return locate(call, index, WANT_KEYS | take_if_any(index));
     locate(call, index, 0);
     return (Located){.keys = index->coordinates};
 }
@@ -90,11 +97,13 @@ void check_row_ids(Call *call, const char *name, const samesum_sparse *x) {
                                         .names = fault_names(call, name)});
 }
 
-Located locate_parts(Call *call, View parts, i64 count, i64 n, i64 num_rows, int take_bits) {
-    Located located;
+Located locate_parts(Call *call, View parts, i64 count, i64 n, i64 num_rows, int take_bits,
+                     bool wants_order) {
+    Located located = {0};
     located.keys = sortable_list(call, index_dtype_for(num_rows), n);
     located.take = scratch_list(call, SAMESUM_I64, n);
-    located.order = sortable_list(call, SAMESUM_I32, n);
+    if (wants_order)
+        located.order = sortable_list(call, SAMESUM_I32, n);
     launch_row_checks(call, (RowIdArgs){.fault = call->ctx->fault,
                                         .parts = parts,
                                         .keys = located.keys,
@@ -136,22 +145,24 @@ void set_row_ids(Call *call, const samesum_sparse *out, View ids, View count, i6
     LAUNCH(call, KERNEL_write_rows, UNTYPED, args, groups_for(call, larger(args.capacity, 1), 2));
 }
 
-void hash_columns(Call *call, const samesum_sketch *sketch, i64 offset, i64 columns,
-                  const samesum_sparse *x, Located to, View weights) {
+void hash_columns(Call *call, const Hashing *hashing, Located to) {
+    const samesum_sketch *sketch = hashing->sketch;
+    const samesum_sparse *x = hashing->x;
     HashArgs args = {.fault = call->ctx->fault,
                      .rows = list_view(call, x ? &x->rows : NULL),
                      .count = count_view(call, x),
                      .keys = to.keys,
-                     .weights = weights,
+                     .weights = hashing->weights,
                      .take = to.take,
                      .order = to.order,
-                     .n = columns,
-                     .offset = offset,
+                     .n = hashing->columns,
+                     .offset = hashing->offset,
                      .out_dim = sketch->out_dim,
                      .nnz = divider(sketch->nnz),
                      .band = sketch->out_dim / sketch->nnz,
                      .wide_bands = sketch->out_dim % sketch->nnz,
                      .seed = sketch->seed,
-                     .weight = constant_bits(1.0 / sqrt((double)sketch->nnz), weights.dtype)};
-    LAUNCH(call, KERNEL_hash_columns, UNTYPED, args, groups_for(call, columns * sketch->nnz, 8));
+                     .weight =
+                         constant_bits(1.0 / sqrt((double)sketch->nnz), hashing->weights.dtype)};
+    LAUNCH(call, KERNEL_hash_columns, UNTYPED, args, groups_for(call, args.n * sketch->nnz, 8));
 }

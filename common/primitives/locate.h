@@ -6,11 +6,20 @@
 #include "common/runtime/call.h"
 #include "samesum/sketch.h"
 
+/* `columns` columns of a seeded sketch from `offset` on, or the stored rows of `x`. */
+typedef struct {
+    const samesum_sketch *sketch;
+    i64 offset, columns;
+    const samesum_sparse *x; /* optional */
+    View weights;            /* is written: (columns, nnz) as row and inner */
+} Hashing;
+
 /* An index whose shape and dtype have been checked, with its source. */
 typedef struct {
     const char *name;
-    const samesum_plan *plan; /* its keys are then the coordinates */
-    View coordinates;         /* (n, count) as row and inner */
+    const Segments *planned; /* a plan's, whose keys are then the coordinates */
+    const Hashing *hashing;  /* stands for the coordinates and the source */
+    View coordinates;        /* (n, count) as row and inner */
     int count, rank;
     i64 extents[MAX_AXES];
     i64 n, rows;
@@ -26,7 +35,23 @@ typedef struct {
     View order; /* 0, 1, 2, ... */
 } Located;
 
+static inline bool has_source(const Index *index) {
+    return index->source.buffer || (index->hashing && index->hashing->sketch->nnz > 1);
+}
+
+static inline bool skips_sources(const Index *index) {
+    return index->source.buffer && index->source_bounds == BOUNDS_SKIP;
+}
+
+static inline bool may_skip(const Index *index) {
+    return index->bounds == BOUNDS_SKIP || skips_sources(index);
+}
+
 enum { WANT_KEYS = 1, WANT_TAKE = 2, WANT_ORDER = 4 };
+
+static inline unsigned take_if_any(const Index *index) {
+    return has_source(index) ? WANT_TAKE : 0;
+}
 
 /* Checks the index and its source, and writes the wanted lists to scratch. */
 Located locate(Call *call, const Index *index, unsigned wanted);
@@ -41,7 +66,7 @@ void raise_bad_index(Call *call, const Index *index);
 /* The index is one list of integers that kernels can read as keys. */
 bool is_plain(const Index *index);
 
-/* Room for a sort's keys or payload, which is reused for the table of groups. */
+/* Room for a sort's keys or payload, which is reused for the tables of segments. */
 View sortable_list(Call *call, int dtype, i64 n);
 
 /* Absent if x is NULL or has no count. */
@@ -52,7 +77,8 @@ void check_row_ids(Call *call, const char *name, const samesum_sparse *x);
 
 /* Checks the `count` inputs in a table of Part, and lists all their `n` rows. `take` counts from
  * the table, in units of 2^take_bits bytes. */
-Located locate_parts(Call *call, View parts, i64 count, i64 n, i64 num_rows, int take_bits);
+Located locate_parts(Call *call, View parts, i64 count, i64 n, i64 num_rows, int take_bits,
+                     bool wants_order);
 
 /* For each of `n` ids (or 0..n-1), its place among x's rows, or x's capacity. */
 View search_row_ids(Call *call, const samesum_sparse *x, View ids, i64 n);
@@ -61,9 +87,7 @@ View search_row_ids(Call *call, const samesum_sparse *x, View ids, i64 n);
  * capacity raise the error flag, so this comes before the values are written. */
 void set_row_ids(Call *call, const samesum_sparse *out, View ids, View count, i64 n);
 
-/* Writes the entries of `columns` columns from `offset` on, or of x's rows if x is not NULL. Views
- * are (columns, nnz) as row and inner, and `to.take` and `to.order` are optional. */
-void hash_columns(Call *call, const samesum_sketch *sketch, i64 offset, i64 columns,
-                  const samesum_sparse *x, Located to, View weights);
+/* `to.keys` is shaped as the weights; `to.take` and `to.order` are optional. */
+void hash_columns(Call *call, const Hashing *hashing, Located to);
 
 #endif

@@ -1,5 +1,7 @@
 #include "common/primitives/map.h"
 
+#define TRANSPOSED_LEAST_ROWS 32 /* from which a transposing copy goes through local memory */
+
 /* A copy moves bits, so it needs no kernels of its own for floats, nor a device that has f64. */
 static int copy_dtype(int dtype) {
     static const int by_size[] = {
@@ -32,9 +34,9 @@ static bool suits_flat(const Call *call, const Map *m) {
 }
 
 static bool is_unscaled(const Map *m) {
-    Store store = m->scaling.store;
-    return !store.accumulate && !m->scaling.alpha.buffer &&
-           store.alpha == constant_bits(1, m->a.dtype);
+    Store store = m->store;
+    return !store.accumulate && !m->store.alpha.buffer &&
+           store.alpha_bits == constant_bits(1, m->a.dtype);
 }
 
 static bool suits_transposing(const Call *call, const Map *m) {
@@ -46,65 +48,52 @@ static bool suits_transposing(const Call *call, const Map *m) {
            m->rows >= TRANSPOSED_LEAST_ROWS && m->extents.inner >= DEEP_BATCH / 2;
 }
 
-static KernelId flat_kernel(const MapArgs *args, int lanes) {
+static KernelId flat_kernel(const Map *args, int lanes) {
     if (args->kind == MAP_COPY)
         return KERNEL_copy_flat;
-    if (args->b.inner == 0 && args->inner >= lanes)
+    if (args->b.inner == 0 && args->extents.inner >= lanes)
         return KERNEL_double_by_row;
-    bool by_column = args->b.row == 0 && !args->b_take.buffer && args->inner % lanes == 0 &&
+    bool by_column = args->b.row == 0 && !args->b_take.buffer && args->extents.inner % lanes == 0 &&
                      is_packed(args->b, lanes);
     return by_column ? KERNEL_double_by_column : KERNEL_double_by_element;
 }
 
-static void launch_flat(Call *call, MapArgs args, int dtype) {
+static void launch_flat(Call *call, Map args, int dtype) {
     int lanes = PACK_LANES(size_of(dtype));
-    args.columns = divider(args.inner);
+    args.columns = divider(args.extents.inner);
     LAUNCH(call, flat_kernel(&args, lanes), dtype, args,
-           ceil_div(args.n * args.inner, (i64)call->tuning->group * FLAT_PACKS * lanes));
+           ceil_div(args.rows * args.extents.inner, (i64)call->tuning->group * FLAT_PACKS * lanes));
 }
 
-static void launch_transposed(Call *call, MapArgs args, int dtype) {
+static void launch_transposed(Call *call, Map args, int dtype) {
     int group = call->tuning->group;
-    args.columns = divider(ceil_div(args.inner, DEEP_BATCH));
+    args.columns = divider(ceil_div(args.extents.inner, DEEP_BATCH));
     LAUNCH_SHARING(call, KERNEL_map_transposed, dtype, args,
-                   ceil_div(args.n, group) * args.columns.by,
+                   ceil_div(args.rows, group) * args.columns.by,
                    (size_t)TRANSPOSED_LOCAL_BYTES(group));
 }
 
-static void launch_rows(Call *call, const Map *m, MapArgs args, int dtype) {
+static void launch_rows(Call *call, Map args, int dtype) {
     static const KernelId kernels[] = {[BY_ELEMENT] = KERNEL_map_single,
                                        [BY_PACK] = KERNEL_map_packed,
                                        [BY_SPAN] = KERNEL_map_spans,
                                        [ACROSS_OUTER] = KERNEL_map_across};
-    Coverage coverage = coverage_for(call, m, dtype);
-    Items items = items_of(coverage, m->extents, dtype);
+    Coverage coverage = coverage_for(call, &args, dtype);
+    Items items = items_of(coverage, args.extents, dtype);
     i64 depth = coverage == BY_ELEMENT || coverage == BY_PACK ? BATCH : 1;
-    args.rows = divider(ceil_div(m->rows, depth));
+    args.batches = divider(ceil_div(args.rows, depth));
     args.columns = divider(items.columns);
     LAUNCH(call, kernels[coverage], dtype, args,
-           groups_for(call, items.outer * args.rows.by * m->extents.mid * items.columns,
+           groups_for(call, items.outer * args.batches.by * args.extents.mid * items.columns,
                       items.elements * depth));
 }
 
 void map(Call *call, const Map *m) {
     bool moves_bits = m->kind == MAP_COPY || m->kind == MAP_CLEAR;
     int dtype = moves_bits ? copy_dtype(m->out.dtype) : m->a.dtype;
-    MapArgs args = {.fault = call->ctx->fault,
-                    .out = m->out,
-                    .a = m->a,
-                    .b = m->b,
-                    .alpha = m->scaling.alpha,
-                    .put = m->put,
-                    .take = m->take,
-                    .b_take = m->b_take,
-                    .count = m->count,
-                    .n = m->rows,
-                    .limit = m->limit,
-                    .outer = m->extents.outer,
-                    .inner = m->extents.inner,
-                    .mid = divider(m->extents.mid),
-                    .store = m->scaling.store,
-                    .kind = m->kind};
+    Map args = *m;
+    args.fault = call->ctx->fault;
+    args.mid = divider(m->extents.mid);
     if (moves_bits)
         args.out.dtype = dtype;
     if (suits_flat(call, m))
@@ -112,7 +101,7 @@ void map(Call *call, const Map *m) {
     else if (suits_transposing(call, m))
         launch_transposed(call, args, dtype);
     else
-        launch_rows(call, m, args, dtype);
+        launch_rows(call, args, dtype);
 }
 
 /* The elements of a row when a long axis is cut into rows, of which each thread takes several.

@@ -5,21 +5,16 @@
 
 #include "common/primitives/store.h"
 
-/* All but out, rows and extents are optional. With no `a` it writes +0. */
-typedef struct {
-    MapKind kind;
-    View out, a, b;
-    View put, take, b_take;
-    i64 limit; /* a take outside 0..limit-1 gives +0, or nothing when accumulating */
-    View count;
-    i64 rows;
-    Extents extents;
-    Scaling scaling; /* unless it is a copy */
-} Map;
-
 void map(Call *call, const Map *m);
 
 void zero_rows(Call *call, View out, i64 rows, Extents extents);
+
+/* Makes a reduction one that accumulates, by zeroing its output if it is written. */
+static inline void start_from_zero(Call *call, Reduction *r, i64 rows) {
+    if (!r->store.accumulate)
+        zero_rows(call, r->out, rows, r->extents);
+    r->store.accumulate = true;
+}
 
 /* Between lists of one dtype. An absent `from` zeroes. */
 void copy_list(Call *call, View to, View from, i64 n);

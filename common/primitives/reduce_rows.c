@@ -1,7 +1,7 @@
 #include "common/primitives/reduce_rows.h"
 
 /* Addends that lie along one stride need no division to find them. */
-static i64 flatten(RowArgs *args, Extents extents) {
+static i64 flatten(RowReduction *args, Extents extents) {
     View *a = &args->a, *b = &args->b;
     if (extents.inner == 1) {
         a->inner = a->outer;
@@ -14,7 +14,7 @@ static i64 flatten(RowArgs *args, Extents extents) {
     return extents.outer * extents.inner;
 }
 
-static bool has_whole_packs(const Call *call, const RowArgs *args) {
+static bool has_whole_packs(const Call *call, const RowReduction *args) {
     int lanes = PACK_LANES(size_of(args->a.dtype));
     return call->packs && args->kind != REDUCE_PLAIN && args->inner.by % lanes == 0 &&
            args->count_scale % lanes == 0 && is_packed(args->a, lanes) &&
@@ -22,20 +22,20 @@ static bool has_whole_packs(const Call *call, const RowArgs *args) {
 }
 
 /* Whether the tiles of every work-group follow each other in memory. */
-static bool is_one_stretch(const Call *call, const RowArgs *args) {
+static bool is_one_stretch(const Call *call, const RowReduction *args) {
     i64 size = size_of(args->a.dtype);
     bool fills_group = args->length > (i64)call->tuning->group / 2 * STRIP_OF(size, false);
-    bool rows_adjoin = args->mid.by == 1 && (args->n == 1 || args->a.row == args->length * size);
+    bool rows_adjoin = args->mid.by == 1 && (args->rows == 1 || args->a.row == args->length * size);
     return args->kind != REDUCE_PRODUCTS && !args->take.buffer && args->a.inner == size &&
            args->inner.by == args->length && (fills_group || rows_adjoin);
 }
 
-static bool has_short_rows(const RowArgs *args) {
+static bool has_short_rows(const RowReduction *args) {
     return args->kind == REDUCE_SQUARES && args->length <= SHORT_ROW && !args->take.buffer &&
            args->inner.by == args->length && args->mid.by == 1 && !args->count_scale;
 }
 
-static KernelId kernel_for(const Call *call, const RowArgs *args) {
+static KernelId kernel_for(const Call *call, const RowReduction *args) {
     if (!call->tuning->gpu_shape)
         return KERNEL_reduce_spans;
     if (has_short_rows(args))
@@ -46,13 +46,13 @@ static KernelId kernel_for(const Call *call, const RowArgs *args) {
 }
 
 /* Addends of one thread. */
-static i64 strip_for(const Call *call, const RowArgs *args) {
+static i64 strip_for(const Call *call, const RowReduction *args) {
     return call->tuning->gpu_shape ? STRIP_OF(size_of(args->a.dtype), has_whole_packs(call, args))
                                    : 1;
 }
 
 /* Sets the smallest tile that holds a row, up to the largest that the kernels have. */
-static void choose_tiles(const Call *call, RowArgs *args) {
+static void choose_tiles(const Call *call, RowReduction *args) {
     const Tuning *tuning = call->tuning;
     i64 each = strip_for(call, args);
     i64 most = tuning->gpu_shape ? tuning->group : SPAN_TILE;
@@ -60,10 +60,10 @@ static void choose_tiles(const Call *call, RowArgs *args) {
     args->tiles = divider(ceil_div(args->length, each << args->team_bits));
 }
 
-static void launch_tiles(Call *call, const RowArgs *args) {
+static void launch_tiles(Call *call, const RowReduction *args) {
     const Tuning *tuning = call->tuning;
     KernelId kernel = kernel_for(call, args);
-    i64 tiles = args->n * args->mid.by * args->tiles.by;
+    i64 tiles = args->rows * args->mid.by * args->tiles.by;
     i64 items = kernel == KERNEL_reduce_short ? ceil_div(tiles, BATCH) : tiles << args->team_bits;
     i64 groups = tuning->gpu_shape ? groups_for(call, items, 1)
                                    : groups_for(call, tiles, (i64)1 << args->team_bits);
@@ -74,13 +74,13 @@ static void launch_tiles(Call *call, const RowArgs *args) {
 }
 
 /* Sums each tile into scratch, and makes those sums the addends. */
-static void reduce_to_partials(Call *call, RowArgs *args) {
+static void reduce_to_partials(Call *call, RowReduction *args) {
     int dtype = accumulator_of(args->a.dtype);
     i64 tiles = args->tiles.by;
-    RowArgs first = *args;
-    first.out = scratch_rows(call, dtype, args->n, (Extents){1, args->mid.by, tiles});
-    first.put = first.alpha = (View){0};
-    first.store = unscaled(dtype).store;
+    RowReduction first = *args;
+    first.out = scratch_rows(call, dtype, args->rows, (Extents){1, args->mid.by, tiles});
+    first.put = (View){0};
+    first.store = plain_store(dtype);
     launch_tiles(call, &first);
 
     args->a = first.out;
@@ -93,22 +93,11 @@ static void reduce_to_partials(Call *call, RowArgs *args) {
 }
 
 void reduce_rows(Call *call, const RowReduction *r) {
-    RowArgs args = {.fault = call->ctx->fault,
-                    .out = r->out,
-                    .a = r->a,
-                    .b = r->b,
-                    .alpha = r->scaling.alpha,
-                    .put = r->put,
-                    .take = r->take,
-                    .b_take = r->b_take,
-                    .count = r->count,
-                    .n = r->rows,
-                    .limit = r->limit,
-                    .length = r->extents.outer * r->extents.inner,
-                    .count_scale = r->counts_outer && r->count.buffer ? r->extents.inner : 0,
-                    .mid = divider(r->extents.mid),
-                    .store = r->scaling.store,
-                    .kind = r->b.buffer ? REDUCE_PRODUCTS : REDUCE_SQUARES};
+    RowReduction args = *r;
+    args.fault = call->ctx->fault;
+    args.length = r->extents.outer * r->extents.inner;
+    args.mid = divider(r->extents.mid);
+    args.kind = r->b.buffer ? REDUCE_PRODUCTS : REDUCE_SQUARES;
     args.inner = divider(flatten(&args, r->extents));
     for (choose_tiles(call, &args); args.tiles.by > 1; choose_tiles(call, &args))
         reduce_to_partials(call, &args);

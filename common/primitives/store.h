@@ -7,11 +7,6 @@
 #include "common/layout.h"
 #include "samesum/options.h"
 
-typedef struct {
-    Store store;
-    View alpha;
-} Scaling;
-
 /* The bits of `value` in a dtype's accumulator. */
 static inline u64 constant_bits(double value, int dtype) {
     if (!is_float(dtype))
@@ -25,14 +20,14 @@ static inline u64 constant_bits(double value, int dtype) {
 }
 
 /* Writes the sum as it is. */
-static inline Scaling unscaled(int dtype) {
-    return (Scaling){.store = {.alpha = constant_bits(1, dtype)}};
+static inline Store plain_store(int dtype) {
+    return (Store){.alpha_bits = constant_bits(1, dtype)};
 }
 
-static inline Scaling scaling_of(const Call *call, const samesum_options *options, int dtype) {
-    return (Scaling){
-        {constant_bits(options->device_alpha ? 1 : options->alpha, dtype), options->accumulate},
-        start_view(call, options->device_alpha)};
+static inline Store store_for(const Call *call, const samesum_options *options, int dtype) {
+    return (Store){start_view(call, options->device_alpha),
+                   constant_bits(options->device_alpha ? 1 : options->alpha, dtype),
+                   options->accumulate};
 }
 
 #endif

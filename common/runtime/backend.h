@@ -1,4 +1,4 @@
-/* What a back end provides, and the context that it extends. It knows no operation by name. */
+/* What a back end provides. It knows no operation by name. */
 #ifndef SAMESUM_RUNTIME_BACKEND_H
 #define SAMESUM_RUNTIME_BACKEND_H
 
@@ -14,7 +14,6 @@ typedef struct {
     int dtype; /* or UNTYPED */
     const void *args;
     size_t size;
-    int views;
     i64 groups; /* of tuning.group threads in GPU shape, and of one in CPU shape */
     size_t local_bytes;
 } Launch;
@@ -47,7 +46,7 @@ typedef struct {
     bool (*is_gpu)(int number);
     /* Allocates a struct that begins with the context, and sets its backend-specific fields. */
     samesum_status (*open)(int number, const samesum_context_options *options,
-                           samesum_context **ctx);
+                           const Switches *forced, samesum_context **ctx);
     void (*close)(samesum_context *ctx);
     /* Optional. Everything below but `inspect` and `release` happens between the two. */
     samesum_status (*enter)(samesum_context *ctx);
@@ -91,39 +90,9 @@ typedef struct {
 
 extern const Backend cpu_backend, cuda_backend, opencl_backend;
 
-typedef struct Retired Retired;
-
-/* The scratch that a context keeps from call to call. */
-typedef struct {
-    void *memory;
-    size_t size;
-    bool captured;    /* a graph uses it */
-    Retired *retired; /* earlier arenas that graphs use */
-} Arena;
-
-struct samesum_context {
-    /* Set by the back end. */
-    samesum_device device;
-    char description[256];
-    int number;
-    const void *sharing; /* equal for contexts that can use each other's memory */
-    void *stream;
-    View fault;
-    Tuning tuning;
-    bool has_many_streams; /* samesum_use_stream has been called */
-    bool pools_scratch;    /* outside a capture, each call allocates its own in stream order */
-
-    const Backend *backend;
-    char name[24];
-    samesum_allocator allocator; /* `allocate` is NULL for the back end's own */
-    Arena arena;
-    size_t last_scratch;
-    bool allows_flush;
-    int references; /* the caller's, and one for each plan */
-    int forks;      /* fork_count() when it was opened */
-};
-
-/* How many forks lie between this process and the one that loaded the library. */
+/* devices.c: the back end and number that a name, or the lack of one, stands for; and how many
+ * forks lie between this process and the one that loaded the library. */
+samesum_status find_device(const char *name, const Backend **backend, int *number);
 int fork_count(void);
 
 #endif

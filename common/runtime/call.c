@@ -1,21 +1,16 @@
 #include "common/runtime/call.h"
 
+#include <stdio.h>
+
 #include "common/numbers.h"
-#include "common/runtime/context.h"
+#include "common/runtime/fault.h"
 #include "common/runtime/memory.h"
 #include "common/tensor.h"
 
-samesum_status check_context(const samesum_context *ctx, const char *name) {
-    name_operation(name);
-    REQUIRE(ctx, SAMESUM_BAD_ARGUMENT, "ctx is NULL");
-    REQUIRE(!is_inherited(ctx), SAMESUM_UNSUPPORTED,
-            "%s was opened before a fork, which its driver does not survive", ctx->name);
-    return SAMESUM_OK;
-}
-
 samesum_status begin_call(Call *call, samesum_context *ctx, const char *name) {
     TRY(check_context(ctx, name));
-    *call = (Call){.ctx = ctx, .tuning = &ctx->tuning, .name = name, .packs = ctx->tuning.packs};
+    *call =
+        (Call){.ctx = ctx, .tuning = &ctx->tuning, .name = name, .packs = ctx->tuning.forced.packs};
     return SAMESUM_OK;
 }
 
@@ -110,6 +105,9 @@ View view_at(const samesum_context *ctx, void *memory, i64 offset, int dtype) {
                   .dtype = dtype};
 }
 
+#define GPU_MOST_TURNS 16 /* of a thread's outer loop; some drivers cut long loops short */
+#define CPU_GRAIN 32768   /* elements that are worth a thread's waking */
+
 i64 groups_for(const Call *call, i64 items, i64 cost) {
     const Tuning *tuning = call->tuning;
     i64 plenty = (i64)tuning->units * tuning->waves;
@@ -119,6 +117,14 @@ i64 groups_for(const Call *call, i64 items, i64 cost) {
     return smaller(smaller(needed, larger(plenty, needed / GPU_MOST_TURNS)), INT32_MAX);
 }
 
+void trace(const Call *call, const char *kind, const char *name, int dtype) {
+    if (call->tuning->forced.trace != UNFORCED && is_live(call))
+        (void)dprintf(call->tuning->forced.trace, "%s %s %s %s %s\n", call->ctx->name, call->name,
+                      kind, name, dtype == UNTYPED ? "-" : samesum_dtype_name(dtype));
+}
+
+#define KERNEL_NAME(name, module, Args) #name,
+
 void launch(Call *call, Launch launch) {
     const Backend *backend = call->ctx->backend;
     if (call->status != SAMESUM_OK || launch.groups == 0)
@@ -127,6 +133,8 @@ void launch(Call *call, Launch launch) {
         call->status = FAIL(SAMESUM_TOO_LARGE, "it needs over 2^31-1 work-groups in one launch");
         return;
     }
+    static const char *const names[] = {ALL_KERNELS(KERNEL_NAME)};
+    trace(call, "kernel", names[launch.kernel], launch.dtype);
     /* Whatever stops a launch, lack of memory too, earlier ones may have written the outputs. */
     if (call->pass == PASS_LAUNCHES)
         call->status = backend->launch(call->ctx, &launch) ? SAMESUM_DRIVER_FAILED : SAMESUM_OK;

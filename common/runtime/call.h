@@ -17,7 +17,7 @@
 #include <fenv.h>
 
 #include "common/overlap.h"
-#include "common/runtime/backend.h"
+#include "common/runtime/context.h"
 
 typedef enum { PASS_CHECKS, PASS_DRY_RUN, PASS_LAUNCHES } Pass;
 
@@ -27,7 +27,7 @@ struct Call {
     const char *name;
     samesum_status status;
     Pass pass;
-    bool packs;       /* tuning->packs, unless some memory's alignment is unknown */
+    bool packs;       /* 16-byte accesses or spans, unless an alignment is unknown */
     bool checks_data; /* some launch may raise the error flag */
     bool waits;       /* the call returns a value to the host */
     int output_count;
@@ -37,8 +37,6 @@ struct Call {
     fenv_t callers_mode;
 };
 
-/* For public functions that launch nothing, and the start of begin_call. */
-samesum_status check_context(const samesum_context *ctx, const char *name);
 samesum_status begin_call(Call *call, samesum_context *ctx, const char *name);
 bool next_pass(Call *call);
 
@@ -57,18 +55,27 @@ samesum_tensor scratch_tensor(Call *call, int dtype, int rank, const i64 *shape)
 View scratch_list(Call *call, int dtype, i64 n);
 View scratch_bytes(Call *call, size_t bytes);
 
+static inline List list_of(View v) {
+    return (List){v.at, v.buffer};
+}
+
+static inline View view_of_list(List list, int dtype) {
+    return (View){list.at, list.buffer, .row = size_of(dtype), .dtype = dtype};
+}
+
 /* A view with no strides yet. */
 View view_at(const samesum_context *ctx, void *memory, i64 offset, int dtype);
 
 /* Work-groups for `items` items that each touch about `cost` elements. */
 i64 groups_for(const Call *call, i64 items, i64 cost);
 
+/* Notes a "path" or a "kernel", if SAMESUM_TUNING asks for a trace. */
+void trace(const Call *call, const char *kind, const char *name, int dtype);
+
 void launch(Call *call, Launch launch);
 
 #define LAUNCH_SHARING(call, name, dtype, args, groups, local_bytes)                               \
-    launch(call, (Launch){name, dtype, &(args), sizeof(args),                                      \
-                          (int)(((const char *)&(args).n - (const char *)&(args)) / sizeof(View)), \
-                          groups, local_bytes})
+    launch(call, (Launch){name, dtype, &(args), sizeof(args), groups, local_bytes})
 #define LAUNCH(call, name, dtype, args, groups) LAUNCH_SHARING(call, name, dtype, args, groups, 0)
 
 /* Copies a table from the host without waiting. */

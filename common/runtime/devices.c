@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/runtime/context.h"
+#include "common/runtime/backend.h"
 
 #define MOST_DEVICES 64 /* of one back end */
 

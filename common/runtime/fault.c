@@ -1,10 +1,10 @@
 /* Errors that the device found: waiting for them, and putting them into words. */
+#include "common/runtime/fault.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "common/runtime/call.h"
-#include "common/runtime/context.h"
 #include "common/tensor.h"
 
 static double float_in(const Fault *fault) {
@@ -79,7 +79,7 @@ static samesum_status report_fault(samesum_context *ctx) {
     return status_of(&fault);
 }
 
-/* A failed launch may have come between a check and its blame, or after the flag was raised. */
+/* A failed launch may have come between a check and the kernel that raises the flag, or after. */
 samesum_status follow_checks(samesum_context *ctx, samesum_status status) {
     const Backend *backend = ctx->backend;
     if (status == SAMESUM_DRIVER_FAILED && !is_capturing(ctx)) {

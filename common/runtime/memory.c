@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-#include "common/runtime/call.h"
-#include "common/runtime/context.h"
-
 struct Retired {
     void *memory;
     Retired *next;

@@ -2,7 +2,7 @@
 #ifndef SAMESUM_RUNTIME_MEMORY_H
 #define SAMESUM_RUNTIME_MEMORY_H
 
-#include "common/runtime/backend.h"
+#include "common/runtime/context.h"
 
 /* For plans and tensors. */
 samesum_status allocate_lasting(samesum_context *ctx, size_t bytes, void **memory);

@@ -2,6 +2,9 @@
  * and moves the keys. */
 #include "common/segments/segments.h"
 
+#define CPU_KEY_TILE 16384 /* the fewest keys in a tile */
+#define CPU_SORT_WAVES 2
+
 static size_t sort_local_bytes(const Tuning *tuning) {
     return tuning->gpu_shape ? SORT_LOCAL_BYTES((size_t)tuning->group) : 0;
 }

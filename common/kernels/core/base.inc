@@ -1,4 +1,4 @@
-/* What every kernel uses: its share of the work, division, index lists and the error flag. */
+/* What every kernel uses: its share of the work, division and index lists. */
 
 #if SHAPE_GPU
 /* Neighbouring threads take neighbouring items. */
@@ -66,6 +66,10 @@ INLINE void look_up(View list, i64 *i) {
     }
 }
 
+INLINE GLOBAL u32 *words_of(List list) {
+    return AT(u32, list.at);
+}
+
 INLINE i64 entry_or_self(View list, i64 i) {
     return list.buffer ? integer_at(list, i) : i;
 }
@@ -89,56 +93,4 @@ INLINE bool outside(i64 value, i64 extent) {
 
 INLINE i64 wrapped(i64 value, i64 extent, int bounds) {
     return bounds == BOUNDS_WRAP && value < 0 ? value + extent : value;
-}
-
-/* The group that holds a sorted position; GroupArgs describes the two tables. */
-INLINE u32 group_at(u64 heads, u64 earlier, u32 position) {
-    u32 word = position / START_WORD, up_to = (2u << position % START_WORD) - 1;
-    return AT(u32, earlier)[word] + count_bits(AT(u32, heads)[word] & up_to) - 1;
-}
-
-INLINE bool failed(View fault) {
-    return AT(Fault, fault.at)->kind != FAULT_NONE;
-}
-
-INLINE void note_bad(View fault, i64 position) {
-    GLOBAL u32 *lowest = &AT(Fault, fault.at)->first_bad;
-    if (position < peek_u32(lowest))
-        atomic_min_u32(lowest, (u32)position);
-}
-
-/* The lowest position that the check before found bad, or -1. One thread calls this. */
-INLINE i64 take_first_bad(View fault) {
-    GLOBAL Fault *record = AT(Fault, fault.at);
-    u32 position = record->first_bad;
-    record->first_bad = NONE_BAD;
-    return position == NONE_BAD || failed(fault) ? (i64)-1 : (i64)position;
-}
-
-INLINE Fault fault_of(FaultNames names, i64 part, i64 position, i64 value, i64 low, i64 high) {
-    Fault cause = {FAULT_NONE,     NONE_BAD, 0,        names.operation,
-                   names.argument, part,     position, value,
-                   DTYPE_i64,      low,      high};
-    return cause;
-}
-
-/* The kind goes last, so that a host that sees it in the mirror sees the cause too. It is
- * FAULT_NONE until then, and changes atomically, as other work-groups may be peeking at it. */
-INLINE void raise_fault(View fault, FaultKind kind, Fault cause) {
-    GLOBAL Fault *record = AT(Fault, fault.at);
-    cause.mirror = record->mirror;
-    record->operation = cause.operation, record->argument = cause.argument;
-    record->part = cause.part, record->position = cause.position;
-    record->value = cause.value, record->dtype = cause.dtype;
-    record->low = cause.low, record->high = cause.high;
-    atomic_add_u32(&record->kind, (u32)kind);
-    if (cause.mirror) {
-        *AT(Fault, cause.mirror) = cause;
-        fence_for_host();
-        AT(Fault, cause.mirror)->kind = kind;
-    }
-}
-
-INLINE i64 lowest_index(i64 extent, int bounds) {
-    return bounds == BOUNDS_WRAP ? -extent : 0;
 }

@@ -1,4 +1,4 @@
-/* The dtype that ELEMENT names: its bits, its accumulator, and the last step of the sum rule. */
+/* The dtype that ELEMENT names: its bits and its accumulator. */
 
 #define DTYPE PASTE(DTYPE_, ELEMENT)
 #define IS_FLOAT (DTYPE <= DTYPE_f64)
@@ -35,13 +35,6 @@ typedef Bits Acc;
 #endif
 
 #define ACC_DTYPE (DTYPE < DTYPE_f32 ? DTYPE_f32 : DTYPE)
-
-/* Adding it changes nothing, not even the sign of a zero. */
-#if IS_FLOAT
-#define IDENTITY ((Acc)-0.0f)
-#else
-#define IDENTITY ((Acc)0)
-#endif
 
 /* Outputs, weights and gradients may have any dtype that shares this accumulator. The statement
  * after this runs once, with `known` equal to `dtype`. Unrolling makes that a constant, so that no
@@ -119,8 +112,4 @@ INLINE void load_batch(Acc *x, const u64 *at, int dtype) {
         for (int k = 0; k < BATCH; k++)
             x[k] = decode(load_bits(at[k], 0, SIZE_OF(known)), known);
     }
-}
-
-INLINE Acc alpha_of(View alpha, Store store) {
-    return alpha.buffer ? load_value(alpha.at, alpha.dtype) : constant_of(store.alpha);
 }

@@ -136,38 +136,6 @@ INLINE void load_lanes(Acc *x, u64 at, i64 apart, Lanes lanes, int dtype) {
     }
 }
 
-/* Stores alpha * sum, or adds it to `old`. The dtype is a constant. */
-INLINE void store_over(const Raw *old, const Acc *sum, Acc alpha, bool accumulate, u64 at,
-                       i64 apart, Lanes lanes, int dtype) {
-    Raw raw = no_bits();
-    FOR_LANES (l, lanes) {
-        Acc x = alpha * sum[l];
-        if (accumulate)
-            x = decode(lane_of(old, lanes, SIZE_OF(dtype), l), dtype) + x;
-        set_lane(&raw, lanes, SIZE_OF(dtype), l, encode(x, dtype));
-    }
-    store_raw(&raw, at, apart, lanes, SIZE_OF(dtype));
-}
-
-/* Stores alpha * sum, or adds it to what is there. */
-INLINE void store_lanes(const Acc *sum, Acc alpha, bool accumulate, u64 at, i64 apart, Lanes lanes,
-                        int dtype) {
-    WITH_DTYPE (known, dtype) {
-        Raw old = accumulate ? load_raw(at, apart, lanes, SIZE_OF(known)) : no_bits();
-        store_over(&old, sum, alpha, accumulate, at, apart, lanes, known);
-    }
-}
-
-/* What becomes of elements with no addends: +0, or nothing when accumulating. */
-INLINE void store_empty(bool accumulate, u64 at, i64 apart, Lanes lanes, int dtype) {
-    if (accumulate)
-        return;
-    Raw zeros = no_bits();
-    WITH_DTYPE (known, dtype) {
-        store_raw(&zeros, at, apart, lanes, SIZE_OF(known));
-    }
-}
-
 /* How a thread's lanes lie: alone, along a contiguous row, or across outer rows. */
 typedef enum { SINGLE, PACKED, ACROSS } Access;
 
@@ -179,17 +147,4 @@ INLINE Lanes lanes_for(Access access, i64 outer_rows_left) {
 
 INLINE i64 lanes_apart(View v, Access access) {
     return access == ACROSS ? v.outer : v.inner;
-}
-
-/* Sums x[0..count-1] into x[0], neighbours in pairs. The count is a constant power of two. */
-INLINE Acc sum_pairwise(Acc *x, int count) {
-    UNROLL
-    for (int level = 1; level <= RUN_BITS; level++) {
-        UNROLL
-        for (int i = 0; i < RUN / 2; i++) {
-            if (i < count >> level)
-                x[i] = x[2 * i] + x[2 * i + 1];
-        }
-    }
-    return x[0];
 }

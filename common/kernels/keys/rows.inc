@@ -57,8 +57,9 @@ KERNEL(check_rows, RowIdArgs) {
         if (a->keys.buffer) {
             put_integer(a->keys, position, id);
             AT(i64, a->take.at)[position] = (part.values + i * part.values_stride) >> a->take_bits;
-            AT(u32, a->order.at)[position] = (u32)position;
         }
+        if (a->order.buffer)
+            AT(u32, a->order.at)[position] = (u32)position;
     }
 }
 
@@ -90,6 +91,7 @@ INLINE u32 count_below(View keys, i64 first, u32 length, u64 bound) {
     return below + (length == 1 && (u64)integer_at(keys, below) < bound);
 }
 
+#if SHAPE_GPU
 /* One item, one key, which finds its place by searching the other parts. Equal keys keep the order
  * of their parts. After a fault the parts may not ascend, and each key stays where it is. */
 KERNEL(merge_parts, MergeArgs) {
@@ -108,6 +110,7 @@ KERNEL(merge_parts, MergeArgs) {
         AT(u32, a->order.at)[place] = (u32)position;
     }
 }
+#endif
 
 KERNEL(raise_bad_capacity, ResultArgs) {
     if (self.id != 0 || failed(a->fault))

@@ -14,20 +14,20 @@ INLINE void copy_span(u64 to, i64 to_apart, u64 from, i64 from_apart, int n) {
     }
 }
 
-INLINE Acc scale_of(const MapArgs *a) {
+INLINE Acc scale_of(const Map *a) {
     return a->kind == MAP_DOUBLED ? 2 : 1;
 }
 
-INLINE void multiply_span(const MapArgs *a, Acc *x, const Acc *factors, int n) {
+INLINE void multiply_span(const Map *a, Acc *x, const Acc *factors, int n) {
     Acc scale = scale_of(a);
     FOR_SPAN (i, n) {
         x[i] = scale * x[i] * factors[i];
     }
 }
 
-INLINE void map_span(const MapArgs *a, MapItem it, Acc alpha) {
+INLINE void map_span(const Map *a, MapItem it, Acc alpha) {
     i64 column = it.column * SPAN;
-    int n = (int)least(a->inner - column, SPAN);
+    int n = (int)least(a->extents.inner - column, SPAN);
     i64 a_row = entry_or_self(a->take, it.row), b_row = entry_or_self(a->b_take, it.row);
     u64 out = address_of(a->out, it.outer, entry_or_self(a->put, it.row), it.mid, column);
     if (is_skipped(a, a_row, b_row)) {
@@ -59,8 +59,8 @@ INLINE void map_span(const MapArgs *a, MapItem it, Acc alpha) {
 }
 
 /* Starts loading what a later row takes and puts. */
-INLINE void fetch_row(const MapArgs *a, MapItem it, i64 row) {
-    i64 bytes = a->inner * SIZE;
+INLINE void fetch_row(const Map *a, MapItem it, i64 row) {
+    i64 bytes = a->extents.inner * SIZE;
     if (a->take.buffer)
         fetch_span(address_of(a->a, it.outer, 0, it.mid, 0) +
                        (u64)integer_at(a->take, row) * (u64)a->a.row,
@@ -70,7 +70,7 @@ INLINE void fetch_row(const MapArgs *a, MapItem it, i64 row) {
 }
 
 /* The offsets of a block's rows in `v`. False if any is skipped. */
-INLINE bool find_rows(i64 *offset, const MapArgs *a, View v, View take, i64 first, int rows) {
+INLINE bool find_rows(i64 *offset, const Map *a, View v, View take, i64 first, int rows) {
     bool skips = false;
     for (int r = 0; r < rows; r++) {
         i64 row = entry_or_self(take, first + r);
@@ -81,10 +81,10 @@ INLINE bool find_rows(i64 *offset, const MapArgs *a, View v, View take, i64 firs
 }
 
 /* The bytes between the elements of an operand that is flat, row after row; otherwise 0. */
-INLINE i64 flat_stride(const MapArgs *a, View v, View take) {
+INLINE i64 flat_stride(const Map *a, View v, View take) {
     if (take.buffer)
         return 0;
-    return a->inner == 1 ? v.row : v.row == a->inner * v.inner ? v.inner : 0;
+    return a->extents.inner == 1 ? v.row : v.row == a->extents.inner * v.inner ? v.inner : 0;
 }
 
 /* Loads whole rows side by side, from their offsets or flat, with a stride that is `apart`. */
@@ -129,13 +129,13 @@ INLINE void load_block(Acc *x, View v, int dtype, MapItem it, const i64 *offset,
 }
 
 /* A transposition reads more streams than the hardware follows. */
-INLINE void fetch_columns(const MapArgs *a, MapItem it, int rows) {
-    for (i64 i = 0; a->a.row == SIZE && a->inner > 1 && i < a->inner; i++)
+INLINE void fetch_columns(const Map *a, MapItem it, int rows) {
+    for (i64 i = 0; a->a.row == SIZE && a->extents.inner > 1 && i < a->extents.inner; i++)
         fetch_lines(address_of(a->a, it.outer, it.row + 2 * rows, it.mid, i), rows * SIZE);
 }
 
-INLINE void copy_block(const MapArgs *a, MapItem it, const i64 *offset, int rows) {
-    for (i64 i = 0; i < a->inner; i++) {
+INLINE void copy_block(const Map *a, MapItem it, const i64 *offset, int rows) {
+    for (i64 i = 0; i < a->extents.inner; i++) {
         u64 from = address_of(a->a, it.outer, 0, it.mid, i);
         u64 to = address_of(a->out, it.outer, it.row, it.mid, i);
         for (int r = 0; r < rows; r++, to += a->out.row)
@@ -144,12 +144,13 @@ INLINE void copy_block(const MapArgs *a, MapItem it, const i64 *offset, int rows
 }
 
 /* With one outer row, a list of offsets would be used only once. */
-INLINE bool gathers_scalars(const MapArgs *a) {
-    return a->outer * a->inner == 1 && a->take.buffer && a->a.buffer && a->kind != MAP_COPY;
+INLINE bool gathers_scalars(const Map *a) {
+    return a->extents.outer * a->extents.inner == 1 && a->take.buffer && a->a.buffer &&
+           a->kind != MAP_COPY;
 }
 
 /* Finds and loads in one loop, whose work hides the cache's misses. False if any is skipped. */
-INLINE bool gather_scalars(Acc *x, const MapArgs *a, MapItem it, int rows) {
+INLINE bool gather_scalars(Acc *x, const Map *a, MapItem it, int rows) {
     u64 base = address_of(a->a, it.outer, 0, it.mid, 0), limit = (u64)a->limit;
     i64 apart = a->a.row;
     View take = a->take;
@@ -163,8 +164,8 @@ INLINE bool gather_scalars(Acc *x, const MapArgs *a, MapItem it, int rows) {
 }
 
 /* False, with nothing written, if a row is skipped. */
-INLINE bool map_block(const MapArgs *a, MapItem it, int rows, i64 outer_end, Acc alpha) {
-    int width = (int)a->inner, n = rows * width;
+INLINE bool map_block(const Map *a, MapItem it, int rows, i64 outer_end, Acc alpha) {
+    int width = (int)a->extents.inner, n = rows * width;
     i64 a_apart = flat_stride(a, a->a, a->take), b_apart = flat_stride(a, a->b, a->b_take);
     i64 out_apart = flat_stride(a, a->out, a->put);
     i64 a_offset[BLOCK], b_offset[BLOCK];
@@ -201,12 +202,13 @@ INLINE bool map_block(const MapArgs *a, MapItem it, int rows, i64 outer_end, Acc
 
 /* Rows that are taken from afar go one by one once they fill a vector, as they can then be fetched
  * ahead. */
-INLINE bool suits_blocks(const MapArgs *a) {
-    return a->inner > 0 && a->inner <= (a->take.buffer ? SPAN_LEAST - 1 : BLOCK_WIDTH) &&
+INLINE bool suits_blocks(const Map *a) {
+    return a->extents.inner > 0 &&
+           a->extents.inner <= (a->take.buffer ? SPAN_LEAST - 1 : BLOCK_WIDTH) &&
            flat_stride(a, a->out, a->put);
 }
 
-INLINE MapItem block_item(const MapArgs *a, i64 item, i64 blocks, i64 height, i64 depth) {
+INLINE MapItem block_item(const Map *a, i64 item, i64 blocks, i64 height, i64 depth) {
     i64 mid = split_rare(&item, a->mid);
     MapItem it = {item / blocks * depth, item % blocks * height, mid, 0};
     return it;
@@ -214,20 +216,20 @@ INLINE MapItem block_item(const MapArgs *a, i64 item, i64 blocks, i64 height, i6
 
 /* One item, one span of one row. Where the output's narrow rows are flat, one block of them in
  * a block of outer rows. */
-KERNEL(map_spans, MapArgs) {
-    i64 stored = failed(a->fault) ? 0 : stored_rows(a->count, a->n);
+KERNEL(map_spans, Map) {
+    i64 stored = failed(a->fault) ? 0 : stored_rows(a->count, a->rows);
     if (stored == 0)
         return;
-    Acc alpha = alpha_of(a->alpha, a->store);
+    Acc alpha = alpha_of(&a->store);
     bool in_blocks = suits_blocks(a);
-    i64 height = in_blocks ? BLOCK / a->inner : 1;
+    i64 height = in_blocks ? BLOCK / a->extents.inner : 1;
     i64 depth = in_blocks ? OUTER_BLOCK : 1, blocks = (stored + height - 1) / height;
-    i64 items = in_blocks ? (a->outer + depth - 1) / depth * blocks * a->mid.by
-                          : count_map_items(a, a->outer);
+    i64 items = in_blocks ? (a->extents.outer + depth - 1) / depth * blocks * a->mid.by
+                          : count_map_items(a, a->extents.outer);
     FOR_EACH (item, items) {
         MapItem it = in_blocks ? block_item(a, item, blocks, height, depth) : map_item(a, item);
         i64 first = it.row, end = least(first + height, stored);
-        i64 outer_end = least(it.outer + depth, a->outer);
+        i64 outer_end = least(it.outer + depth, a->extents.outer);
         if (in_blocks && map_block(a, it, (int)(end - first), outer_end, alpha))
             continue;
         for (; it.outer < outer_end; it.outer++) {

@@ -7,7 +7,7 @@
 
 /* Loads b at BATCH places, and returns a mask of those that b_take does not skip. For the others it
  * reads the start of `a`, as b may be empty. */
-INLINE u32 load_factors(const MapArgs *a, i64 *row, const i64 *column, Acc *factor) {
+INLINE u32 load_factors(const Map *a, i64 *row, const i64 *column, Acc *factor) {
     u64 at[BATCH];
     u32 present = 0;
     look_up(a->b_take, row);
@@ -23,13 +23,13 @@ INLINE u32 load_factors(const MapArgs *a, i64 *row, const i64 *column, Acc *fact
 
 /* The factors of a thread's packs, lane after lane. A row holds at least a pack, so a pack meets
  * at most two. */
-INLINE u32 factors_by_row(const MapArgs *a, i64 first, i64 rows, Acc *factor) {
+INLINE u32 factors_by_row(const Map *a, i64 first, i64 rows, Acc *factor) {
     i64 row[BATCH], column[BATCH] = {0};
     int in_first_row[FLAT_PACKS];
     UNROLL
     for (int k = 0; k < FLAT_PACKS; k++) {
         row[2 * k] = first + k * GROUP * PACK;
-        in_first_row[k] = (int)least(a->inner - split(&row[2 * k], a->columns), PACK);
+        in_first_row[k] = (int)least(a->extents.inner - split(&row[2 * k], a->columns), PACK);
         row[2 * k + 1] = least(row[2 * k] + 1, rows - 1);
     }
     Acc of_row[BATCH];
@@ -45,7 +45,7 @@ INLINE u32 factors_by_row(const MapArgs *a, i64 first, i64 rows, Acc *factor) {
 }
 
 /* Where b is one row, in whole packs. */
-INLINE u32 factors_by_column(const MapArgs *a, i64 first, Acc *factor) {
+INLINE u32 factors_by_column(const Map *a, i64 first, Acc *factor) {
     WITH_DTYPE (known, a->b.dtype) {
         UNROLL
         for (int k = 0; k < FLAT_PACKS; k++) {
@@ -58,7 +58,7 @@ INLINE u32 factors_by_column(const MapArgs *a, i64 first, Acc *factor) {
     return ~0u;
 }
 
-INLINE u32 factors_by_element(const MapArgs *a, i64 first, Acc *factor) {
+INLINE u32 factors_by_element(const Map *a, i64 first, Acc *factor) {
     i64 row[FLAT_PACKS * PACK], column[FLAT_PACKS * PACK];
     u32 present = 0;
     UNROLL
@@ -67,7 +67,7 @@ INLINE u32 factors_by_element(const MapArgs *a, i64 first, Acc *factor) {
             row[i] = first + i * GROUP;
             column[i] = split(&row[i], a->columns);
         } else {
-            bool wraps = column[i - 1] + 1 == a->inner;
+            bool wraps = column[i - 1] + 1 == a->extents.inner;
             row[i] = row[i - 1] + wraps;
             column[i] = wraps ? 0 : column[i - 1] + 1;
         }
@@ -79,12 +79,11 @@ INLINE u32 factors_by_element(const MapArgs *a, i64 first, Acc *factor) {
 }
 
 INLINE Bits doubled(Bits bits, Acc factor, bool present) {
-    Bits result = encode(2 * decode(bits, DTYPE) * factor, DTYPE);
-    return present ? result : 0;
+    return written_bits(2 * decode(bits, DTYPE) * factor, 1, present);
 }
 
 /* The last work-group takes single elements. */
-INLINE void map_flat_end(const MapArgs *a, i64 first, i64 length, bool doubles) {
+INLINE void map_flat_end(const Map *a, i64 first, i64 length, bool doubles) {
     for (i64 i = first; i < length; i += GROUP) {
         Bits bits = a->a.buffer ? load_bits(a->a.at, i, SIZE) : 0;
         if (doubles) {
@@ -101,11 +100,11 @@ INLINE void map_flat_end(const MapArgs *a, i64 first, i64 length, bool doubles) 
 
 typedef enum { NO_FACTORS, BY_ROW, BY_COLUMN, BY_EACH } Factors;
 
-INLINE void map_flat(const MapArgs *a, Thread self, Factors factors) {
-    i64 rows = failed(a->fault) ? 0 : stored_rows(a->count, a->n);
+INLINE void map_flat(const Map *a, Thread self, Factors factors) {
+    i64 rows = failed(a->fault) ? 0 : stored_rows(a->count, a->rows);
     i64 begin = self.group * FLAT_ELEMENTS, first = begin + self.local_id * PACK;
-    if (begin + FLAT_ELEMENTS > rows * a->inner) {
-        map_flat_end(a, begin + self.local_id, rows * a->inner, factors != NO_FACTORS);
+    if (begin + FLAT_ELEMENTS > rows * a->extents.inner) {
+        map_flat_end(a, begin + self.local_id, rows * a->extents.inner, factors != NO_FACTORS);
         return;
     }
     Lanes lanes = lanes_for(PACKED, 1);
@@ -133,43 +132,43 @@ INLINE void map_flat(const MapArgs *a, Thread self, Factors factors) {
     }
 }
 
-KERNEL(copy_flat, MapArgs) {
+KERNEL(copy_flat, Map) {
     map_flat(a, self, NO_FACTORS);
 }
 
-KERNEL(double_by_row, MapArgs) {
+KERNEL(double_by_row, Map) {
     map_flat(a, self, BY_ROW);
 }
 
-KERNEL(double_by_column, MapArgs) {
+KERNEL(double_by_column, Map) {
     map_flat(a, self, BY_COLUMN);
 }
 
-KERNEL(double_by_element, MapArgs) {
+KERNEL(double_by_element, Map) {
     map_flat(a, self, BY_EACH);
 }
 
 /* A copy, or a product with one factor for each row, where `a` is contiguous from row to row and
  * `out` within a row. One work-group transposes GROUP rows of DEEP_BATCH columns in local memory.
  */
-KERNEL(map_transposed, MapArgs) {
+KERNEL(map_transposed, Map) {
     bool stopped = failed(a->fault);
     LOCAL Bits *block = (LOCAL Bits *)self.shared;
     const int pitch = GROUP + 4; /* spreads a row's elements over the banks */
     i64 top = self.group;
     i64 left = split(&top, a->columns) * DEEP_BATCH;
     top *= GROUP;
-    i64 row = least(top + self.local_id, a->n - 1);
+    i64 row = least(top + self.local_id, a->rows - 1);
     u64 from = address_of(a->a, 0, row, 0, left);
     Bits bits[DEEP_BATCH];
     UNROLL
     for (int k = 0; k < DEEP_BATCH; k++)
-        bits[k] = left + k < a->inner ? load_bits(from + k * a->a.inner, 0, SIZE) : 0;
+        bits[k] = left + k < a->extents.inner ? load_bits(from + k * a->a.inner, 0, SIZE) : 0;
     if (a->b.buffer) {
         Acc factor = load_value(a->b.at + row * a->b.row, a->b.dtype);
         UNROLL
         for (int k = 0; k < DEEP_BATCH; k++)
-            bits[k] = encode(decode(bits[k], DTYPE) * factor, DTYPE);
+            bits[k] = written_bits(decode(bits[k], DTYPE) * factor, 1, true);
     }
     UNROLL
     for (int k = 0; k < DEEP_BATCH; k++)
@@ -180,7 +179,7 @@ KERNEL(map_transposed, MapArgs) {
     UNROLL
     for (int k = 0; k < DEEP_BATCH; k++) {
         int below = k * (GROUP / DEEP_BATCH);
-        if (!stopped && left + column < a->inner && top + first + below < a->n)
+        if (!stopped && left + column < a->extents.inner && top + first + below < a->rows)
             store_bits(to + below * a->out.row, 0, SIZE, block[column * pitch + first + below]);
     }
 }

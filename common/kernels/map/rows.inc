@@ -4,41 +4,42 @@ typedef struct {
     i64 outer, row, mid, column;
 } MapItem;
 
-INLINE i64 count_map_items(const MapArgs *a, i64 outer_items) {
-    return outer_items * a->rows.by * a->mid.by * a->columns.by;
+INLINE i64 count_map_items(const Map *a, i64 outer_items) {
+    return outer_items * a->batches.by * a->mid.by * a->columns.by;
 }
 
-INLINE MapItem map_item(const MapArgs *a, i64 item) {
+INLINE MapItem map_item(const Map *a, i64 item) {
     MapItem it;
     it.column = split_rare(&item, a->columns);
     it.mid = split_rare(&item, a->mid);
-    it.row = a->outer > 1 ? split(&item, a->rows) : item;
-    it.outer = a->outer > 1 ? item : 0;
+    it.row = a->extents.outer > 1 ? split(&item, a->batches) : item;
+    it.outer = a->extents.outer > 1 ? item : 0;
     return it;
 }
 
-INLINE bool is_skipped(const MapArgs *a, i64 a_row, i64 b_row) {
+INLINE bool is_skipped(const Map *a, i64 a_row, i64 b_row) {
     return !a->a.buffer || (a->take.buffer && outside(a_row, a->limit)) ||
            (a->b_take.buffer && outside(b_row, a->limit));
 }
 
 /* One item, one column of lanes in `depth` rows that lie far apart, so that each of its loads is
  * next to its neighbours'. */
-INLINE void map_rows(const MapArgs *a, Thread self, Access access, int depth) {
-    i64 stored = failed(a->fault) ? 0 : stored_rows(a->count, a->n);
+INLINE void map_rows(const Map *a, Thread self, Access access, int depth) {
+    i64 stored = failed(a->fault) ? 0 : stored_rows(a->count, a->rows);
     if (stored == 0)
         return;
-    i64 items = count_map_items(a, access == ACROSS ? (a->outer + BATCH - 1) / BATCH : a->outer);
-    Acc alpha = alpha_of(a->alpha, a->store);
+    i64 items = count_map_items(a, access == ACROSS ? (a->extents.outer + BATCH - 1) / BATCH
+                                                    : a->extents.outer);
+    Acc alpha = alpha_of(&a->store);
     FOR_EACH (item, items) {
         MapItem it = map_item(a, item);
         i64 outer = access == ACROSS ? it.outer * BATCH : it.outer;
         i64 column = access == PACKED ? it.column * PACK : it.column;
-        Lanes lanes = lanes_for(access, a->outer - outer);
+        Lanes lanes = lanes_for(access, a->extents.outer - outer);
         i64 a_row[BATCH], b_row[BATCH], out_row[BATCH];
         UNROLL
         for (int k = 0; k < BATCH; k++)
-            a_row[k] = b_row[k] = out_row[k] = least(it.row + k * a->rows.by, stored - 1);
+            a_row[k] = b_row[k] = out_row[k] = least(it.row + k * a->batches.by, stored - 1);
         look_up(a->take, a_row);
         look_up(a->b_take, b_row);
         look_up(a->put, out_row);
@@ -72,7 +73,7 @@ INLINE void map_rows(const MapArgs *a, Thread self, Access access, int depth) {
         for (int k = 0; k < depth; k++) {
             u64 out = to + out_row[k] * a->out.row;
             i64 apart = lanes_apart(a->out, access);
-            if (it.row + k * a->rows.by >= stored || (a->kind == MAP_CLEAR && a_row[k] != 0))
+            if (it.row + k * a->batches.by >= stored || (a->kind == MAP_CLEAR && a_row[k] != 0))
                 continue;
             if (a->kind == MAP_COPY || a->kind == MAP_CLEAR) {
                 store_raw(&raw[k], out, apart, lanes, SIZE);
@@ -96,16 +97,16 @@ INLINE void map_rows(const MapArgs *a, Thread self, Access access, int depth) {
     }
 }
 
-KERNEL(map_single, MapArgs) {
+KERNEL(map_single, Map) {
     map_rows(a, self, SINGLE, BATCH);
 }
 
-KERNEL(map_across, MapArgs) {
+KERNEL(map_across, Map) {
     map_rows(a, self, ACROSS, 1);
 }
 
 #if SHAPE_GPU
-KERNEL(map_packed, MapArgs) {
+KERNEL(map_packed, Map) {
     map_rows(a, self, PACKED, BATCH);
 }
 #endif

@@ -26,20 +26,16 @@ typedef struct {
 INLINE Staged staged_in(const SumArgs *a, Thread self) {
     LOCAL Addend *addends = (LOCAL Addend *)(self.shared + 2);
     Staged staged = {(LOCAL u32 *)self.shared, (LOCAL u32 *)self.shared + 1, addends,
-                     (LOCAL TileRun *)(self.shared + 2 + 2 * (a->tile + RUN))};
+                     (LOCAL TileRun *)(self.shared + 2 + 2 * (a->tiling.positions + RUN))};
     return staged;
-}
-
-INLINE u32 group_of(const SumArgs *a, u32 position) {
-    return group_at(a->tally.at + a->heads, a->tally.at + a->earlier, position);
 }
 
 /* Stages BATCH addends from `place` in the tile on. */
 INLINE void stage_addends(const SumArgs *a, Staged staged, u32 begin, int place, i64 mid) {
-    Run batch = {begin + place, (int)least(a->positions - (i64)(begin + place), BATCH), 0, 0, 0, 0};
+    Run batch = {begin + place, (int)least(a->segments.n - (begin + place), BATCH), 0, 0, 0, 0};
     u64 offset[BATCH];
     Acc weight[BATCH];
-    find_addends(a, &batch, 0, false, 0, a->weights.at + mid * a->weights.mid, offset, weight);
+    find_addends(a, &batch, 0, false, 0, a->r.weights.at + mid * a->r.weights.mid, offset, weight);
     UNROLL
     for (int k = 0; k < BATCH; k++) {
         /* By member, since rusticl keeps only the last of these as whole structs. */
@@ -49,47 +45,50 @@ INLINE void stage_addends(const SumArgs *a, Staged staged, u32 begin, int place,
 }
 
 /* Lists the runs that begin at BATCH positions from `place` in the tile on. */
-INLINE void stage_runs(const SumArgs *a, Staged staged, u32 begin, int place, u32 groups) {
-    const GLOBAL u32 *starts = AT(u32, a->tally.at + a->starts);
-    i64 group[BATCH], row[BATCH];
+INLINE void stage_runs(const SumArgs *a, Staged staged, u32 begin, int place, u32 segments) {
+    const GLOBAL u32 *offsets = words_of(a->segments.offsets);
+    i64 segment[BATCH], row[BATCH];
     u32 start[BATCH], end[BATCH];
     UNROLL
     for (int k = 0; k < BATCH; k++)
-        row[k] = group[k] =
-            least(group_of(a, least(begin + place + k, a->positions - 1)), groups - 1);
+        row[k] = segment[k] =
+            least(segment_at(&a->segments, least(begin + place + k, (i32)a->segments.n - 1)),
+                  segments - 1);
     UNROLL
     for (int k = 0; k < BATCH; k++)
-        start[k] = starts[group[k]], end[k] = starts[group[k] + 1];
-    look_up(a->keys, row);
+        start[k] = offsets[segment[k]], end[k] = offsets[segment[k] + 1];
+    look_up(a->segments.keys, row);
     UNROLL
     for (int k = 0; k < BATCH; k++) {
         u32 position = begin + place + k, before = position - start[k];
         if (position >= end[k] || before % RUN != 0)
             continue;
         bool last = end[k] - start[k] <= RUN;
-        TileRun run = {last ? row[k] : first_slot(group[k], start[k], RUN_BITS) + before / RUN,
+        TileRun run = {last ? row[k] : first_slot(segment[k], start[k], RUN_BITS) + before / RUN,
                        (u16)(place + k), (u16)least(end[k] - position, RUN), last};
         if (end[k] - start[k] == 1)
-            staged.runs[a->tile - 1 - local_add_u32(staged.singles, 1)] = run;
+            staged.runs[a->tiling.positions - 1 - local_add_u32(staged.singles, 1)] = run;
         else
             staged.runs[local_add_u32(staged.others, 1)] = run;
     }
 }
 
-/* The threads at the start of the group take the addends, and those at its end the runs. */
+/* The threads at the start of the work-group take the addends, and those at its end the runs. */
 INLINE void stage_tile(const SumArgs *a, Staged staged, u32 begin, i64 mid, Thread self) {
-    u32 groups = *AT(u32, a->tally.at);
-    bool stopped = failed(a->fault) | (groups == 0);
+    u32 segments = count_segments(&a->segments);
+    bool stopped = failed(a->fault) | (segments == 0);
     if (self.local_id == 0)
         *staged.others = *staged.singles = 0;
     group_barrier();
     int place = self.local_id * BATCH;
-    if (!stopped && place < a->tile + RUN && begin + place < (u32)a->positions &&
-        (place < a->tile || group_of(a, begin + place) == group_of(a, begin + a->tile - 1)))
+    if (!stopped && place < a->tiling.positions + RUN && begin + place < (u32)a->segments.n &&
+        (place < a->tiling.positions ||
+         segment_at(&a->segments, begin + place) ==
+             segment_at(&a->segments, begin + a->tiling.positions - 1)))
         stage_addends(a, staged, begin, place, mid);
     place = (GROUP - 1 - self.local_id) * BATCH;
-    if (!stopped && place < a->tile)
-        stage_runs(a, staged, begin, place, groups);
+    if (!stopped && place < a->tiling.positions)
+        stage_runs(a, staged, begin, place, segments);
     group_barrier();
 }
 
@@ -103,30 +102,30 @@ typedef struct {
 
 /* An output of the values' own dtype is loaded beside them; any other, once the sum is ready. */
 INLINE Raw load_output(const SumArgs *a, const Column *c, TileRun run) {
-    if (!run.last || !a->store.accumulate || a->out.dtype != DTYPE)
+    if (!run.last || !a->r.store.accumulate || a->r.out.dtype != DTYPE)
         return no_bits();
-    return load_raw(c->out + run.target * a->out.row, c->apart * a->out.inner, c->lanes, SIZE);
+    return load_raw(c->out + run.target * a->r.out.row, c->apart * a->r.out.inner, c->lanes, SIZE);
 }
 
 INLINE void store_run(const SumArgs *a, const Column *c, TileRun run, const Raw *old,
-                      const Acc *x) {
-    u64 out = c->out + run.target * a->out.row;
+                      const State *x) {
+    u64 out = c->out + run.target * a->r.out.row;
     if (!run.last)
-        store_over(old, x, 1, false, c->partials + run.target * a->partials.row,
+        store_over(old, x, 1, false, c->partials + run.target * a->level.partials.row,
                    c->apart * SIZE_OF(ACC_DTYPE), c->lanes, ACC_DTYPE);
-    else if (a->out.dtype == DTYPE)
-        store_over(old, x, c->alpha, a->store.accumulate, out, c->apart * a->out.inner, c->lanes,
-                   DTYPE);
+    else if (a->r.out.dtype == DTYPE)
+        store_over(old, x, c->alpha, a->r.store.accumulate, out, c->apart * a->r.out.inner,
+                   c->lanes, DTYPE);
     else
-        store_lanes(x, c->alpha, a->store.accumulate, out, c->apart * a->out.inner, c->lanes,
-                    a->out.dtype);
+        store_lanes(x, c->alpha, a->r.store.accumulate, out, c->apart * a->r.out.inner, c->lanes,
+                    a->r.out.dtype);
 }
 
 /* For half types this just fits its registers, so it holds on to little and initialises nothing. */
 INLINE void sum_staged_run(const SumArgs *a, const Column *c, Staged staged, int job) {
     Raw old = load_output(a, c, staged.runs[job]);
     int first = staged.runs[job].first, count = staged.runs[job].count;
-    Acc x[MAX_LANES], waiting[RUN_LEVELS][MAX_LANES];
+    State x[MAX_LANES], waiting[RUN_LEVELS][MAX_LANES];
     for (int done = 0; done < count; done += BATCH) {
         u64 at[BATCH];
         Acc weight[BATCH];
@@ -136,21 +135,21 @@ INLINE void sum_staged_run(const SumArgs *a, const Column *c, Staged staged, int
             at[k] = c->values + addend.offset;
             weight[k] = addend.weight;
         }
-        sum_batch(x, at, weight, count - done, false, c->apart * a->values.inner, c->lanes);
+        sum_batch(x, at, weight, count - done, false, c->apart * a->r.values.inner, c->lanes);
         climb(x, waiting, RUN_LEVELS, done / BATCH, c->lanes);
     }
     store_run(a, c, staged.runs[job], &old, x);
 }
 
-/* Up to BATCH groups of one addend, which are listed downwards from `top`. */
+/* Up to BATCH segments of one addend, which are listed downwards from `top`. */
 INLINE void sum_singles(const SumArgs *a, const Column *c, Staged staged, int top, int count) {
     Raw raw[BATCH], old[BATCH];
     UNROLL
     for (int k = 0; k < BATCH; k++) {
         TileRun run = staged.runs[k < count ? top - k : top];
         run.last = true;
-        raw[k] = load_raw(c->values + staged.addends[run.first].offset, c->apart * a->values.inner,
-                          c->lanes, SIZE);
+        raw[k] = load_raw(c->values + staged.addends[run.first].offset,
+                          c->apart * a->r.values.inner, c->lanes, SIZE);
         old[k] = load_output(a, c, run);
     }
     UNROLL
@@ -159,9 +158,10 @@ INLINE void sum_singles(const SumArgs *a, const Column *c, Staged staged, int to
             continue;
         TileRun run = staged.runs[top - k];
         run.last = true;
-        Acc x[MAX_LANES], weight = staged.addends[run.first].weight;
+        State x[MAX_LANES];
+        Acc weight = staged.addends[run.first].weight;
         FOR_LANES (l, c->lanes) {
-            x[l] = decode(lane_of(&raw[k], c->lanes, SIZE, l), DTYPE) * weight;
+            x[l] = addend_of(decode(lane_of(&raw[k], c->lanes, SIZE, l), DTYPE), weight, true);
         }
         store_run(a, c, run, &old[k], x);
     }
@@ -172,27 +172,27 @@ INLINE Column column_at(const SumArgs *a, i64 outer, i64 mid, i64 column, bool p
     i64 valid = 1; /* rusticl miscounts in an int that is then widened */
     UNROLL
     for (int l = 1; l < BATCH; l++)
-        valid += column + l * a->columns.by < a->inner;
+        valid += column + l * a->columns.by < a->r.extents.inner;
     i64 first = packed ? column * PACK : column;
     Column c = {packed ? lanes_for(PACKED, 1) : lanes_of(BATCH, valid, false),
                 packed ? 1 : a->columns.by,
-                address_of(a->values, outer, 0, mid, first),
-                address_of(a->out, outer, 0, mid, first),
-                address_of(a->partials, outer, 0, mid, first),
-                alpha_of(a->alpha, a->store)};
+                address_of(a->r.values, outer, 0, mid, first),
+                address_of(a->r.out, outer, 0, mid, first),
+                address_of(a->level.partials, outer, 0, mid, first),
+                alpha_of(&a->r.store)};
     return c;
 }
 
 INLINE void sum_tile(const SumArgs *a, Thread self, bool packed) {
     i64 outer = self.group;
-    i64 chunk = split_rare(&outer, a->chunks);
+    i64 chunk = split_rare(&outer, a->tiling.chunks);
     i64 mid = split_rare(&outer, a->mid);
-    u32 begin = (u32)split(&outer, a->tiles) * a->tile;
+    u32 begin = (u32)split(&outer, a->tiling.tiles) * a->tiling.positions;
     Staged staged = staged_in(a, self);
     stage_tile(a, staged, begin, mid, self);
 
-    int teams = GROUP / a->team, team = self.local_id / a->team;
-    i64 column = chunk * a->team + (self.local_id - team * a->team);
+    int teams = GROUP / a->tiling.team, team = self.local_id / a->tiling.team;
+    i64 column = chunk * a->tiling.team + (self.local_id - team * a->tiling.team);
     if (team >= teams || column >= a->columns.by)
         return;
     Column c = column_at(a, outer, mid, column, packed);
@@ -200,7 +200,7 @@ INLINE void sum_tile(const SumArgs *a, Thread self, bool packed) {
     for (; job < others; job += teams)
         sum_staged_run(a, &c, staged, job);
     for (int done = (job - others) * BATCH; done < singles; done += teams * BATCH)
-        sum_singles(a, &c, staged, a->tile - 1 - done, singles - done);
+        sum_singles(a, &c, staged, a->tiling.positions - 1 - done, singles - done);
 }
 
 KERNEL(sum_tile_packed, SumArgs) {

@@ -9,79 +9,75 @@
 #define TREE_AHEAD 16
 #define OCTET_BITS 3
 
-INLINE GLOBAL Acc *cell_of(const StreamArgs *a, i64 key, int width) {
-    return AT(Acc, a->trees.at) + (key << a->cell_bits) * width;
+INLINE GLOBAL State *cell_of(const ScatterArgs *a, i64 key, int width) {
+    return AT(State, a->trees.at) + (key << a->cell_bits) * width;
 }
 
-INLINE u32 last_slot(const StreamArgs *a) {
+INLINE u32 last_slot(const ScatterArgs *a) {
     return (1u << a->cell_bits) - 1;
 }
 
-INLINE GLOBAL u32 *count_in(const StreamArgs *a, GLOBAL Acc *cell, int width) {
+INLINE GLOBAL u32 *count_in(const ScatterArgs *a, GLOBAL State *cell, int width) {
     return (GLOBAL u32 *)(cell + (i64)last_slot(a) * width);
 }
 
-INLINE GLOBAL Acc *subtree_of(const StreamArgs *a, i64 key, int level, int width) {
-    return cell_of(a, a->rows, width) + (level * a->rows + key) * width;
-}
-
-INLINE void add_subtree(Acc *x, const GLOBAL Acc *earlier, int width) {
-    FOR_SPAN (i, width) {
-        x[i] = earlier[i] + x[i];
-    }
+/* Returns where x is to wait, if it is not the key's last subtree. */
+INLINE GLOBAL State *climb_levels(const ScatterArgs *a, i64 key, u32 addends, bool is_last,
+                                  State *x, int width) {
+    GLOBAL State *waiting = cell_of(a, a->rows, width) + key * width;
+    return climb_memory(x, waiting, a->rows * width, addends >> a->cell_bits, is_last, width);
 }
 
 /* The sum of a column's first `count` slots and one more term. */
-INLINE Acc sum_slots(const GLOBAL Acc *column, int count, Acc last, int width) {
-    Acc terms[RUN + OCTET];
+INLINE State sum_slots(const GLOBAL State *column, int count, State last, int width) {
+    State terms[RUN + OCTET];
     for (int k = 0; k < count; k++)
         terms[k] = column[k * width];
     for (int k = 0; k < OCTET; k++)
         terms[count + k] = last;
-    return sum_terms(terms, count + 1);
+    return tree_of_terms(terms, count + 1);
 }
 
 /* Only single columns have cells of more than an octet. */
-INLINE void complete_cell(const StreamArgs *a, const GLOBAL Acc *cell, Acc *x, int width) {
+INLINE void complete_cell(const ScatterArgs *a, const GLOBAL State *cell, State *x, int width) {
     if (width == 1 && a->cell_bits == RUN_BITS) {
         x[0] = sum_slots(cell, RUN - 1, x[0], 1);
         return;
     }
     FOR_SPAN (i, width) {
-        const GLOBAL Acc *t = cell + i;
-        x[i] = ((t[0] + t[width]) + (t[2 * width] + t[3 * width])) +
-               ((t[4 * width] + t[5 * width]) + (t[6 * width] + x[i]));
+        const GLOBAL State *t = cell + i;
+        const State octet[OCTET] = {t[0],         t[width],     t[2 * width], t[3 * width],
+                                    t[4 * width], t[5 * width], t[6 * width], x[i]};
+        x[i] = tree_of_octet(octet);
     }
 }
 
-INLINE void push_addend(const StreamArgs *a, i64 key, Acc *x, int width) {
-    GLOBAL Acc *cell = cell_of(a, key, width);
+INLINE void push_addend(const ScatterArgs *a, i64 key, State *x, int width) {
+    GLOBAL State *cell = cell_of(a, key, width);
     u32 before = (*count_in(a, cell, width))++, slot = before & last_slot(a);
-    GLOBAL Acc *to = cell + (i64)slot * width;
+    GLOBAL State *to = cell + (i64)slot * width;
     if (slot == last_slot(a)) {
         complete_cell(a, cell, x, width);
-        int level = 0;
-        for (u32 cells = before >> a->cell_bits; cells & 1; cells >>= 1)
-            add_subtree(x, subtree_of(a, key, level++, width), width);
-        to = subtree_of(a, key, level, width);
+        to = climb_levels(a, key, before, false, x, width);
     }
     FOR_SPAN (i, width) {
         to[i] = x[i];
     }
 }
 
-INLINE void push_entries(const StreamArgs *a, const u32 *key, const u32 *entry, int count,
+INLINE void push_entries(const ScatterArgs *a, const u32 *key, const u32 *entry, int count,
                          int width) {
     for (int k = 0; k < count; k++) {
         fetch_line((uintptr_t)cell_of(a, key[k + TREE_AHEAD], width));
-        i64 row = entry_or_self(a->take, entry[k]);
-        u64 from = a->values.at + row * a->values.row;
-        Acc x[SPAN];
-        load_span(x, from, width == 1 ? SIZE : a->values.inner, width, DTYPE);
-        if (a->weights.buffer) {
-            Acc weight = load_value(a->weights.at + entry[k] * a->weights.row, a->weights.dtype);
+        i64 row = entry_or_self(a->r.take, entry[k]);
+        u64 from = a->r.values.at + row * a->r.values.row;
+        State x[SPAN];
+        load_span(x, from, width == 1 ? SIZE : a->r.values.inner, width, DTYPE);
+        if (a->r.weights.buffer) {
+            Acc weight =
+                load_value(a->r.weights.at + entry[k] * a->r.weights.row, a->r.weights.dtype);
             FOR_SPAN (i, width) {
-                x[i] = x[i] * weight;
+                x[i] = addend_of(x[i], weight, true);
             }
         }
         push_addend(a, key[k], x, width);
@@ -89,17 +85,17 @@ INLINE void push_entries(const StreamArgs *a, const u32 *key, const u32 *entry, 
 }
 
 /* The same for scalars as they are, in a loop that keeps all it needs in registers. */
-INLINE void push_scalars(const StreamArgs *a, const u32 *key, const u32 *entry, int count,
+INLINE void push_scalars(const ScatterArgs *a, const u32 *key, const u32 *entry, int count,
                          int bits) {
     const u32 last = (1u << bits) - 1;
-    GLOBAL Acc *cells = cell_of(a, 0, 1);
-    u64 values = a->values.at;
-    i64 apart = a->values.row;
+    GLOBAL State *cells = cell_of(a, 0, 1);
+    u64 values = a->r.values.at;
+    i64 apart = a->r.values.row;
     for (int k = 0; k < count; k++) {
         if (bits < RUN_BITS)
             fetch_line((uintptr_t)(cells + ((i64)key[k + TREE_AHEAD] << bits)));
-        Acc x = decode(load_bits(values + entry[k] * apart, 0, SIZE), DTYPE);
-        GLOBAL Acc *cell = cells + ((i64)key[k] << bits);
+        State x = decode(load_bits(values + entry[k] * apart, 0, SIZE), DTYPE);
+        GLOBAL State *cell = cells + ((i64)key[k] << bits);
         GLOBAL u32 *held = (GLOBAL u32 *)(cell + last);
         u32 before = *held;
         if ((before & last) == last) {
@@ -111,22 +107,19 @@ INLINE void push_scalars(const StreamArgs *a, const u32 *key, const u32 *entry, 
     }
 }
 
-INLINE void store_tree(const StreamArgs *a, i64 key, Acc alpha, int width) {
-    GLOBAL Acc *cell = cell_of(a, key, width);
+INLINE void store_tree(const ScatterArgs *a, i64 key, Acc alpha, int width) {
+    GLOBAL State *cell = cell_of(a, key, width);
     u32 count = *count_in(a, cell, width);
-    u64 out = a->out.at + key * a->out.row;
+    u64 out = a->r.out.at + key * a->r.out.row;
     if (count == 0) {
-        store_empty_span(a->store.accumulate, out, a->out.inner, width, a->out.dtype);
+        store_empty_span(a->r.store.accumulate, out, a->r.out.inner, width, a->r.out.dtype);
         return;
     }
-    Acc x[SPAN];
+    State x[SPAN];
     for (int i = 0; i < width; i++)
         x[i] = sum_slots(cell + i, (int)(count & last_slot(a)), IDENTITY, width);
-    for (u32 cells = count >> a->cell_bits, level = 0; cells; cells >>= 1, level++) {
-        if (cells & 1)
-            add_subtree(x, subtree_of(a, key, (int)level, width), width);
-    }
-    store_span(x, alpha, a->store.accumulate, out, a->out.inner, width, a->out.dtype);
+    climb_levels(a, key, count, true, x, width);
+    store_span(x, alpha, a->r.store.accumulate, out, a->r.out.inner, width, a->r.out.dtype);
 }
 
 /* Lists the block's entries whose keys lie in a range, without a branch, and counts them. */
@@ -142,12 +135,12 @@ INLINE int pick_entries(u32 *key, u32 *entry, View keys, i64 first, i64 end, i64
     return count;
 }
 
-KERNEL(sum_trees, StreamArgs) {
+KERNEL(sum_trees, ScatterArgs) {
     if (failed(a->fault))
         return;
-    int width = (int)a->inner;
+    int width = (int)a->r.extents.inner;
     i64 low = a->rows * self.id / self.count, high = a->rows * (self.id + 1) / self.count;
-    bool plain = !a->take.buffer && !a->weights.buffer;
+    bool plain = !a->r.take.buffer && !a->r.weights.buffer;
     for (i64 key = low; key < high; key++)
         *count_in(a, cell_of(a, key, width), width) = 0;
     for (i64 first = 0; first < a->n; first += TREE_BLOCK) {
@@ -167,7 +160,7 @@ KERNEL(sum_trees, StreamArgs) {
         else
             push_entries(a, key, entry, count, width);
     }
-    Acc alpha = alpha_of(a->alpha, a->store);
+    Acc alpha = alpha_of(&a->r.store);
     for (i64 key = low; key < high; key++)
         store_tree(a, key, alpha, width);
 }

@@ -4,7 +4,7 @@
 #define MOST_TILES 128 /* of one item */
 #define FLAT_TERMS 512
 
-INLINE void load_terms(Acc *x, const RowArgs *a, u64 from, int n) {
+INLINE void load_terms(Acc *x, const RowReduction *a, u64 from, int n) {
     if (a->kind == REDUCE_SQUARES && a->a.inner == SIZE && DTYPE != DTYPE_f16) {
         FOR_SPAN (i, n) {
             Acc value = decode(load_bits(from, i, SIZE), DTYPE);
@@ -20,7 +20,7 @@ INLINE void load_terms(Acc *x, const RowArgs *a, u64 from, int n) {
     }
 }
 
-INLINE void multiply_terms(Acc *x, const RowArgs *a, u64 factors, int n) {
+INLINE void multiply_terms(Acc *x, const RowReduction *a, u64 factors, int n) {
     Acc y[SPAN_TILE];
     load_span(y, factors, a->b.inner, n, a->b.dtype);
     FOR_SPAN (i, n) {
@@ -29,7 +29,7 @@ INLINE void multiply_terms(Acc *x, const RowArgs *a, u64 factors, int n) {
 }
 
 /* Returns how many of the tile's `width` addends exist. */
-INLINE int load_tile(Acc *x, const RowArgs *a, const Tile *tile, int width) {
+INLINE int load_tile(Acc *x, const RowReduction *a, const Tile *tile, int width) {
     i64 outer = tile->number * width;
     int count = outer < tile->length ? (int)least(tile->length - outer, width) : 0;
     i64 inner = outer ? split(&outer, a->inner) : 0;
@@ -43,29 +43,8 @@ INLINE int load_tile(Acc *x, const RowArgs *a, const Tile *tile, int width) {
     return count;
 }
 
-/* Halves `count` tiles of `width` terms until each is one sum, and returns the buffer of those. */
-INLINE const Acc *sum_tiles(Acc *from, Acc *to, int count, int width) {
-    int terms = count * width;
-#if defined(HAS_SUM_OCTETS) && DTYPE <= DTYPE_f32
-    for (; terms >= count * OCTET && terms % (OCTET * OCTET) == 0; terms /= OCTET) {
-        for (int i = 0; i < terms / OCTET; i += OCTET)
-            sum_octets(to + i, from + i * OCTET);
-        Acc *spare = from;
-        from = to, to = spare;
-    }
-#endif
-    for (int n = terms / 2; n >= count; n /= 2) {
-        FOR_SPAN (i, n) {
-            to[i] = from[2 * i] + from[2 * i + 1];
-        }
-        Acc *spare = from;
-        from = to, to = spare;
-    }
-    return from;
-}
-
 /* Rows that need no padding, or are short enough to be summed one by one. */
-INLINE bool rows_are_flat(const RowArgs *a) {
+INLINE bool rows_are_flat(const RowReduction *a) {
     bool suits = a->length == (i64)1 << a->team_bits || (a->length > 0 && a->length <= RUN);
     return suits && a->length <= FLAT_TERMS && a->kind != REDUCE_PRODUCTS && !a->take.buffer &&
            !a->put.buffer && !a->count_scale && a->inner.by == a->length && a->mid.by == 1 &&
@@ -73,9 +52,9 @@ INLINE bool rows_are_flat(const RowArgs *a) {
 }
 
 /* One item, as many whole rows as fit. Later rows load while these are summed. */
-INLINE void reduce_flat(const RowArgs *a, Thread self, i64 rows) {
+INLINE void reduce_flat(const RowReduction *a, Thread self, i64 rows) {
     int length = (int)a->length, together = FLAT_TERMS / length;
-    Acc alpha = alpha_of(a->alpha, a->store), terms[FLAT_TERMS + OCTET] = {0}, spare[FLAT_TERMS];
+    Acc alpha = alpha_of(&a->store), terms[FLAT_TERMS + OCTET] = {0}, spare[FLAT_TERMS];
     FOR_EACH (item, (rows + together - 1) / together) {
         i64 first = item * together;
         int held = (int)least(rows - first, together);
@@ -84,17 +63,17 @@ INLINE void reduce_flat(const RowArgs *a, Thread self, i64 rows) {
         fetch_lines(from + 2 * held * a->a.row, held * a->a.row);
         const Acc *sums = spare;
         if (length == 1 << a->team_bits) {
-            sums = sum_tiles(terms, spare, held, length);
+            sums = trees_of_tiles(terms, spare, held, length);
         } else {
             for (int r = 0; r < held; r++)
-                spare[r] = sum_terms(terms + r * length, length);
+                spare[r] = tree_of_terms(terms + r * length, length);
         }
         store_span(sums, alpha, a->store.accumulate, a->out.at + first * a->out.row, a->out.row,
                    held, a->out.dtype);
     }
 }
 
-KERNEL(reduce_spans, RowArgs) {
+KERNEL(reduce_spans, RowReduction) {
     i64 tiles = failed(a->fault) ? 0 : count_tiles(a);
     if (rows_are_flat(a)) {
         reduce_flat(a, self, tiles);
@@ -122,7 +101,7 @@ KERNEL(reduce_spans, RowArgs) {
             for (int i = load_tile(x, a, &tile[t], width); i < least(width, a->length); i++)
                 x[i] = IDENTITY;
         }
-        const Acc *sums = sum_tiles(terms, pairs, held, width);
+        const Acc *sums = trees_of_tiles(terms, pairs, held, width);
         for (int t = 0; t < held; t++)
             store_tile(a, &tile[t], sums[t]);
     }

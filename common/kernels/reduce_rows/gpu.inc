@@ -1,36 +1,11 @@
 /* The ordered sum along a row. One thread, one strip of addends; a team of them, one tile. */
 
-/* The team's sum, in its first thread: neighbours in pairs, never the halving shuffle. */
-INLINE Acc sum_team(Acc x, int team, Thread self) {
-    int apart = 1;
-#ifdef WARP
-    for (; apart < team && apart < WARP; apart *= 2)
-        x = x + value_across(x, apart);
-#endif
-    if (apart >= team)
-        return x;
-    LOCAL Acc *sums = (LOCAL Acc *)self.shared;
-    for (; apart < team; apart *= 4) {
-        if ((self.local_id & (apart - 1)) == 0)
-            sums[self.local_id] = x;
-        group_barrier();
-        bool four = 4 * apart <= team;
-        if ((self.local_id & ((four ? 4 : 2) * apart - 1)) == 0) {
-            x = x + sums[self.local_id + apart];
-            if (four)
-                x = x + (sums[self.local_id + 2 * apart] + sums[self.local_id + 3 * apart]);
-        }
-        group_barrier();
-    }
-    return x;
-}
-
 #define MOST_STRIP STRIP_OF(SIZE, true)
 
 /* Loads a strip of one factor from addend `first` on, and 0 for those past `left`. Packs are whole,
  * and never cross the end of an inner row. */
-INLINE void load_strip(Acc *x, const RowArgs *a, View v, u64 row, i64 first, int left, bool packed,
-                       int dtype) {
+INLINE void load_strip(Acc *x, const RowReduction *a, View v, u64 row, i64 first, int left,
+                       bool packed, int dtype) {
     const int count = packed ? PACK : 1, loads = STRIP_OF(SIZE, packed) / count;
     Lanes whole = lanes_of(count, count, packed);
     Raw raw[MOST_STRIP];
@@ -62,10 +37,10 @@ INLINE Acc sum_strip(Acc *x, int left, bool packed) {
         for (int i = 0; i < STRIP_OF(SIZE, packed); i++)
             x[i] = i < left ? x[i] : IDENTITY;
     }
-    return sum_pairwise(x, STRIP_OF(SIZE, packed));
+    return tree_of(x, STRIP_OF(SIZE, packed));
 }
 
-INLINE Acc load_and_sum(const RowArgs *a, const Tile *tile, i64 first, bool packed, int kind) {
+INLINE Acc load_and_sum(const RowReduction *a, const Tile *tile, i64 first, bool packed, int kind) {
     const int strip = STRIP_OF(SIZE, packed);
     int left = (int)least(tile->length - first, strip);
     Acc x[MOST_STRIP], y[MOST_STRIP];
@@ -82,7 +57,7 @@ INLINE Acc load_and_sum(const RowArgs *a, const Tile *tile, i64 first, bool pack
 }
 
 /* A work-group's items stay in the loop together, for the barriers. */
-INLINE void reduce_tiles(const RowArgs *a, Thread self, bool packed, int kind) {
+INLINE void reduce_tiles(const RowReduction *a, Thread self, bool packed, int kind) {
     i64 tiles = failed(a->fault) ? 0 : count_tiles(a);
     int team = 1 << a->team_bits;
     for (i64 base = self.group * GROUP; base < tiles << a->team_bits; base += self.count) {
@@ -90,21 +65,21 @@ INLINE void reduce_tiles(const RowArgs *a, Thread self, bool packed, int kind) {
         int member = self.local_id & (team - 1);
         i64 first = (tile.number * team + member) * STRIP_OF(SIZE, packed);
         Acc sum = first < tile.length ? load_and_sum(a, &tile, first, packed, kind) : IDENTITY;
-        sum = sum_team(sum, team, self);
+        sum = tree_of_team(sum, team, self);
         if (tile.exists && member == 0)
             store_tile(a, &tile, sum);
     }
 }
 
-KERNEL(reduce_squares, RowArgs) {
+KERNEL(reduce_squares, RowReduction) {
     reduce_tiles(a, self, true, REDUCE_SQUARES);
 }
 
-KERNEL(reduce_products, RowArgs) {
+KERNEL(reduce_products, RowReduction) {
     reduce_tiles(a, self, true, REDUCE_PRODUCTS);
 }
 
-KERNEL(reduce_single, RowArgs) {
+KERNEL(reduce_single, RowReduction) {
     reduce_tiles(a, self, false, a->kind);
 }
 
@@ -115,7 +90,7 @@ INLINE int staged_place(int addend) {
 
 /* For rows that are contiguous but not whole packs, where a work-group's tiles are one stretch of
  * memory. It loads that side by side into local memory, and takes its strips from there. */
-KERNEL(reduce_staged, RowArgs) {
+KERNEL(reduce_staged, RowReduction) {
     const int strip = STRIP_OF(SIZE, false);
     LOCAL Acc *staged = (LOCAL Acc *)(self.shared + GROUP);
     i64 tiles = failed(a->fault) ? 0 : count_tiles(a);
@@ -143,7 +118,7 @@ KERNEL(reduce_staged, RowArgs) {
         UNROLL
         for (int i = 0; i < strip; i++)
             x[i] = i < left ? staged[staged_place(start + member * strip + i)] : IDENTITY;
-        Acc sum = sum_team(sum_pairwise(x, strip), team, self);
+        Acc sum = tree_of_team(tree_of(x, strip), team, self);
         if (own < present && member == 0)
             store_tile(a, &tile, sum);
         group_barrier();
@@ -151,11 +126,11 @@ KERNEL(reduce_staged, RowArgs) {
 }
 
 /* The squares of rows of at most SHORT_ROW elements. One item, BATCH rows that lie far apart. */
-KERNEL(reduce_short, RowArgs) {
-    i64 rows = failed(a->fault) ? 0 : stored_rows(a->count, a->n);
+KERNEL(reduce_short, RowReduction) {
+    i64 rows = failed(a->fault) ? 0 : stored_rows(a->count, a->rows);
     i64 apart = (rows + BATCH - 1) / BATCH;
     int length = (int)a->length;
-    Acc alpha = alpha_of(a->alpha, a->store);
+    Acc alpha = alpha_of(&a->store);
     FOR_EACH (item, apart) {
         i64 row[BATCH];
         Acc x[BATCH][SHORT_ROW];
@@ -173,10 +148,10 @@ KERNEL(reduce_short, RowArgs) {
             UNROLL
             for (int i = 0; i < SHORT_ROW; i++)
                 x[k][i] = i < length ? x[k][i] * x[k][i] : IDENTITY;
-            Acc sum[MAX_LANES] = {sum_pairwise(x[k], SHORT_ROW)};
+            State sum = tree_of(x[k], SHORT_ROW);
             if (item + k * apart < rows)
-                store_lanes(sum, alpha, a->store.accumulate, a->out.at + row[k] * a->out.row, 0,
-                            lanes_for(SINGLE, 1), a->out.dtype);
+                store_element(sum, alpha, a->store.accumulate, a->out.at + row[k] * a->out.row,
+                              a->out.dtype);
         }
     }
 }

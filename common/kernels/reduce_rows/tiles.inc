@@ -8,12 +8,12 @@ typedef struct {
     u64 a, b, out;
 } Tile;
 
-INLINE i64 count_tiles(const RowArgs *a) {
-    i64 rows = a->count_scale ? a->n : stored_rows(a->count, a->n);
+INLINE i64 count_tiles(const RowReduction *a) {
+    i64 rows = a->count_scale ? a->rows : stored_rows(a->count, a->rows);
     return rows * a->mid.by * a->tiles.by;
 }
 
-INLINE Tile find_tile(const RowArgs *a, i64 item, i64 tiles, int kind) {
+INLINE Tile find_tile(const RowReduction *a, i64 item, i64 tiles, int kind) {
     Tile tile = {item < tiles, 0, 0, 0, 0, 0};
     if (!tile.exists)
         return tile;
@@ -32,13 +32,9 @@ INLINE Tile find_tile(const RowArgs *a, i64 item, i64 tiles, int kind) {
 }
 
 /* The host gives a launch that writes partial sums an alpha of 1 and no accumulation. */
-INLINE void store_tile(const RowArgs *a, const Tile *tile, Acc sum) {
-    Lanes one = lanes_for(SINGLE, 1);
-    Acc x[MAX_LANES];
-    x[0] = sum;
+INLINE void store_tile(const RowReduction *a, const Tile *tile, Acc sum) {
     if (tile->length == 0)
-        store_empty(a->store.accumulate, tile->out, 0, one, a->out.dtype);
+        store_empty(a->store.accumulate, tile->out, 0, lanes_for(SINGLE, 1), a->out.dtype);
     else
-        store_lanes(x, alpha_of(a->alpha, a->store), a->store.accumulate, tile->out, 0, one,
-                    a->out.dtype);
+        store_element(sum, alpha_of(&a->store), a->store.accumulate, tile->out, a->out.dtype);
 }

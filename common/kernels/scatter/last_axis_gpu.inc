@@ -11,28 +11,28 @@ KERNEL(encode_entries, LastAxisArgs) {
     FOR_EACH (i, a->n) {
         i64 key = integer_at(a->keys, i);
         Acc weight = 1;
-        if (a->weights.buffer)
-            weight = load_value(a->weights.at + i * a->weights.row, a->weights.dtype);
+        if (a->r.weights.buffer)
+            weight = load_value(a->r.weights.at + i * a->r.weights.row, a->r.weights.dtype);
         u32 kind = weight == 1 ? 0 : weight == (Acc)-1 ? CODE_NEGATIVE : CODE_WEIGHTED;
-        AT(u32, a->codes.at)
-        [i] = outside(key, a->rows) ? CODE_SKIPPED : (u32)key << CODE_KEY_SHIFT | kind;
+        words_of(a->codes)[i] =
+            outside(key, a->rows) ? CODE_SKIPPED : (u32)key << CODE_KEY_SHIFT | kind;
     }
 }
 
 /* A work-group's chunk of one row's entries. */
 typedef struct {
-    u64 table, entries;
+    u64 out, values;
     u32 begin, end, rows;
 } Chunk;
 
-/* Neighbouring groups share in the caches a chunk's codes, or a row of the table if that is not in
- * local memory. After a fault a chunk has no entries and no rows. */
+/* Neighbouring work-groups share in the caches a chunk's codes, or a row of the table if that is
+ * not in local memory. After a fault a chunk has no entries and no rows. */
 INLINE Chunk chunk_of(const LastAxisArgs *a, Thread self, bool local_table) {
     i64 slow = self.group;
     i64 fast = split(&slow, local_table ? a->outer : a->chunks);
     i64 outer = local_table ? fast : slow, chunk = local_table ? slow : fast;
     bool stopped = failed(a->fault);
-    Chunk own = {a->table.at + outer * a->table.outer, a->entries.at + outer * a->entries.outer,
+    Chunk own = {a->r.out.at + outer * a->r.out.outer, a->r.values.at + outer * a->r.values.outer,
                  (u32)(chunk * a->chunk), stopped ? 0 : (u32)least((chunk + 1) * a->chunk, a->n),
                  stopped ? 0 : (u32)a->rows};
     return own;
@@ -50,7 +50,7 @@ INLINE bool has_batch(u32 first, u32 end) {
         if (k < (count))
 
 INLINE void load_codes(const LastAxisArgs *a, u32 first, int count, u32 *code) {
-    const GLOBAL u32 *codes = AT(u32, a->codes.at) + first;
+    const GLOBAL u32 *codes = words_of(a->codes) + first;
     FOR_BATCH (k, count) {
         code[k] = codes[k * GROUP];
     }
@@ -72,10 +72,10 @@ INLINE void apply_weights(const LastAxisArgs *a, u32 first, int count, const u32
         u64 at[DEEP_BATCH];
         Acc weight[DEEP_BATCH];
         FOR_BATCH (k, DEEP_BATCH) {
-            at[k] = a->weights.at + (first + (k < count ? k * GROUP : 0)) * a->weights.row;
+            at[k] = a->r.weights.at + (first + (k < count ? k * GROUP : 0)) * a->r.weights.row;
         }
-        load_batch(weight, at, a->weights.dtype);
-        load_batch(weight + BATCH, at + BATCH, a->weights.dtype);
+        load_batch(weight, at, a->r.weights.dtype);
+        load_batch(weight + BATCH, at + BATCH, a->r.weights.dtype);
         FOR_BATCH (k, count) {
             x[k] = x[k] * weight[k];
         }
@@ -97,16 +97,15 @@ INLINE void cache_elements(LOCAL Acc *table, u64 row, u32 first, int count) {
 INLINE void gather_entries(const LastAxisArgs *a, Chunk own, const LOCAL Acc *table, bool cached,
                            Acc alpha, u32 first, int count, const u32 *code) {
     Acc x[DEEP_BATCH];
-    const GLOBAL Element *row = AT(Element, own.table);
+    const GLOBAL Element *row = AT(Element, own.values);
     FOR_BATCH (k, count) {
         u32 key = code[k] >> CODE_KEY_SHIFT;
         x[k] = cached ? table[key] : decode(row[key], DTYPE);
     }
     apply_weights(a, first, count, code, x);
-    GLOBAL Element *out = AT(Element, own.entries) + first;
+    GLOBAL Element *out = AT(Element, own.out) + first;
     FOR_BATCH (k, count) {
-        Bits bits = encode(alpha * x[k], DTYPE);
-        out[k * GROUP] = (Element)(code[k] & CODE_SKIPPED ? 0 : bits);
+        out[k * GROUP] = (Element)written_bits(x[k], alpha, !(code[k] & CODE_SKIPPED));
     }
 }
 
@@ -117,12 +116,12 @@ INLINE void gather_chunk(const LastAxisArgs *a, Thread self, bool cached) {
     if (cached) {
         u32 cell = self.local_id, rows = own.rows;
         for (; has_batch(cell, rows); cell += DEEP_BATCH * GROUP)
-            cache_elements(table, own.table, cell, DEEP_BATCH);
+            cache_elements(table, own.values, cell, DEEP_BATCH);
         for (; cell < rows; cell += GROUP)
-            cache_elements(table, own.table, cell, 1);
+            cache_elements(table, own.values, cell, 1);
         group_barrier();
     }
-    Acc alpha = alpha_of(a->alpha, a->store);
+    Acc alpha = alpha_of(&a->r.store);
     u32 first = own.begin + self.local_id;
     u32 code[DEEP_BATCH], next[DEEP_BATCH];
     if (has_batch(first, own.end))
@@ -154,12 +153,12 @@ INLINE void scatter_entries(const LastAxisArgs *a, Chunk own, LOCAL Acc *table, 
                             int count) {
     u32 code[DEEP_BATCH];
     Acc x[DEEP_BATCH];
-    load_elements(own.entries, first, count, x);
+    load_elements(own.values, first, count, x);
     load_codes(a, first, count, code);
     apply_weights(a, first, count, code, x);
     FOR_BATCH (k, count) {
         if (!(code[k] & CODE_SKIPPED))
-            ADD_TO(local)(table + (code[k] >> CODE_KEY_SHIFT), x[k]);
+            COMBINE_INTO(local)(table + (code[k] >> CODE_KEY_SHIFT), x[k]);
     }
 }
 
@@ -170,7 +169,7 @@ KERNEL(scatter_last_axis, LastAxisArgs) {
     LOCAL Acc *table = (LOCAL Acc *)self.shared;
     int rows = (int)own.rows;
     for (int i = self.local_id; i < rows; i += GROUP)
-        table[i] = 0;
+        table[i] = EMPTY_CELL;
     group_barrier();
     u32 first = own.begin + self.local_id;
     for (; has_batch(first, own.end); first += DEEP_BATCH * GROUP)
@@ -178,12 +177,13 @@ KERNEL(scatter_last_axis, LastAxisArgs) {
     for (; first < own.end; first += GROUP)
         scatter_entries(a, own, table, first, 1);
     group_barrier();
-    Acc alpha = alpha_of(a->alpha, a->store);
-    GLOBAL Acc *out = AT(Acc, own.table);
+    Acc alpha = alpha_of(&a->r.store);
+    GLOBAL Acc *out = AT(Acc, own.out);
     for (int cell = self.local_id; cell < rows; cell += BATCH * GROUP) {
         FOR_BATCH (k, BATCH) {
             if (cell + k * GROUP < rows)
-                merge_cell(out + cell + k * GROUP, table[cell + k * GROUP], alpha, a->store);
+                store_cell(out + cell + k * GROUP, table[cell + k * GROUP], alpha,
+                           a->r.store.accumulate);
         }
     }
 }

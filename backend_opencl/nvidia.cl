@@ -1,0 +1,37 @@
+/* NVIDIA's compiler takes PTX, which has the shuffles and float atomics that OpenCL C 1.2 lacks. */
+#define WARP 32
+#define OVERLOADED INLINE __attribute__((overloadable))
+
+OVERLOADED u32 value_across(u32 x, int lanes) {
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(x) : "r"(lanes));
+    return x;
+}
+
+OVERLOADED u64 value_across(u64 x, int lanes) {
+    return upsample(value_across((u32)(x >> 32), lanes), value_across((u32)x, lanes));
+}
+
+OVERLOADED float value_across(float x, int lanes) {
+    return as_float(value_across(as_uint(x), lanes));
+}
+
+#if HAS_F64
+OVERLOADED double value_across(double x, int lanes) {
+    return as_double(value_across(as_ulong(x), lanes));
+}
+#endif
+
+INLINE bool any_in_warp(bool condition) {
+    u32 any = condition;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.any.pred p, p, -1;"
+                 "selp.u32 %0, 1, 0, p; }"
+                 : "+r"(any));
+    return any;
+}
+
+#define atomic_add_f32(cell, x) asm volatile("red.global.add.f32 [%0], %1;" ::"l"(cell), "f"(x))
+#define atomic_add_f64(cell, x) asm volatile("red.global.add.f64 [%0], %1;" ::"l"(cell), "d"(x))
+#define local_add_f32(cell, x)                                                                     \
+    asm volatile("red.shared.add.f32 [%0], %1;" ::"l"((u64)(cell)), "f"(x) : "memory")
+#define local_add_f64(cell, x)                                                                     \
+    asm volatile("red.shared.add.f64 [%0], %1;" ::"l"((u64)(cell)), "d"(x) : "memory")

@@ -1,0 +1,126 @@
+/* The last step of the sum rule, and the only place for alpha, accumulation and rounding. An
+ * element with no addends is stored as +0, or left alone when accumulating. */
+
+INLINE Acc alpha_of(const Store *store) {
+    View alpha = store->alpha;
+    return alpha.buffer ? load_value(alpha.at, alpha.dtype) : constant_of(store->alpha_bits);
+}
+
+INLINE Acc result_of(State x, Acc alpha, bool accumulate, Acc old) {
+    return accumulate ? combine(old, alpha * x) : alpha * x;
+}
+
+/* The output's bits, given its old ones. Here and below, a dtype that follows `old` is a constant.
+ */
+INLINE Bits result_bits(State x, Acc alpha, bool accumulate, Bits old, int dtype) {
+    return encode(result_of(x, alpha, accumulate, decode(old, dtype)), dtype);
+}
+
+/* For an output of the data's dtype that is written. */
+INLINE Bits written_bits(State x, Acc alpha, bool has_addends) {
+    Bits bits = result_bits(x, alpha, false, 0, DTYPE);
+    return has_addends ? bits : 0;
+}
+
+INLINE void store_over(const Raw *old, const State *x, Acc alpha, bool accumulate, u64 at,
+                       i64 apart, Lanes lanes, int dtype) {
+    const int size = SIZE_OF(dtype);
+    Raw raw = no_bits();
+    FOR_LANES (l, lanes) {
+        set_lane(&raw, lanes, size, l,
+                 result_bits(x[l], alpha, accumulate, lane_of(old, lanes, size, l), dtype));
+    }
+    store_raw(&raw, at, apart, lanes, size);
+}
+
+INLINE void store_lanes(const State *x, Acc alpha, bool accumulate, u64 at, i64 apart, Lanes lanes,
+                        int dtype) {
+    WITH_DTYPE (known, dtype) {
+        Raw old = accumulate ? load_raw(at, apart, lanes, SIZE_OF(known)) : no_bits();
+        store_over(&old, x, alpha, accumulate, at, apart, lanes, known);
+    }
+}
+
+INLINE void store_empty(bool accumulate, u64 at, i64 apart, Lanes lanes, int dtype) {
+    if (accumulate)
+        return;
+    Raw zeros = no_bits();
+    WITH_DTYPE (known, dtype) {
+        store_raw(&zeros, at, apart, lanes, SIZE_OF(known));
+    }
+}
+
+INLINE void store_element(State x, Acc alpha, bool accumulate, u64 at, int dtype) {
+    WITH_DTYPE (known, dtype) {
+        Bits old = accumulate ? load_bits(at, 0, SIZE_OF(known)) : 0;
+        store_bits(at, 0, SIZE_OF(known), result_bits(x, alpha, accumulate, old, known));
+    }
+}
+
+#if SHAPE_GPU && HAS_ATOMICS
+INLINE void store_atomically(GLOBAL Acc *out, State x, Acc alpha) {
+    COMBINE_INTO(atomic)(out, result_of(x, alpha, false, 0));
+}
+
+/* A cell of a local table. One that got nothing must not meet an infinite alpha. */
+INLINE void store_cell(GLOBAL Acc *out, State x, Acc alpha, bool accumulate) {
+    if (!accumulate)
+        *out = x == EMPTY_CELL ? 0 : result_of(x, alpha, false, 0);
+    else if (x != EMPTY_CELL)
+        store_atomically(out, x, alpha);
+}
+#endif
+
+#if !SHAPE_GPU
+/* Returns how many of the `n` contiguous elements it has stored. */
+INLINE int store_contiguous(const State *x, Acc alpha, bool accumulate, u64 at, int n, int dtype) {
+    const int size = SIZE_OF(dtype);
+#if CONVERTS_OCTETS
+    if (dtype == DTYPE_f16) {
+        for (int done = 0; done + OCTET <= n; done += OCTET) {
+            Acc octet[OCTET] = {0};
+            if (accumulate)
+                widen_octet(octet, at + done * size);
+            FOR_SPAN (i, OCTET) {
+                octet[i] = result_of(x[done + i], alpha, accumulate, octet[i]);
+            }
+            narrow_octet(at + done * size, octet);
+        }
+        return n / OCTET * OCTET;
+    }
+#endif
+    FOR_SPAN (i, n) {
+        Bits old = accumulate ? load_bits(at, i, size) : 0;
+        store_bits(at, i, size, result_bits(x[i], alpha, accumulate, old, dtype));
+    }
+    return n;
+}
+
+INLINE void store_span(const State *x, Acc alpha, bool accumulate, u64 at, i64 apart, int n,
+                       int dtype) {
+    WITH_DTYPE (known, dtype) {
+        int done = 0;
+        if (apart == SIZE_OF(known)) /* the loops vectorise only if they know `accumulate` */
+            done = accumulate ? store_contiguous(x, alpha, true, at, n, known)
+                              : store_contiguous(x, alpha, false, at, n, known);
+        for (int i = done; i < n; i++)
+            store_element(x[i], alpha, accumulate, at + i * apart, known);
+    }
+}
+
+INLINE void store_empty_span(bool accumulate, u64 at, i64 apart, int n, int dtype) {
+    if (accumulate)
+        return;
+    WITH_DTYPE (known, dtype) {
+        const int size = SIZE_OF(known);
+        if (apart == size) {
+            FOR_SPAN (i, n) {
+                store_bits(at, i, size, 0);
+            }
+        } else {
+            for (int i = 0; i < n; i++)
+                store_bits(at + i * apart, 0, size, 0);
+        }
+    }
+}
+#endif

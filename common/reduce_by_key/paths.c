@@ -1,0 +1,90 @@
+/* The one place where a reduction by key chooses its path. */
+#include "common/reduce_by_key/paths.h"
+
+#include <stdio.h>
+
+/* What a path may need of the device, and of the problem. */
+enum { GPU_SHAPE = 1, CPU_SHAPE = 2, ATOMICS = 4, INDEX = 8, UNORDERED = 16 };
+enum { SCATTERING = GPU_SHAPE | ATOMICS | INDEX | UNORDERED };
+
+/* The first that is preferred runs. The last always is. */
+static const struct {
+    const char *name;
+    unsigned needs;
+    Applies *applies;
+    Runs *run;
+} paths[] = {
+    {"one_launch", GPU_SHAPE | INDEX, fit_one_launch, run_one_launch},
+    {"late_check", SCATTERING, fit_late_check, run_late_check},
+    {"last_axis_atomics", SCATTERING, fit_last_axis_atomics, run_last_axis_atomics},
+    {"local_atomics", SCATTERING, fit_local_atomics, run_local_atomics},
+    {"global_atomics", SCATTERING, fit_global_atomics, run_global_atomics},
+    {"trees", CPU_SHAPE | INDEX, fit_trees, run_trees},
+    {"payload", INDEX, fit_payload, run_payload},
+    {"slabs", INDEX, fit_slabs, run_slabs},
+    {"tiles", GPU_SHAPE, fit_tiles, run_tiles},
+    {"runs", 0, fit_runs, run_runs},
+};
+
+PathNames path_names(void) {
+    PathNames names;
+    size_t used = 0;
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
+        used += (size_t)snprintf(names.text + used, sizeof names.text - used, "%s%s", i ? ", " : "",
+                                 paths[i].name);
+    return names;
+}
+
+static unsigned at_hand(const Call *call, const Problem *p) {
+    int size = size_of(p->r.values.dtype);
+    bool has_atomics =
+        p->r.out.dtype == p->r.values.dtype &&
+        (size == 4 || (size == 8 && !(call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64)));
+    return (call->tuning->gpu_shape ? GPU_SHAPE : CPU_SHAPE) | (has_atomics ? ATOMICS : 0) |
+           (p->index ? INDEX : 0) | (p->ordered ? 0 : UNORDERED);
+}
+
+static Fit fit_of(int path, const Call *call, const Problem *p) {
+    return paths[path].needs & ~at_hand(call, p) ? IMPOSSIBLE : paths[path].applies(call, p);
+}
+
+static void solve(Call *call, Problem *p) {
+    int path = call->tuning->forced.path;
+    if (path == UNFORCED || fit_of(path, call, p) == IMPOSSIBLE) {
+        for (path = 0; fit_of(path, call, p) != PREFERRED;)
+            path++;
+    }
+    trace(call, "path", paths[path].name, p->r.values.dtype);
+    paths[path].run(call, p);
+}
+
+void reduce_by_index(Call *call, const Reduction *r, const Index *index, bool ordered) {
+    solve(call, &(Problem){*r, .index = index, .ordered = ordered});
+}
+
+void reduce_segments(Call *call, const Reduction *r, const Segments *segments,
+                     const Spread *spread) {
+    solve(call, &(Problem){*r, .ordered = true, .segments = segments, .spread = spread});
+}
+
+ScatterArgs by_unchecked_keys(Call *call, const Problem *p) {
+    const Index *index = p->index;
+    return (ScatterArgs){call->ctx->fault,
+                         index->coordinates,
+                         p->r,
+                         index->n,
+                         index->rows,
+                         divider(p->r.extents.mid),
+                         divider(p->r.extents.inner),
+                         fault_names(call, index->name),
+                         .bounds = index->bounds};
+}
+
+ScatterArgs by_checked_keys(Call *call, const Problem *p) {
+    ScatterArgs args = by_unchecked_keys(call, p);
+    Located located = locate_in_place(call, p->index);
+    args.keys = located.keys;
+    args.r.take = located.take;
+    args.bounds = BOUNDS_SKIP;
+    return args;
+}

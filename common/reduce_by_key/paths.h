@@ -1,0 +1,45 @@
+/* What the paths share. Each has a file with its thresholds, and a row in the table of paths.c. */
+#ifndef SAMESUM_REDUCE_BY_KEY_PATHS_H
+#define SAMESUM_REDUCE_BY_KEY_PATHS_H
+
+#include "common/primitives/map.h"
+#include "common/reduce_by_key/reduce_by_key.h"
+
+/* It has an index, or else segments. */
+typedef struct {
+    Reduction r;
+    const Index *index;
+    bool ordered;
+    const Segments *segments;
+    const Spread *spread;
+} Problem;
+
+/* A possible path gives the right result, and is taken only if it is forced. */
+typedef enum { IMPOSSIBLE, POSSIBLE, PREFERRED } Fit;
+
+static inline Fit preferred_if(bool is_fastest) {
+    return is_fastest ? PREFERRED : POSSIBLE;
+}
+
+typedef Fit Applies(const Call *call, const Problem *p);
+typedef void Runs(Call *call, Problem *p);
+
+Applies fit_one_launch, fit_late_check, fit_last_axis_atomics, fit_local_atomics,
+    fit_global_atomics, fit_trees, fit_payload, fit_slabs, fit_tiles, fit_runs;
+Runs run_one_launch, run_late_check, run_last_axis_atomics, run_local_atomics, run_global_atomics,
+    run_trees, run_payload, run_slabs, run_tiles, run_runs;
+
+static inline i64 width_of(const Reduction *r) {
+    return r->extents.mid * r->extents.inner;
+}
+
+/* For the paths that read the keys in input order, by the index's own or by checked ones. */
+ScatterArgs by_unchecked_keys(Call *call, const Problem *p);
+ScatterArgs by_checked_keys(Call *call, const Problem *p);
+
+/* runs.c, for the paths that go by levels of runs. The first level of a written sum may have a
+ * lookup, and must then reach the rows that have no segment. */
+SumArgs first_level(Call *call, Problem *p);
+void reduce_later_levels(Call *call, SumArgs *args);
+
+#endif

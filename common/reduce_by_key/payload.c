@@ -1,0 +1,39 @@
+/* Scalar addends go through the sort as its payload, in place of their positions. A gather of
+ * single words would waste most of each memory access. */
+#include "common/reduce_by_key/paths.h"
+
+#define LEAST_ENTRIES 4096
+/* Weighted addends from which a second sort beats a plan's two gathers from beyond the caches. */
+#define GPU_SORT_AGAIN (1 << 23)
+#define CPU_SORT_AGAIN (1 << 20)
+
+Fit fit_payload(const Call *call, const Problem *p) {
+    if (p->r.extents.outer * width_of(&p->r) > 1 || size_of(accumulator_of(p->r.values.dtype)) != 4)
+        return IMPOSSIBLE;
+    if (!has_segments(p->index))
+        return preferred_if(p->index->n >= LEAST_ENTRIES);
+    return preferred_if(p->r.weights.buffer &&
+                        p->index->n >= (call->tuning->gpu_shape ? GPU_SORT_AGAIN : CPU_SORT_AGAIN));
+}
+
+void run_payload(Call *call, Problem *p) {
+    const Index *index = p->index;
+    Reduction *r = &p->r;
+    Located located = locate(call, index, WANT_KEYS | take_if_any(index));
+    View addends = sortable_list(call, accumulator_of(r->values.dtype), index->n);
+    map(call, &(Map){.kind = MAP_PRODUCT,
+                     .out = addends,
+                     .a = r->values,
+                     .b = r->weights,
+                     .take = located.take,
+                     .limit = index->source_rows,
+                     .rows = index->n,
+                     .extents = r->extents,
+                     .store = plain_store(r->values.dtype)});
+    Segments segments =
+        segments_by_sort(call, located.keys, addends, index->n, index->rows, may_skip(index), 1);
+    r->values = view_of_list(segments.order, addends.dtype);
+    r->weights = (View){0};
+    segments.order = (List){0};
+    reduce_segments(call, r, &segments, NULL);
+}

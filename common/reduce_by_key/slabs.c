@@ -1,0 +1,95 @@
+/* Along the last axis, a slab of outer rows at a time is transposed in scratch, which makes it a
+ * sum of wide rows. */
+#include "common/primitives/last_axis.h"
+#include "common/reduce_by_key/paths.h"
+
+#define GPU_LEAST_ENTRIES 1024
+#define CPU_LEAST_ENTRIES 2048 /* below these, a row's gathers hit the nearest cache */
+#define LEAST_ROW_BYTES 32     /* once transposed */
+#define SHARE 8                /* a slab takes at most this part of the addends' size */
+#define INDEX_BYTES 16         /* and this much for each entry */
+#define CPU_BYTES 524288       /* unless its rows would be under a cache line */
+
+/* The outer rows of a slab: whole sectors, within the scratch that an indexed call may take. */
+static i64 slab_width(const Call *call, const Problem *p) {
+    const Reduction *r = &p->r;
+    i64 n = p->index->n, rows = p->index->rows;
+    i64 size = size_of(r->values.dtype), sector = LEAST_ROW_BYTES / size;
+    i64 each = p->index->source_rows * size + rows * size_of(r->out.dtype) +
+               (n / RUN + smaller(rows, n / RUN)) * size_of(accumulator_of(r->values.dtype));
+    i64 allowed = n * (r->extents.outer * size / SHARE + INDEX_BYTES);
+    if (!call->tuning->gpu_shape) {
+        i64 cached = smaller(CPU_BYTES / each, BLOCK_WIDTH);
+        allowed = smaller(allowed, larger(cached, CACHE_LINE / size) * each);
+    }
+    return smaller(allowed / each, r->extents.outer) / sector * sector;
+}
+
+/* A slab copies every element of the values and of the output, so neither should outnumber the
+ * addends. */
+Fit fit_slabs(const Call *call, const Problem *p) {
+    if (!is_along_last_axis(&p->r) || slab_width(call, p) == 0)
+        return IMPOSSIBLE;
+    i64 least = call->tuning->gpu_shape ? GPU_LEAST_ENTRIES : CPU_LEAST_ENTRIES;
+    return preferred_if(p->index->n >=
+                        larger(larger(p->index->rows, p->index->source_rows), least));
+}
+
+/* The outer rows from `first` on, as columns. */
+static View as_columns(View v, i64 first) {
+    v.at += (u64)(first * v.outer);
+    v.inner = v.outer;
+    v.outer = v.mid = 0;
+    return v;
+}
+
+static View transposed(View matrix) {
+    return (View){matrix.at, matrix.buffer, .row = matrix.inner, .inner = matrix.row,
+                  .dtype = matrix.dtype};
+}
+
+static void copy_matrix(Call *call, View to, View from, i64 rows, i64 width) {
+    map(call,
+        &(Map){.kind = MAP_COPY, .out = to, .a = from, .rows = rows, .extents = {1, 1, width}});
+}
+
+static void sum_slab(Call *call, const Problem *p, const Segments *segments, i64 first, i64 width) {
+    const Reduction *r = &p->r;
+    int dtype = r->values.dtype;
+    i64 length = p->index->source_rows;
+    View out = as_columns(r->out, first);
+    Reduction wide = *r;
+    wide.extents = (Extents){1, 1, width};
+    wide.values = scratch_rows(call, dtype, length, wide.extents);
+    wide.out = scratch_rows(call, out.dtype, segments->rows, wide.extents);
+    Map fill = {.kind = MAP_COPY,
+                .out = wide.values,
+                .a = as_columns(r->values, first),
+                .rows = length,
+                .extents = wide.extents};
+    /* Where the slab can hold the addends unrounded, the weights are read in order. */
+    if (r->weights.buffer && !r->take.buffer && accumulator_of(dtype) == dtype) {
+        fill.kind = MAP_PRODUCT;
+        fill.b = r->weights;
+        fill.store = plain_store(dtype);
+        wide.weights = (View){0};
+    }
+    map(call, &fill);
+    if (r->store.accumulate)
+        copy_matrix(call, wide.out, out, segments->rows, width);
+    reduce_segments(call, &wide, segments, NULL);
+    copy_matrix(call, transposed(out), transposed(wide.out), width, segments->rows);
+}
+
+/* The slabs take turns in one stretch of scratch. */
+void run_slabs(Call *call, Problem *p) {
+    Segments segments = segments_of_index(call, p->index, &p->r.take);
+    i64 width = slab_width(call, p), outer = p->r.extents.outer;
+    size_t start = call->scratch_used, end = start;
+    for (i64 first = 0; first < outer; first += width) {
+        call->scratch_used = start;
+        sum_slab(call, p, &segments, first, smaller(width, outer - first));
+        end = call->scratch_used > end ? call->scratch_used : end;
+    }
+    call->scratch_used = end;
+}

@@ -1,0 +1,12 @@
+/* How the errors that a device finds reach the host. All are called between enter and leave. */
+#ifndef SAMESUM_RUNTIME_FAULT_H
+#define SAMESUM_RUNTIME_FAULT_H
+
+#include "common/runtime/context.h"
+
+samesum_status check_can_wait(samesum_context *ctx);
+/* Ends a call that checked data on the device, and has come to `status`. */
+samesum_status follow_checks(samesum_context *ctx, samesum_status status);
+samesum_status read_checked(samesum_context *ctx, void *host, View from, size_t bytes);
+
+#endif
