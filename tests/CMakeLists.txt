@@ -11,7 +11,7 @@ set(contract_suites sum_rule layouts indices unordered errors allocator context 
 set(host_suites oracle command interface fuzz)
 
 set(sources ${operation_suites} ${contract_suites} ${host_suites}
-  contiguous fuzz/descriptors support/against_oracle support/device support/main)
+  paths fuzz/descriptors support/against_oracle support/device support/main support/trace)
 list(TRANSFORM sources APPEND .c)
 add_executable(samesum_tests ${sources})
 target_link_libraries(samesum_tests PRIVATE samesum_commands ${CRITERION_LIBRARY} Threads::Threads)
@@ -76,6 +76,9 @@ add_test(NAME host.exports COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
   -DSHARED=$<TARGET_FILE:samesum_shared> -DSTATIC=$<TARGET_FILE:samesum_static>
   -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
 add_suites(cpu DEVICE cpu SUITES ${all_suites})
+# One path is for a few threads alone.
+set(few_threads SUITES paths ENV OMP_NUM_THREADS=2 POCL_MAX_PTHREAD_COUNT=2)
+add_suites(cpu DEVICE cpu ${few_threads})
 add_suites(cpu-forced DEVICE cpu TUNING packs=0 EFFORT brief ${random})
 
 if(SAMESUM_HAS_OPENCL)
@@ -91,7 +94,8 @@ if(SAMESUM_HAS_OPENCL)
     endforeach()
   endif()
   add_suites(opencl-cpu DEVICE opencl/cpu SUITES ${all_suites} opencl driver)
-  add_suites(opencl-gpu DEVICE opencl/gpu EFFORT brief SUITES ${all_suites} opencl)
+  add_suites(opencl-cpu DEVICE opencl/cpu ${few_threads})
+  add_suites(opencl-gpu DEVICE opencl/gpu EFFORT brief SUITES ${all_suites} opencl paths)
 
   find_program(SAMESUM_AMD_CLANG NAMES clang-19 DOC "Compiles the kernels for AMD GPUs, for a test")
   add_test(NAME amd.assembly COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/amd_assembly ${SAMESUM_AMD_CLANG})
@@ -101,7 +105,7 @@ if(SAMESUM_HAS_OPENCL)
   # each dtype, so the entries from here on share the dtypes out.
   set(gpu_shapes DEVICE opencl/cpu DTYPES bf16,f32,f64)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu ${generated})
-  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sum_rule layouts indices errors)
+  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sum_rule layouts indices errors paths)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu,atomics=1 SUITES unordered)
   add_suites(gpu-shapes-forced DEVICE opencl/cpu DTYPES f16,i64
     TUNING shape=gpu,group=64,packs=0,small=0,atomics=1 EFFORT brief ${random})
@@ -124,7 +128,7 @@ if(SAMESUM_HAS_CUDA)
     OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY old_driver)
   add_dependencies(samesum_tests old_driver)
   target_compile_definitions(samesum_tests PRIVATE OLD_DRIVER="$<TARGET_FILE_DIR:old_driver>")
-  add_suites(cuda DEVICE cuda SUITES ${all_suites} cuda)
+  add_suites(cuda DEVICE cuda SUITES ${all_suites} cuda paths)
   add_suites(cuda-forced DEVICE cuda TUNING packs=0,small=0,atomics=1 EFFORT brief ${random})
   add_suites(cuda-few-groups DEVICE cuda TUNING waves=1 ${generated})
   add_suites(cuda-forced DEVICE cuda TUNING atomics=1 SUITES unordered)

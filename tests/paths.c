@@ -1,0 +1,188 @@
+/* Each path and kernel is shown, by a trace, to have run on cases that match the oracle. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/kernels/list.h"
+#undef DTYPE_COUNT /* the cases have their own */
+#include "support/trace.h"
+
+DEVICE_SUITE(paths);
+
+typedef enum { CPU = 1, GPU, BOTH } shapes;
+
+/* Cases of these sizes are to reach the path or kernel, given the right layout and options. */
+typedef struct {
+    const char *name;
+    shapes on;
+    case_operation operation;
+    case_sizes sizes;
+} route;
+
+static const route paths[] = {
+    {"one_launch", GPU, CASE_INDEX_ADD, {1, 700, 6, 50}},
+    {"late_check", GPU, CASE_INDEX_ADD, {1, 9000, 2, 20}},
+    {"last_axis_atomics", GPU, CASE_COUNT_SKETCH, {43, 1100, 1, 300}},
+    {"local_atomics", GPU, CASE_INDEX_ADD, {1, 3000, 3, 100}},
+    {"global_atomics", GPU, CASE_INDEX_ADD, {1, 3000, 3, 9000}},
+    {"trees", CPU, CASE_INDEX_ADD, {1, 3000, 2, 20}},
+    {"payload", BOTH, CASE_INDEX_ADD, {1, 5000, 1, 6000}},
+    {"slabs", BOTH, CASE_COUNT_SKETCH, {171, 2100, 1, 300}},
+    {"slabs", BOTH, CASE_SKETCH_APPLY, {171, 2100, 1, 300}},
+    {"tiles", GPU, CASE_INDEX_ADD, {1, 2500, 64, 2000}},
+    {"runs", BOTH, CASE_INDEX_ADD, {1, 2500, 2, 3000}},
+};
+
+/* Those that random cases seldom reach, most of them for contiguous operands. */
+static const route kernels[] = {
+    {"sum_tile_packed", GPU, CASE_INDEX_ADD, {1, 2500, 64, 2000}},
+    {"sum_tile_packed", GPU, CASE_INDEX_ADD, {2, 140, 520, 100}},
+    {"sum_tile_single", GPU, CASE_INDEX_ADD, {1, 2100, 33, 30}},
+    {"sum_packed", GPU, CASE_INDEX_ADD, {1, 2100, 8, 30}},
+    {"sum_across", GPU, CASE_COUNT_SKETCH, {43, 300, 1, 900}},
+    {"map_transposed", GPU, CASE_COUNT_SKETCH, {171, 1100, 1, 300}},
+    {"gather_last_axis", GPU, CASE_COUNT_SKETCH_BACKWARD, {5, 300, 1, 2500}},
+    {"gather_last_axis_cached", GPU, CASE_COUNT_SKETCH_BACKWARD, {5, 4500, 1, 300}},
+    {"gather_last_axis_cached", GPU, CASE_SKETCH_TRANSPOSE, {5, 2100, 1, 300}},
+    {"repack", BOTH, CASE_COPY, {16, 6, 16, 1}},
+    {"reduce_short", GPU, CASE_SQUARE_SUM, {1, 3003, 3, 6006}},
+    {"reduce_staged", GPU, CASE_SQUARE_SUM, {1, 903, 10, 1806}},
+    {"reduce_staged", GPU, CASE_SQUARE_SUM, {1, 246, 37, 492}},
+    {"reduce_staged", GPU, CASE_SQUARE_SUM, {1, 5, 4099, 10}},
+    {"reduce_squares", GPU, CASE_SQUARE_SUM, {1, 143, 64, 286}},
+    {"reduce_products", GPU, CASE_GATHER_DOT, {1, 143, 64, 50}},
+    {"double_by_row", GPU, CASE_SQUARE_SUM_BACKWARD, {1, 246, 37, 492}},
+    {"double_by_column", GPU, CASE_SQUARE_SUM_BACKWARD, {1, 143, 64, 286}},
+    {"double_by_element", GPU, CASE_SQUARE_SUM_BACKWARD, {1, 3003, 3, 6006}},
+    {"allclose_flat", GPU, CASE_ALLCLOSE, {1, 5003, 1, 1}},
+    {"compare_flat", GPU, CASE_COMPARE, {1, 40003, 1, 1}},
+    {"allclose_packed", GPU, CASE_ALLCLOSE, {1, 48, 32, 1}},
+    {"compare_packed", GPU, CASE_COMPARE, {1, 48, 32, 1}},
+    {"allclose_transposed", GPU, CASE_ALLCLOSE, {1, 48, 32, 1}},
+    {"compare_transposed", GPU, CASE_COMPARE, {1, 48, 32, 1}},
+};
+
+enum { CASES_FOR_EACH_DTYPE = 2, MOST_DRAWS = 200 };
+
+/* Only an unordered sum can use atomics, so no time is spent on the others. */
+static bool needs_atomics(const route *r) {
+    return strstr(r->name, "atomics") || strcmp(r->name, "late_check") == 0;
+}
+
+static void reach(const char *kind, const route *r, samesum_dtype dtype, bool forgets) {
+    int reached = 0;
+    for (int draw = 0; draw < MOST_DRAWS && reached < CASES_FOR_EACH_DTYPE; draw++) {
+        test_case *c = case_create_sized(case_seed(r->operation, dtype, 0, draw), r->sizes);
+        if (needs_atomics(r) && c->options.ordered) {
+            case_free(c);
+            continue;
+        }
+        if (forgets)
+            forget_trace();
+        check_case(ctx, c);
+        reached += has_run(kind, r->name);
+    }
+    cr_expect_gt(reached, 0, "no %s case ran the %s %s", samesum_dtype_name(dtype), kind, r->name);
+}
+
+/* Atomics take no half types, and the sort's payload no more than four bytes. */
+static void reach_each(const char *kind, const route *routes, int count, const char *forcing) {
+    static const samesum_dtype dtypes[] = {SAMESUM_F32, SAMESUM_BF16, SAMESUM_F64};
+    trace_with("");
+    shapes shape = has_gpu_shape() ? GPU : CPU;
+    for (const route *r = routes; r < routes + count; r++) {
+        char switches[64] = "";
+        if (forcing)
+            snprintf(switches, sizeof switches, "%s=%s", forcing, r->name);
+        route tried = *r;
+        if (forcing) /* at a size where another path is the usual one */
+            tried.sizes.length = 400, tried.sizes.rows = 300;
+        trace_with(switches);
+        for (int i = 0; i < LENGTH_OF(dtypes) && r->on & shape; i++) {
+            if (dtypes[i] == SAMESUM_BF16 ? !needs_atomics(r)
+                                          : i == 0 || strcmp(r->name, "payload") != 0)
+                reach(kind, &tried, dtypes[i], true);
+        }
+    }
+}
+
+Test(paths, each_is_taken_at_its_own_sizes) {
+    reach_each("path", paths, LENGTH_OF(paths), NULL);
+}
+
+Test(paths, each_can_be_forced_at_other_sizes) {
+    reach_each("path", paths, LENGTH_OF(paths), "path");
+}
+
+Test(paths, special_kernels_are_taken_at_their_own_sizes) {
+    reach_each("kernel", kernels, LENGTH_OF(kernels), NULL);
+}
+
+#define NAME(name, module, Args) #name,
+#define EXPECT_RUN(KERNELS)                                                                        \
+    for (const char *const *name = (const char *const[]){KERNELS(NAME) NULL}; *name; name++)       \
+    cr_expect(has_run("kernel", *name), "%s never ran", *name)
+
+Test(paths, every_kernel_of_the_devices_shape_runs) {
+    trace_with("");
+    shapes shape = has_gpu_shape() ? GPU : CPU;
+    for (int operation = 0; operation < CASE_OPERATIONS; operation++) {
+        for (int i = 0; i < 40 && case_takes(operation, SAMESUM_F32); i++)
+            check_case(ctx, case_create(case_seed(operation, SAMESUM_F32, i % SCALE_MEDIUM, i)));
+    }
+    for (const route *r = kernels; r < kernels + LENGTH_OF(kernels); r++) {
+        if (r->on & shape)
+            reach("kernel", r, SAMESUM_F32, false);
+    }
+    for (const route *r = paths; r < paths + LENGTH_OF(paths); r++) {
+        char switches[64];
+        snprintf(switches, sizeof switches, "path=%s", r->name);
+        trace_with(switches);
+        if (r->on & shape)
+            reach("path", r, SAMESUM_F32, false);
+    }
+    trace_with("");
+    check_case(ctx, case_create_sized(case_seed(CASE_COALESCE, SAMESUM_F32, 0, 0),
+                                      (case_sizes){1, 40000, 2, 50000}));
+    trace_with("packs=0");
+    for (int i = 0; i < 40; i++) {
+        check_case(ctx, case_create(case_seed(CASE_INDEX_ADD, SAMESUM_F32, SCALE_SMALL, i)));
+        check_case(ctx, case_create(case_seed(CASE_GATHER, SAMESUM_F32, SCALE_SMALL, i)));
+    }
+    EXPECT_RUN(INDEX_KERNELS);
+    EXPECT_RUN(TYPED_KERNELS);
+    if (!back_end_is("cuda"))
+        EXPECT_RUN(SORT_KERNELS);
+    if (shape == CPU) {
+        EXPECT_RUN(CPU_KERNELS);
+        return;
+    }
+    EXPECT_RUN(GPU_INDEX_KERNELS);
+    EXPECT_RUN(GPU_KERNELS);
+    EXPECT_RUN(ATOMIC_KERNELS);
+    if (!back_end_is("cuda"))
+        EXPECT_RUN(GPU_SORT_KERNELS);
+}
+
+static void expect_refused(const char *tuning, const char *part) {
+    samesum_context *opened = NULL;
+    setenv("SAMESUM_TUNING", tuning, 1);
+    cr_expect_eq(samesum_open(NULL, &opened), SAMESUM_BAD_ARGUMENT, "%s is accepted", tuning);
+    cr_expect(strstr(samesum_message(), part), "%s gives \"%s\"", tuning, samesum_message());
+}
+
+Test(paths, an_unknown_switch_is_an_error_that_lists_the_known_ones) {
+    expect_refused("pack=0", "the key \"pack\", which is not one of shape, group,");
+    expect_refused("packs=0,shape=gup", "shape=gup, which is not one of cpu, gpu");
+    expect_refused("waves=many", "waves=many, which is not one of 0 to 9999");
+    expect_refused("trace=/nowhere/trace", "cannot trace to /nowhere/trace");
+    expect_refused("path=", "path=, which is not one of ");
+    /* So a path that the table gains must be added here. */
+    char *known = strdup(strstr(samesum_message(), "one of ") + strlen("one of "));
+    for (char *rest = known, *name; (name = strtok_r(NULL, ", ", &rest));) {
+        bool is_tested = false;
+        for (int i = 0; i < LENGTH_OF(paths); i++)
+            is_tested |= strcmp(paths[i].name, name) == 0;
+        cr_expect(is_tested, "the path %s has no test", name);
+    }
+    free(known);
+}
