@@ -5,11 +5,10 @@ import os
 import re
 import shlex
 import sys
-import time
 from pathlib import Path
 
 import samesum
-from bench import chart, markdown, page, results
+from bench import chart, markdown, results
 
 USUAL_TABLES = ("index_add", "add_n", "square_sum", "allclose", "count_sketch")
 TABLES = (*USUAL_TABLES, "sweep", "opencl")
@@ -62,17 +61,12 @@ def _arguments() -> argparse.Namespace:
 
 
 def _run(args: argparse.Namespace) -> list[results.Table]:
-    from bench import timing  # a report alone needs no PyTorch
-    from bench.session import Request, run_tables
+    from bench.session import run_tables  # a report alone needs no PyTorch
 
-    timing.clock = time.thread_time if args.cpu_time else time.perf_counter
-    command = shlex.join(["python", "-m", "bench", *sys.argv[1:]])
-    scale = args.scale or (CPU_SCALE if args.device == "cpu" else 1)
-    request = Request(
-        command, args.device, args.opencl, scale, args.case, args.only, args.output, args.jobs
-    )
+    args.command = shlex.join(["python", "-m", "bench", *sys.argv[1:]])
+    args.scale = args.scale or (CPU_SCALE if args.device == "cpu" else 1)
     args.output.mkdir(parents=True, exist_ok=True)
-    return list(run_tables(args.tables or list(USUAL_TABLES), request))
+    return list(run_tables(args.tables or list(USUAL_TABLES), args))
 
 
 def _write_report(folder: Path, manual: Path | None) -> str | None:
@@ -87,7 +81,7 @@ def _write_report(folder: Path, manual: Path | None) -> str | None:
     print(f"\n{markdown.figures(tables)}\n\nThe tables are in {folder / 'report.md'}")
     try:
         if manual:
-            page.update(manual, tables)
+            markdown.update_page(manual, tables)
     except (OSError, ValueError) as error:
         return f"bench: {error}"
     return None

@@ -16,12 +16,9 @@ from bench.cases import Case
 COMPILING = ("torch.compile", "CuPy")
 
 
-def _start_worker(device: torch.device) -> None:
+def _compile(case: Case, names: list[str], device: torch.device) -> None:
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     torch.cuda.set_device(device)
-
-
-def _compile(case: Case, names: list[str], device: torch.device) -> None:
     for problem in run.problems(case, device):
         for name in problem.contenders.keys() & names:
             with contextlib.suppress(Exception):  # the timed run meets it again, and reports it
@@ -32,6 +29,5 @@ def compile_for(cases: list[Case], settings: run.Settings, processes: int) -> No
     names = list(filter(settings.admits, COMPILING))
     if not names or not processes or len(cases) < 2:
         return
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(processes, spawn, _start_worker, (settings.device,)) as pool:
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
         wait([pool.submit(_compile, case, names, settings.device) for case in cases])

@@ -1,7 +1,8 @@
-"""The cases. The list is that of ``samesum bench``, which is asked for it."""
+"""The cases and their floors. Both are those of ``samesum bench``, which is asked for them."""
 
 import functools
 import json
+import math
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f
 
 @dataclass(frozen=True)
 class Case:
-    """As `workload` in cli/bench/workloads.h. Only the sweep sets `order` and `layout`."""
+    """As `workload` in cli/bench/cases.h. Only the sweep sets `order` and `layout`."""
 
     family: str
     case: str
@@ -38,9 +39,15 @@ class Case:
     def element(self) -> torch.dtype:
         return DTYPES[self.dtype]
 
-    @property
-    def row_bytes(self) -> int:
-        return self.width * self.element.itemsize
+    def floor(self, operation: str, form: str, touched: int = 0) -> int:
+        """In bytes, by the formula in cli/bench/floors.c."""
+        size = self.element.itemsize
+        sizes = {"id": 8, "element": size, "row": self.width * size, "accumulator": max(size, 4)}
+        known = vars(self) | sizes | {"touched": touched}
+        return sum(
+            math.prod(int(known.get(factor, factor)) for factor in product.split("*"))
+            for product in _formulas()[operation, form].split(" + ")
+        )
 
 
 def samesum_bench(*arguments: str) -> Any:
@@ -53,8 +60,14 @@ def samesum_bench(*arguments: str) -> Any:
 
 
 @functools.cache
+def _formulas() -> dict[tuple[str, str], str]:
+    pairs = (zip(x["forms"], x["floors"], strict=True) for x in samesum_bench("--list"))
+    return {(operation, form): formula for pair in pairs for (operation, form), formula in pair}
+
+
+@functools.cache
 def listed_cases(scale: float) -> list[Case]:
     return [
-        Case(**{field: value for field, value in listed.items() if field != "forms"})
+        Case(**{key: value for key, value in listed.items() if key not in ("forms", "floors")})
         for listed in samesum_bench("--list", f"--scale={scale}")
     ]

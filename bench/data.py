@@ -7,15 +7,9 @@ from torch import Tensor
 
 from bench.cases import Case
 
-ID_BYTES = 8
-
-
-def noise(case: Case, *shape: int) -> Tensor:
-    """Normal numbers, in the case's dtype and layout."""
-    return empty(case, *shape).normal_()
-
 
 def empty(case: Case, *shape: int) -> Tensor:
+    """In the case's dtype and layout."""
     *lines, width = shape
     if case.layout == "misaligned":
         return torch.empty(torch.Size(shape).numel() + 1, dtype=case.element)[1:].view(shape)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import torch
@@ -24,8 +24,6 @@ class Job:
 
     call: Callable[[], Any]
     library: Library
-    extra_bytes: int = 0
-    """What this form must move beyond the problem's bytes."""
     warm_up: Callable[[], Any] = lambda: None
     """Comes before the first call, and leaves the operands as they were."""
 
@@ -36,15 +34,17 @@ class Problem:
 
     operation: str
     bytes: int
-    """Inputs once, and the outputs that are touched."""
+    """Of the floor."""
     addends: int
     """Of the longest sum, which decides how large a correct result's error can be."""
     error: Callable[[Any, Library], float]
     """Of a job's result against float64."""
     contenders: dict[str, Callable[[], Job]]
+    own_bytes: dict[str, int] = field(default_factory=dict)
+    """Of the contenders that have another floor."""
 
 
-def relative_error(found: Tensor, exact: Tensor) -> float:
+def _relative_error(found: Tensor, exact: Tensor) -> float:
     if found.shape != exact.shape:
         raise ValueError(f"the result has shape {tuple(found.shape)}, not {tuple(exact.shape)}")
     return float((found - exact).norm() / exact.norm())
@@ -53,13 +53,13 @@ def relative_error(found: Tensor, exact: Tensor) -> float:
 def error_against(exact: Callable[[], Tensor]) -> Callable[[Any, Library], float]:
     """The exact result takes the most memory, so it is computed when it is first needed."""
     exact = functools.cache(exact)
-    return lambda result, library: relative_error(library.tensor(result), exact())
+    return lambda result, library: _relative_error(library.tensor(result), exact())
 
 
-def eager(function: Function, first: Tensor, *rest: Any, extra_bytes: int = 0) -> Job:
+def eager(function: Function, first: Tensor, *rest: Any) -> Job:
     """For PyTorch, and for samesum on its tensors."""
     library = libraries.TORCH_ON_GPU if first.is_cuda else libraries.HOST
-    return Job(functools.partial(function, first, *rest), library, extra_bytes)
+    return Job(functools.partial(function, first, *rest), library)
 
 
 def compiled(function: Function, *operands: Tensor) -> Job:

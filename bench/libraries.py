@@ -35,9 +35,12 @@ class Library:
         return result, max(peak - _resident("VmRSS"), 0)
 
 
-class TorchOnGpu(Library):
+class OnGpu(Library):
     def wait(self, result: Any) -> None:
         torch.cuda.synchronize()
+
+    def tensor(self, array: Any) -> Tensor:
+        return array if isinstance(array, Tensor) else from_dlpack(array)
 
     def scratch(self, call: Callable[[], Any]) -> tuple[Any, int]:
         torch.cuda.reset_peak_memory_stats()
@@ -45,20 +48,14 @@ class TorchOnGpu(Library):
         return result, torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
 
 
-class CuPy(Library):
-    def wait(self, result: Any) -> None:
-        torch.cuda.synchronize()
-
-    def tensor(self, array: Any) -> Tensor:
-        return from_dlpack(array)
-
+class CuPy(OnGpu):
     def scratch(self, call: Callable[[], Any]) -> tuple[Any, int]:
         pool = cupy().get_default_memory_pool()
         pool.free_all_blocks()
         return call(), pool.free_bytes()
 
 
-class Jax(Library):
+class Jax(OnGpu):
     """For one function that has been compiled."""
 
     def __init__(self, compiled: Any) -> None:
@@ -67,14 +64,11 @@ class Jax(Library):
     def wait(self, result: Any) -> None:
         jax().block_until_ready(result)
 
-    def tensor(self, array: Any) -> Tensor:
-        return from_dlpack(array)
-
     def scratch(self, call: Callable[[], Any]) -> tuple[Any, int]:
         return call(), self.compiled.memory_analysis().temp_size_in_bytes
 
 
-HOST, TORCH_ON_GPU, CUPY = Library(), TorchOnGpu(), CuPy()
+HOST, TORCH_ON_GPU, CUPY = Library(), OnGpu(), CuPy()
 
 
 def cupy() -> Any:

@@ -1,11 +1,15 @@
 """Results as Markdown: the targets, the cases that samesum loses, and each table."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
-from bench import targets
+from bench import chart, targets
 from bench.contenders import is_samesum
 from bench.results import Contest, Entry, Table
+
+_FIGURE_COLUMNS = ["calls", "measure", "figure", "target", "met"]
 
 
 def _grid(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
@@ -124,23 +128,16 @@ def _losses(tables: list[Table]) -> Iterator[list[str]]:
                 yield [x.operation, x.case, x.best_peer(), _number(1 / speedup), _number(slower)]
 
 
-def figures(tables: list[Table]) -> str:
+def figures(tables: list[Table], judged: bool = True) -> str:
     rows = [
-        [
-            figure.subject,
-            figure.measure,
-            _number(figure.value) or "not timed",
-            f"{'at most' if figure.at_most else 'at least'} {figure.limit:.3g}",
-            "yes" if figure.met else "**no**",
-        ]
-        for figure in targets.figures(tables)
+        [x.subject, x.measure, _number(x.value) or "not timed", x.target, "yes" if x.met else "no"]
+        for x in targets.figures(tables)
     ]
-    return _grid(["calls", "measure", "figure", "target", "met"], rows, labels=2)
+    header, *rows = (row[: 5 if judged else 3] for row in [_FIGURE_COLUMNS, *rows])
+    return _grid(header, rows, labels=2)
 
 
-def _verdicts(tables: list[Table], heading: str) -> Iterator[str]:
-    yield f"{heading} Targets"
-    yield figures(tables)
+def _where_behind(tables: list[Table], heading: str) -> Iterator[str]:
     if losses := list(_losses(tables)):
         yield f"{heading} Where a peer is faster"
         yield f"samesum's time over the best peer's. Of the sweep, those beyond {targets.CLIFF}."
@@ -149,11 +146,11 @@ def _verdicts(tables: list[Table], heading: str) -> Iterator[str]:
 
 def report(tables: list[Table]) -> str:
     details = (part for table in tables for part in _table(table))
-    return "\n\n".join(["# Benchmark", *_verdicts(tables, "##"), *details]) + "\n"
+    verdicts = "## Targets", figures(tables), *_where_behind(tables, "##")
+    return "\n\n".join(["# Benchmark", *verdicts, *details]) + "\n"
 
 
-def summary(tables: list[Table]) -> Iterator[str]:
-    """The paragraphs of a shorter report, for a section of another page."""
+def _short_report(tables: list[Table]) -> Iterator[str]:
     yield "\n".join(
         textwrap.fill(x, 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
         for x in dict.fromkeys(map(_origin, tables))
@@ -162,4 +159,22 @@ def summary(tables: list[Table]) -> Iterator[str]:
         for operation, contests in _by_operation(table) if table.is_listed else ():
             yield f"### {operation}"
             yield _summary(contests)
-    yield from _verdicts(tables, "###")
+    yield from ("### Means and extremes", figures(tables, judged=False))
+    yield from _where_behind(tables, "###")
+
+
+def update_page(page: Path, tables: list[Table]) -> None:
+    """Puts the tables and their chart between ``<!-- gpu -->``, or cpu, and ``<!-- end -->``."""
+    kinds = {"gpu" if table.on_gpu else "cpu" for table in tables}
+    if len(kinds) > 1:
+        raise ValueError("the folder holds tables of both a GPU and a CPU")
+    kind = kinds.pop()
+    found = re.search(rf"<!-- {kind} -->(.*?)<!-- end -->", text := page.read_text(), re.DOTALL)
+    if not found:
+        raise ValueError(f"{page} has no <!-- {kind} --> with an <!-- end --> after it")
+    parts = list(_short_report(tables))
+    if drawing := chart.svg(tables):
+        picture = page.with_name(f"{page.stem}-{kind}.svg")
+        picture.write_text(drawing)
+        parts.insert(0, f"![Each case's time over the memory floor]({picture.name})")
+    page.write_text("\n\n".join([text[: found.start(1)], *parts, text[found.end(1) :]]))

@@ -1,6 +1,7 @@
 """Checks and times the contenders of one case."""
 
 import contextlib
+import importlib
 import math
 import re
 from collections.abc import Iterator
@@ -13,7 +14,6 @@ from bench import timing
 from bench.cases import Case
 from bench.contenders import DETERMINISTIC, is_samesum, takes_part
 from bench.jobs import Job, Problem, Unsupported
-from bench.problems import FAMILIES
 from bench.results import Contest, Entry
 
 KEPT_BYTES = 2**33
@@ -81,7 +81,7 @@ def _checked(case: Case, problem: Problem, name: str, job: Job, settings: Settin
     error, allowed = problem.error(result, job.library), tolerance(case, problem.addends, name)
     if not error <= allowed:
         return Entry("wrong", f"its error is {error:.2g}, beyond {allowed:.2g}")
-    floor = (problem.bytes + job.extra_bytes) / settings.bytes_per_second
+    floor = problem.own_bytes.get(name, problem.bytes) / settings.bytes_per_second
     return Entry("timed", floor=floor, scratch=scratch, error=error)
 
 
@@ -108,7 +108,7 @@ def problems(case: Case, device: torch.device) -> list[Problem]:
     if torch.cuda.memory_reserved() > KEPT_BYTES:
         torch.cuda.empty_cache()
     with device:
-        return FAMILIES[case.family](case)
+        return list(importlib.import_module(f"bench.problems.{case.family}").problems(case))
 
 
 def contests(case: Case, settings: Settings) -> Iterator[Contest]:

@@ -1,12 +1,11 @@
 """Runs tables on one device, and saves each after every case."""
 
 import os
-import re
 import sys
 import time
+from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import torch
 
@@ -20,29 +19,17 @@ from bench.sweep import sweep_cases
 _LIBRARIES = ("samesum", "torch", "numpy", "scipy", "jax", "cupy")
 
 
-@dataclass(frozen=True)
-class Request:
-    command: str
-    device: str
-    opencl: str
-    scale: float
-    cases: re.Pattern[str]
-    contenders: re.Pattern[str]
-    folder: Path
-    processes: int
-
-
-def _cases(name: str, request: Request) -> list[Case]:
+def _cases(name: str, request: Namespace) -> list[Case]:
     if name == "sweep":
         cases = sweep_cases(request.scale)
     else:
         cases = [case for case in listed_cases(request.scale) if case.family == name]
-    return [x for x in cases if request.cases.search(x.case) or request.cases.search(x.group)]
+    return [x for x in cases if request.case.search(x.case) or request.case.search(x.group)]
 
 
-def _contests(name: str, request: Request, settings: run.Settings) -> Iterator[Contest]:
+def _contests(name: str, request: Namespace, settings: run.Settings) -> Iterator[Contest]:
     if name == "opencl":
-        pattern = request.cases.pattern
+        pattern = request.case.pattern
         yield from from_c.beside_opencl(request.device, request.opencl, request.scale, pattern)
         return
     for case in _cases(name, request):
@@ -53,32 +40,33 @@ def _contests(name: str, request: Request, settings: run.Settings) -> Iterator[C
             yield contest
 
 
-def _hardware(name: str, request: Request) -> str:
+def _hardware(name: str, request: Namespace) -> str:
     devices = (request.device, request.opencl) if name == "opencl" else (request.device,)
     return " and ".join(samesum.Device(device).description for device in devices)
 
 
-def run_tables(names: list[str], request: Request) -> Iterator[Table]:
+def run_tables(names: list[str], request: Namespace) -> Iterator[Table]:
     # JAX would otherwise take most of the GPU's memory as it starts.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # torch.compile must choose among its kernels on a quiet GPU, not while compiling ahead.
     os.environ.setdefault("TORCHINDUCTOR_AUTOTUNE_LOCAL_CACHE", "0")
     torch.sparse.check_sparse_tensor_invariants.disable()  # type: ignore[no-untyped-call]
+    timing.clock = time.thread_time if request.cpu_time else time.perf_counter
     device, start = torch.device(request.device), time.perf_counter()
     on_gpu = device.type == "cuda"
     if on_gpu:
         torch.cuda.set_device(device)
     bandwidth = timing.copy_bandwidth(device)
-    settings = run.Settings(device, bandwidth, only=request.contenders)
+    settings = run.Settings(device, bandwidth, only=request.only)
     listed = [case for name in names if name != "sweep" for case in _cases(name, request)]
-    ahead.compile_for(listed, settings, request.processes)
+    ahead.compile_for(listed, settings, request.jobs)
     for name in names:
         hardware = _hardware(name, request)
         table = Table(name, request.command, on_gpu, hardware, {}, request.scale, bandwidth)
         for contest in _contests(name, request, replace(settings, quick=name == "sweep")):
             table.contests.append(contest)
             table.versions = {x: sys.modules[x].__version__ for x in _LIBRARIES if x in sys.modules}
-            table.save(request.folder)
+            table.save(request.output)
             times = ", ".join(f"{who} {time_or_verdict(x)}" for who, x in contest.entries.items())
             elapsed = time.perf_counter() - start
             print(f"[{elapsed:3.0f} s] {contest.operation}, {contest.case}: {times}", flush=True)

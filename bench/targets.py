@@ -4,7 +4,6 @@ import re
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 from bench.contenders import DETERMINISTIC
 from bench.results import Contest, Table
@@ -12,65 +11,48 @@ from bench.results import Contest, Table
 ONE_SHOT, PLANNED, PLAIN = "samesum one-shot", "samesum planned", "samesum"
 SKIP, ERROR = "samesum unordered skip", "samesum unordered error"
 BEST, FLOOR = "the best peer", "the floor"
-
 LEVEL = 0.95
 """As fast as another, to within what runs differ by."""
-
-Scope: TypeAlias = Literal["mean", "worst"]
 
 
 @dataclass(frozen=True)
 class Target:
+    """Limits on a form's speed over a contender or BEST, or on its time over the FLOOR."""
+
     operation: str
     cases: str
     """A regular expression for a case's whole name or group."""
     form: str
     against: str
-    """FLOOR, BEST or a contender."""
-    limits: dict[Scope, float]
-    at_most: bool = False
-    """The figure is the time over the other's. Otherwise it is the other's over samesum's."""
+    worst: float = 0
+    mean: float = 0
 
     def covers(self, contest: Contest) -> bool:
         named = any(re.fullmatch(self.cases, name) for name in (contest.case, contest.group))
-        return named and contest.operation == self.operation
-
-    def ratio(self, contest: Contest) -> float | None:
-        ours = contest.seconds(self.form)
-        theirs = contest.seconds(contest.best_peer() if self.against == BEST else self.against)
-        if self.against == FLOOR:
-            theirs = contest.floor(self.form)
-        if not ours or not theirs:
-            return None
-        return ours / theirs if self.at_most else theirs / ours
-
-
-def _within(operation: str, cases: str, form: str, limits: dict[Scope, float]) -> Target:
-    return Target(operation, cases, form, FLOOR, limits, at_most=True)
+        return named and re.fullmatch(self.operation, contest.operation) is not None
 
 
 ON_GPU = (
-    _within("index_add", "wide", PLANNED, {"mean": 1.15}),
-    Target("index_add", "wide", PLANNED, "cuSPARSE", {"worst": 1}),
-    Target("index_add", "wide", ONE_SHOT, BEST, {"mean": 2.5, "worst": 1.3}),
-    Target("index_add", "mesh-forces|scalar", ONE_SHOT, DETERMINISTIC, {"worst": 3.5}),
-    Target("index_add", "histogram", ONE_SHOT, BEST, {"worst": 5}),
-    Target("index_add", "narrow", SKIP, BEST, {"worst": LEVEL}),
-    _within("index_add", "histogram", SKIP, {"worst": 1.2}),
-    Target("add_n", "all", PLAIN, BEST, {"mean": 2.5, "worst": 2}),
-    *(
-        _within(operation, "all", form, {"worst": 1.05})
-        for operation in ("square_sum", "square_sum_backward")
-        for form in (PLAIN, "samesum row-sparse")
-    ),
-    _within("allclose", "contiguous", PLAIN, {"worst": 1.05}),
-    _within("allclose", "transposed", PLAIN, {"worst": 1.2}),
-    Target("count_sketch", "batched", ERROR, BEST, {"mean": 3, "worst": 2.5}),
-    Target("count_sketch", "batched", PLANNED, BEST, {"mean": 2, "worst": 1}),
-    Target("count_sketch", "gradient", ERROR, BEST, {"worst": LEVEL}),
-    Target("count_sketch", "gradient", ONE_SHOT, DETERMINISTIC, {"worst": 4}),
-    Target("count_sketch_backward", ".*", PLAIN, BEST, {"worst": 1}),
-    _within("count_sketch_backward", "features|least-squares", PLAIN, {"worst": 1.15}),
+    Target("index_add", "wide", PLANNED, FLOOR, mean=1.15),
+    Target("index_add", "wide", PLANNED, "cuSPARSE", 1),
+    Target("index_add", "wide", ONE_SHOT, BEST, 1.3, mean=2.5),
+    Target("index_add", "mesh-forces|scalar", ONE_SHOT, DETERMINISTIC, 3.5),
+    Target("index_add", "histogram", ONE_SHOT, BEST, 5),
+    Target("index_add", "narrow", SKIP, BEST, LEVEL),
+    Target("index_add", "histogram", SKIP, FLOOR, 1.2),
+    Target("add_n", "all", PLAIN, BEST, 2, mean=2.5),
+    Target("square_sum", "all", PLAIN, FLOOR, 1.05),
+    Target("square_sum", "all", "samesum row-sparse", FLOOR, 1.05),
+    Target("square_sum_backward", "all", PLAIN, FLOOR, 1.05),
+    Target("square_sum_backward", "all", "samesum row-sparse", FLOOR, 1.05),
+    Target("allclose", "contiguous", PLAIN, FLOOR, 1.05),
+    Target("allclose", "transposed", PLAIN, FLOOR, 1.2),
+    Target("count_sketch", "batched", ERROR, BEST, 2.5, mean=3),
+    Target("count_sketch", "batched", PLANNED, BEST, 1, mean=2),
+    Target("count_sketch", "gradient", ERROR, BEST, LEVEL),
+    Target("count_sketch", "gradient", ONE_SHOT, DETERMINISTIC, 4),
+    Target("count_sketch_backward", ".*", PLAIN, BEST, 1),
+    Target("count_sketch_backward", "features|least-squares", PLAIN, FLOOR, 1.15),
 )
 TINY_MICROSECONDS = {ONE_SHOT: 20, "samesum from C": 10}
 CPU_MEAN = 2
@@ -90,10 +72,24 @@ class Figure:
     at_most: bool
 
     @property
+    def target(self) -> str:
+        return f"{'at most' if self.at_most else 'at least'} {self.limit:.3g}"
+
+    @property
     def met(self) -> bool:
-        if self.value is None:
-            return False
-        return self.value <= self.limit if self.at_most else self.value >= self.limit
+        value = self.value
+        return value is not None and (value <= self.limit if self.at_most else value >= self.limit)
+
+
+def _over(x: float | None, y: float | None) -> float | None:
+    return x / y if x and y else None
+
+
+def _ratio(contest: Contest, form: str, against: str) -> float | None:
+    if against == FLOOR:
+        return _over(contest.seconds(form), contest.floor(form))
+    rival = contest.best_peer() if against == BEST else against
+    return _over(contest.seconds(rival), contest.seconds(form))
 
 
 def _combined(ratios: list[float | None], how: Callable[[list[float]], float]) -> float | None:
@@ -102,14 +98,17 @@ def _combined(ratios: list[float | None], how: Callable[[list[float]], float]) -
 
 
 def _figures(target: Target, contests: list[Contest]) -> Iterator[Figure]:
-    ratios = [target.ratio(contest) for contest in contests if target.covers(contest)]
+    ratios = [_ratio(x, target.form, target.against) for x in contests if target.covers(x)]
     cases = "all" if target.cases == ".*" else target.cases.replace("|", " and ")
-    subject = f"{target.operation}, {cases}, {target.form.removeprefix('samesum')}".rstrip(", ")
-    worst = max if target.at_most else min
-    for scope, limit in target.limits.items() if ratios else ():
-        measure = f"{'time' if target.at_most else 'speed'} over {target.against}, {scope}"
-        value = _combined(ratios, statistics.geometric_mean if scope == "mean" else worst)
-        yield Figure(subject.replace(",  ", ", "), measure, value, limit, target.at_most)
+    subject = f"{target.operation}, {cases},{target.form.removeprefix('samesum')}".rstrip(",")
+    at_most = target.against == FLOOR
+    measure = f"{'time' if at_most else 'speed'} over {target.against}"
+    if ratios and target.mean:
+        mean = _combined(ratios, statistics.geometric_mean)
+        yield Figure(subject, f"{measure}, mean", mean, target.mean, at_most)
+    if ratios and target.worst:
+        worst = _combined(ratios, max if at_most else min)
+        yield Figure(subject, f"{measure}, worst", worst, target.worst, at_most)
 
 
 def ordered_form(contest: Contest) -> str:
@@ -118,7 +117,7 @@ def ordered_form(contest: Contest) -> str:
 
 
 def speedup(contest: Contest) -> float | None:
-    return Target(contest.operation, "", ordered_form(contest), BEST, {}).ratio(contest)
+    return _ratio(contest, ordered_form(contest), BEST)
 
 
 def _on_gpu(contests: list[Contest]) -> Iterator[Figure]:
@@ -144,7 +143,7 @@ def _opencl(table: Table) -> Iterator[Figure]:
     for contest in table.contests:
         native, opencl = (contest.seconds(name) for name in contest.entries)
         kind = contest.group if table.on_gpu else "all"
-        kinds.setdefault(kind, []).append(opencl / native if opencl and native else None)
+        kinds.setdefault(kind, []).append(_over(opencl, native))
     measure = f"time over {'CUDA' if table.on_gpu else 'the CPU back end'}, mean"
     for kind, ratios in kinds.items():
         limit = OPENCL_OVER_NATIVE.get(kind, POCL_OVER_CPU)
@@ -155,10 +154,8 @@ def _opencl(table: Table) -> Iterator[Figure]:
 def _growth(series: list[Contest], cost: Callable[[Contest], float | None]) -> float | None:
     """From the last size but one to the last, over that of the bytes."""
     small, large = series[-2:]
-    costs, floors = [cost(small), cost(large)], [x.floor(ONE_SHOT) for x in (small, large)]
-    if not (costs[0] and costs[1] and floors[0] and floors[1]):
-        return None
-    return costs[1] / costs[0] / (floors[1] / floors[0])
+    floors = _over(large.floor(ONE_SHOT), small.floor(ONE_SHOT))
+    return _over(_over(cost(large), cost(small)), floors)
 
 
 def _sweep(contests: list[Contest]) -> Iterator[Figure]:

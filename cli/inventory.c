@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "child.h"
-#include "json.h"
+#include "commands.h"
 #include "samesum/samesum.h"
 
 static const struct {

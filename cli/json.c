@@ -1,4 +1,5 @@
-#include "json.h"
+/* The part of writing JSON that printf cannot do. */
+#include "commands.h"
 
 void json_string(FILE *file, const char *text) {
     if (!text) {

@@ -61,7 +61,7 @@ def _stored(result: Any, library: Library) -> tuple[Tensor, Tensor]:
 
 def problems(case: Case) -> list[Problem]:
     shape, ids = (case.rows, case.width), data.stored_ids(case)
-    values = [data.noise(case, case.stored, case.width) for _ in ids]
+    values = [data.empty(case, case.stored, case.width).normal_() for _ in ids]
     parts = (*ids, *values)
     union = torch.unique(torch.cat(ids))
     error_of_sums = jobs.error_against(
@@ -93,5 +93,5 @@ def problems(case: Case) -> list[Problem]:
         "NumPy add.at": lambda: jobs.with_numpy(functools.partial(_add_at, np), *parts),
         "SciPy": lambda: jobs.with_scipy(_scipy, *parts),
     }
-    moved = (case.inputs * case.stored + len(union)) * (data.ID_BYTES + case.row_bytes)
+    moved = case.floor("add_n", "row-sparse", len(union))
     return [Problem("add_n", moved, case.inputs, error, contenders)]

@@ -28,7 +28,7 @@ def _torch(a: Tensor, b: Tensor) -> Tensor:
 
 
 def problems(case: Case) -> list[Problem]:
-    a = data.noise(case, case.rows, case.width)
+    a = data.empty(case, case.rows, case.width).normal_()
     b = _second_operand(case, a)
     exact = functools.cache(lambda: torch.allclose(a.double(), b.double()))
 
@@ -52,4 +52,4 @@ def problems(case: Case) -> list[Problem]:
         "CuPy": lambda: jobs.with_cupy(lambda module, a, b: module.allclose(a, b), a, b),
         "NumPy": lambda: jobs.with_numpy(np.allclose, a, b),
     }
-    return [Problem("allclose", a.nbytes + b.nbytes, 1, error, contenders)]
+    return [Problem("allclose", case.floor("allclose", "on-device"), 1, error, contenders)]

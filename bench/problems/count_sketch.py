@@ -16,7 +16,7 @@ from bench.jobs import Job, Problem
 
 
 def _forward(case: Case, moved: int, h: Tensor, s: Tensor) -> Problem:
-    x, shape = data.noise(case, case.samples, case.in_dim), (case.samples, case.out_dim)
+    x, shape = data.empty(case, case.samples, case.in_dim).normal_(), (case.samples, case.out_dim)
 
     def ours(h: Any, **options: Any) -> Job:
         return jobs.eager(lambda x: samesum.count_sketch(x, h, s, case.out_dim, **options), x)
@@ -81,7 +81,7 @@ def _take(module: Any, grad: Any, h: Any, s: Any) -> Any:
 
 
 def _backward(case: Case, moved: int, h: Tensor, s: Tensor) -> Problem:
-    grad = data.noise(case, case.samples, case.out_dim)
+    grad = data.empty(case, case.samples, case.out_dim).normal_()
     contenders = {
         "samesum": lambda: jobs.eager(samesum.count_sketch_backward, grad, h, s),
         "torch index_select": lambda: jobs.eager(_select, grad, h, s),
@@ -98,5 +98,5 @@ def _backward(case: Case, moved: int, h: Tensor, s: Tensor) -> Problem:
 def problems(case: Case) -> list[Problem]:
     h = torch.randint(case.out_dim, (case.in_dim,))
     s = torch.randint(2, (case.in_dim,), dtype=case.element) * 2 - 1
-    moved = case.samples * (case.in_dim + case.out_dim) * s.itemsize + h.nbytes + s.nbytes
+    moved = case.floor("count_sketch", "one-shot")
     return [_forward(case, moved, h, s), _backward(case, moved, h, s)]

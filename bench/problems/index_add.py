@@ -23,7 +23,9 @@ def _shape(case: Case, lines: int) -> tuple[int, ...]:
 
 def problems(case: Case) -> list[Problem]:
     axis, index = case.axis, data.index(case)
-    start, values = (data.noise(case, *_shape(case, lines)) for lines in (case.rows, case.n))
+    start, values = (
+        data.empty(case, *_shape(case, lines)).normal_() for lines in (case.rows, case.n)
+    )
     counts, shared = index.bincount(), data.empty(case, *start.shape)
 
     def exact() -> Tensor:
@@ -88,6 +90,5 @@ def problems(case: Case) -> list[Problem]:
         "SciPy": peer(jobs.with_scipy, scipy_add),
         "SciPy presorted": scipy_presorted,
     }
-    touched = int(counts.count_nonzero())
-    moved = case.n * (data.ID_BYTES + case.row_bytes) + 2 * touched * case.row_bytes
+    moved = case.floor("index_add", "one-shot", int(counts.count_nonzero()))
     return [Problem("index_add", moved, int(counts.max()), jobs.error_against(exact), contenders)]

@@ -17,7 +17,7 @@ ROWS_PER_STORED_ROW = 4
 
 
 def _problem(
-    operation: str, moved: int, addends: int, exact: Callable[[], Tensor], contenders: Any
+    operation: str, case: Case, addends: int, exact: Callable[[], Tensor], contenders: Any
 ) -> Problem:
     dense_error = jobs.error_against(exact)
 
@@ -25,7 +25,9 @@ def _problem(
         is_sparse = isinstance(result, samesum.RowSparse)
         return dense_error(result.values if is_sparse else result, library)
 
-    return Problem(operation, moved, addends, error, contenders)
+    sums = case.stored if case.axis else case.width
+    dense, sparse = (case.floor(operation, form, sums) for form in ("dense", "row-sparse"))
+    return Problem(operation, dense, addends, error, contenders, {"samesum row-sparse": sparse})
 
 
 def _forward(case: Case, x: Tensor, sparse: samesum.RowSparse) -> Problem:
@@ -51,10 +53,9 @@ def _forward(case: Case, x: Tensor, sparse: samesum.RowSparse) -> Problem:
         x = x.astype(wide_name, copy=False)
         return np.expand_dims(np.einsum("ij,ij->" + "ji"[axis], x, x), axis)
 
-    ids_bytes = case.stored * data.ID_BYTES * (1 + axis)  # along axis 1 they are written too
     contenders = {
         "samesum": lambda: jobs.eager(ours(x), x),
-        "samesum row-sparse": lambda: jobs.eager(ours(sparse), x, extra_bytes=ids_bytes),
+        "samesum row-sparse": lambda: jobs.eager(ours(sparse), x),
         "torch": lambda: jobs.eager(squares, x),
         "torch vector_norm": lambda: jobs.eager(norms, x),
         "torch.compile": lambda: jobs.compiled(squares, x),
@@ -62,8 +63,7 @@ def _forward(case: Case, x: Tensor, sparse: samesum.RowSparse) -> Problem:
         "CuPy": lambda: jobs.with_cupy(array_squares, x),
         "NumPy": lambda: jobs.with_numpy(einsum, x),
     }
-    moved = x.nbytes + x.shape[1 - axis] * wide.itemsize
-    return _problem("square_sum", moved, x.shape[axis], exact, contenders)
+    return _problem("square_sum", case, x.shape[axis], exact, contenders)
 
 
 def _backward(case: Case, x: Tensor, sparse: samesum.RowSparse, grad: Tensor) -> Problem:
@@ -79,24 +79,20 @@ def _backward(case: Case, x: Tensor, sparse: samesum.RowSparse, grad: Tensor) ->
     def array_slope(_: Any, x: Any, grad: Any) -> Any:
         return x * (2 * grad).astype(x.dtype)
 
-    ids_bytes = case.stored * data.ID_BYTES * (2 + axis)
     contenders = {
         "samesum": lambda: jobs.eager(ours(x, grad), x),
-        "samesum row-sparse": lambda: jobs.eager(
-            ours(sparse, sparse_grad), x, extra_bytes=ids_bytes
-        ),
+        "samesum row-sparse": lambda: jobs.eager(ours(sparse, sparse_grad), x),
         "torch": lambda: jobs.eager(slope, x, grad),
         "torch.compile": lambda: jobs.compiled(slope, x, grad),
         "JAX": lambda: jobs.with_jax(array_slope, x, grad),
         "CuPy": lambda: jobs.with_cupy(array_slope, x, grad),
         "NumPy": lambda: jobs.with_numpy(lambda *arrays: array_slope(np, *arrays), x, grad),
     }
-    moved = 2 * x.nbytes + grad.nbytes
-    return _problem("square_sum_backward", moved, 1, lambda: x * (2 * grad.double()), contenders)
+    return _problem("square_sum_backward", case, 1, lambda: x * (2 * grad.double()), contenders)
 
 
 def problems(case: Case) -> list[Problem]:
-    x, rows = data.noise(case, case.stored, case.width), case.stored * ROWS_PER_STORED_ROW
+    x, rows = data.empty(case, case.stored, case.width).normal_(), case.stored * ROWS_PER_STORED_ROW
     sparse = samesum.RowSparse(data.even_ids(rows, case.stored), x, (rows, case.width))
     sums_shape = (case.stored, 1) if case.axis else (1, case.width)
     grad = torch.randn(sums_shape, dtype=torch.promote_types(x.dtype, torch.float32))

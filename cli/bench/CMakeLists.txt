@@ -1,18 +1,5 @@
-add_library(samesum_bench OBJECT
-  add_n.c
-  allclose.c
-  command.c
-  count_sketch.c
-  data.c
-  index_add.c
-  pool.c
-  report.c
-  results.c
-  run.c
-  selection.c
-  square_sum.c
-  timing.c
-  workloads.c)
+add_library(samesum_bench OBJECT cases.c command.c data.c floors.c pool.c report.c run.c timing.c
+  add_n.c allclose.c count_sketch.c index_add.c square_sum.c)
 target_link_libraries(samesum_bench PUBLIC samesum::samesum samesum_cases OpenMP::OpenMP_C m)
 
 if(SAMESUM_TESTS)

@@ -1,8 +1,5 @@
 /* add_n, and the row-sparse helpers on its first input. */
-#include "data.h"
-#include "family.h"
-
-enum { ACCUMULATE = 1 };
+#include "cases.h"
 
 typedef struct {
     int64_t count;
@@ -13,7 +10,7 @@ typedef struct {
     samesum_tensor table;
 } gradients;
 
-static void make_data(pool *p, const workload *w, void *state) {
+static void make_data(pool *p, workload *w, void *state) {
     gradients *g = state;
     g->count = w->inputs;
     g->inputs = pool_host(p, g->count, sizeof *g->inputs);
@@ -29,23 +26,19 @@ static samesum_status add_n(samesum_context *ctx, void *state) {
 }
 
 /* The output has the capacity that a caller who does not know the union would give it. */
-static cost prepare_add_n(pool *p, const workload *w, void *state, int variant) {
+static void prepare_add_n(pool *p, workload *w, void *state, int variant) {
     (void)variant;
     gradients *g = state;
     int64_t read = w->inputs * w->stored;
-    int64_t written = 0;
     g->sum = pool_sparse(p, w->dtype, w->rows, read < w->rows ? read : w->rows, w->width);
     if (pool_ok(p) && pool_check(p, add_n(p->ctx, g)))
-        pool_check(p, samesum_read(p->ctx, &written, &g->sum.count));
-    return indexed_cost((read + written) * (ID_BYTES + row_bytes(w)), read, row_bytes(w));
+        pool_check(p, samesum_read(p->ctx, &w->touched, &g->sum.count));
 }
 
-static cost prepare_table(pool *p, const workload *w, void *state, int variant) {
+static void prepare_table(pool *p, workload *w, void *state, int variant) {
+    (void)variant;
     gradients *g = state;
     g->table = filled_matrix(p, w->dtype, w->rows, w->width, RANDOM);
-    int64_t table_rows = variant == ACCUMULATE ? 2 * w->stored : w->rows;
-    int64_t bytes = w->stored * ID_BYTES + (w->stored + table_rows) * row_bytes(w);
-    return indexed_cost(bytes, w->stored, row_bytes(w));
 }
 
 static samesum_status to_dense(samesum_context *ctx, void *state) {
@@ -61,9 +54,8 @@ static samesum_status sparse_add(samesum_context *ctx, void *state) {
 static const form forms[] = {
     {"add_n", "row-sparse", prepare_add_n, add_n, .variant = 0},
     {"to_dense", "row-sparse", prepare_table, to_dense, .cases = "8-workers|2-wide"},
-    {"sparse_add", "row-sparse", prepare_table, sparse_add, .variant = ACCUMULATE,
-     .cases = "8-workers|2-wide"},
+    {"sparse_add", "row-sparse", prepare_table, sparse_add, .cases = "8-workers|2-wide"},
     {0},
 };
 
-const family add_n_family = {sizeof(gradients), make_data, forms};
+const family add_n_family = {"add_n", sizeof(gradients), make_data, forms};

@@ -1,6 +1,5 @@
 /* allclose and compare, with their results left on the device. */
-#include "data.h"
-#include "family.h"
+#include "cases.h"
 
 typedef struct {
     samesum_tensor a, b;
@@ -16,7 +15,7 @@ static samesum_tensor column_major_copy(pool *p, const workload *w, const samesu
     return copy;
 }
 
-static void make_data(pool *p, const workload *w, void *state) {
+static void make_data(pool *p, workload *w, void *state) {
     pair *s = state;
     filling kind = w->b == ONE_ULP ? RANDOM_ABOVE : RANDOM;
     s->a = filled_matrix(p, w->dtype, w->rows, w->width, RANDOM);
@@ -24,10 +23,10 @@ static void make_data(pool *p, const workload *w, void *state) {
                               : filled_matrix(p, w->dtype, w->rows, w->width, kind);
 }
 
-static cost prepare(pool *p, const workload *w, void *state, int result_words) {
+static void prepare(pool *p, workload *w, void *state, int result_words) {
+    (void)w;
     pair *s = state;
     s->result = pool_vector(p, SAMESUM_I64, result_words);
-    return (cost){2 * w->rows * row_bytes(w), FIXED_SCRATCH};
 }
 
 static samesum_status allclose(samesum_context *ctx, void *state) {
@@ -43,8 +42,8 @@ static samesum_status compare(samesum_context *ctx, void *state) {
 static const form forms[] = {
     {"allclose", "on-device", prepare, allclose, .variant = 1},
     {"compare", "on-device", prepare, compare, .variant = SAMESUM_REPORT_WORDS,
-     .baseline = {"allclose", "on-device"}},
+     .baseline = "on-device"},
     {0},
 };
 
-const family allclose_family = {sizeof(pair), make_data, forms};
+const family allclose_family = {"allclose", sizeof(pair), make_data, forms};

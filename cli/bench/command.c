@@ -1,6 +1,6 @@
 /* samesum bench: its command line. */
 #include <getopt.h>
-#include <stdio.h>
+#include <regex.h>
 #include <stdlib.h>
 
 #include "../commands.h"
@@ -36,8 +36,11 @@ static bool add_name(names *list, const char *name) {
 }
 
 static bool add_pattern(names *list, const char *pattern) {
-    if (is_valid_pattern(pattern))
+    regex_t compiled;
+    if (regcomp(&compiled, pattern, REG_EXTENDED) == 0) {
+        regfree(&compiled);
         return add_name(list, pattern);
+    }
     fprintf(stderr, "samesum bench: '%s' is not a regular expression\n", pattern);
     return false;
 }
@@ -56,11 +59,11 @@ static bool take_option(request *asked, int option, const char *value) {
     case 'd':
         return add_name(&asked->devices, value);
     case 'o':
-        return add_pattern(&asked->chosen.operations, value);
+        return add_pattern(&asked->operations, value);
     case 'c':
-        return add_pattern(&asked->chosen.cases, value);
+        return add_pattern(&asked->cases, value);
     case 'f':
-        return add_pattern(&asked->chosen.forms, value);
+        return add_pattern(&asked->forms, value);
     case 's':
         return parse_scale(&asked->scale, value);
     case 'j':
@@ -74,7 +77,7 @@ static bool take_option(request *asked, int option, const char *value) {
 
 static void list_text(const request *asked) {
     for (const workload *w = workloads; w < workloads + workload_count; w++)
-        for (const form *f = NULL; (f = next_form(&asked->chosen, w, f));)
+        for (const form *f = NULL; (f = next_form(asked, w, f));)
             printf("%-21s %-15s %-13s %s\n", f->operation, f->name, w->name, w->group);
 }
 
@@ -82,15 +85,18 @@ static void list_json(const request *asked) {
     int listed = 0;
     printf("[");
     for (const workload *w = workloads; w < workloads + workload_count; w++) {
-        const form *first = next_form(&asked->chosen, w, NULL);
+        const form *first = next_form(asked, w, NULL);
         if (!first)
             continue;
         workload scaled = scale_workload(w, asked->scale);
         printf("%s\n  {", listed++ ? "," : "");
         print_workload_json(&scaled);
         printf(", \"forms\": [");
-        for (const form *f = first; f; f = next_form(&asked->chosen, w, f))
+        for (const form *f = first; f; f = next_form(asked, w, f))
             printf("%s[\"%s\", \"%s\"]", f == first ? "" : ", ", f->operation, f->name);
+        printf("], \"floors\": [");
+        for (const form *f = first; f; f = next_form(asked, w, f))
+            printf("%s\"%s\"", f == first ? "" : ", ", floor_formula(f));
         printf("]}");
     }
     printf("\n]\n");
@@ -122,7 +128,7 @@ int bench_command(int argc, char **argv) {
         fputs(usage, stderr);
         return EXIT_USAGE;
     }
-    if (count_selected(&asked.chosen) == 0) {
+    if (count_selected(&asked) == 0) {
         fputs("samesum bench: nothing matches; see 'samesum bench --list'\n", stderr);
         return EXIT_USAGE;
     }

@@ -1,6 +1,5 @@
 /* Sketches along the last axis, with the caller's hashes and from a seed. */
-#include "data.h"
-#include "family.h"
+#include "cases.h"
 
 enum { ONE_SHOT, PLANNED, UNORDERED };
 enum { SEED = 1 };
@@ -13,7 +12,7 @@ typedef struct {
     samesum_sketch sketch;
 } sketching;
 
-static void make_data(pool *p, const workload *w, void *state) {
+static void make_data(pool *p, workload *w, void *state) {
     sketching *s = state;
     s->x = filled_matrix(p, w->dtype, w->samples, w->in_dim, RANDOM);
     s->x_gradient = pool_matrix(p, w->dtype, w->samples, w->in_dim);
@@ -22,19 +21,11 @@ static void make_data(pool *p, const workload *w, void *state) {
     s->h = draw_power_law(p, (row_law){w->out_dim, 0}, w->in_dim, SEED).tensor;
 }
 
-/* Forward and backward have one floor: every sample's two rows, and `hash_bytes` a column. */
-static cost sketch_cost(const workload *w, int64_t nnz, int64_t hash_bytes) {
-    int64_t column_bytes = w->samples * element_bytes(w);
-    int64_t bytes = (w->in_dim + w->out_dim) * column_bytes + w->in_dim * hash_bytes;
-    return indexed_cost(bytes, w->in_dim * nnz, column_bytes);
-}
-
-static cost prepare_hashed(pool *p, const workload *w, void *state, int variant) {
+static void prepare_hashed(pool *p, workload *w, void *state, int variant) {
     sketching *s = state;
     s->index = pool_index(p, &s->h, w->out_dim, variant == PLANNED);
     s->options = (samesum_options)SAMESUM_OPTIONS_DEFAULTS;
     s->options.ordered = variant != UNORDERED;
-    return sketch_cost(w, 1, ID_BYTES + element_bytes(w));
 }
 
 static samesum_status forward(samesum_context *ctx, void *state) {
@@ -47,11 +38,10 @@ static samesum_status backward(samesum_context *ctx, void *state) {
     return samesum_count_sketch_backward(ctx, &s->x_gradient, &s->index, &s->s, &s->sketched, NULL);
 }
 
-static cost prepare_seeded(pool *p, const workload *w, void *state, int nnz) {
+static void prepare_seeded(pool *p, workload *w, void *state, int nnz) {
     (void)p;
     sketching *s = state;
     s->sketch = (samesum_sketch){SEED, w->in_dim, w->out_dim, nnz};
-    return sketch_cost(w, nnz, 0);
 }
 
 static samesum_status apply(samesum_context *ctx, void *state) {
@@ -78,4 +68,4 @@ static const form forms[] = {
     {0},
 };
 
-const family count_sketch_family = {sizeof(sketching), make_data, forms};
+const family count_sketch_family = {"count_sketch", sizeof(sketching), make_data, forms};

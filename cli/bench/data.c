@@ -1,27 +1,16 @@
-#include "data.h"
-
 #include <math.h>
 #include <string.h>
 
+#include "cases/number.h"
 #include "cases/random.h"
+#include "pool.h"
 
 enum { TILE = 1 << 20 }; /* elements */
 
 static uint64_t float_bits(samesum_dtype dtype, filling kind, uint64_t random) {
-    static const struct {
-        int exponent, fraction;
-    } widths[] = {[SAMESUM_F16] = {5, 10},
-                  [SAMESUM_BF16] = {8, 7},
-                  [SAMESUM_F32] = {8, 23},
-                  [SAMESUM_F64] = {11, 52}};
-    int exponent = widths[dtype].exponent;
-    int fraction = widths[dtype].fraction;
-    uint64_t sign = (random & 1) << (exponent + fraction);
-    uint64_t one = ((UINT64_C(1) << (exponent - 1)) - 1) << fraction;
-    if (kind == SIGNS)
-        return sign | one;
-    uint64_t ulps_below_one = 1 + (random >> (62 - fraction));
-    return sign | (one - ulps_below_one + (kind == RANDOM_ABOVE));
+    double size = kind == SIGNS ? 1 : exp2(-4 * ((double)(random >> 11) * 0x1p-53));
+    number rounded = number_from_double(dtype, random & 1 ? -size : size);
+    return number_to_bits(dtype, rounded) + (kind == RANDOM_ABOVE);
 }
 
 static samesum_tensor make_tile(pool *p, samesum_dtype dtype, int64_t length, filling kind) {

@@ -1,18 +1,51 @@
-#include "report.h"
-
+/* Results and their means, as a table and as JSON. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
-#include "../json.h"
+#include "../commands.h"
+#include "run.h"
 
 #define LABELS "%-21s %-15s %-13s"
 
 static const double mebibyte = 1 << 20;
 
+/* A case that the device has no room or no means for is skipped. */
+bool has_failed(const result *r) {
+    samesum_status status = r->outcome.status;
+    return status != SAMESUM_OK && status != SAMESUM_NO_MEMORY && status != SAMESUM_UNSUPPORTED &&
+           status != SAMESUM_TOO_LARGE;
+}
+
+/* Geometric means over the timed cases of one group, in one form. */
+typedef struct {
+    const form *form;
+    const char *group;
+    int cases;
+    double ratios[RATIOS], worst_over_floor;
+} mean;
+
+/* Sets `m` if result `i` is the first of two or more that share a mean. */
+static bool mean_from(const device_results *d, int i, mean *m) {
+    *m = (mean){.form = d->results[i].form, .group = d->results[i].workload.group};
+    for (const result *r = d->results; r < d->results + d->count; r++) {
+        if (r->outcome.status || r->form != m->form || strcmp(r->workload.group, m->group) != 0)
+            continue;
+        if (m->cases++ == 0 && r != &d->results[i])
+            return false;
+        for (int k = 0; k < RATIOS; k++)
+            m->ratios[k] += log(r->ratios[k]);
+        m->worst_over_floor = fmax(m->worst_over_floor, r->ratios[OVER_FLOOR]);
+    }
+    for (int k = 0; k < RATIOS; k++)
+        m->ratios[k] = exp(m->ratios[k] / m->cases);
+    return m->cases > 1;
+}
+
 static const char *verdict(const result *r) {
     if (r->outcome.status == SAMESUM_OK)
         return "timed";
-    return was_skipped(r) ? "skipped" : "failed";
+    return has_failed(r) ? "failed" : "skipped";
 }
 
 void print_heading(FILE *file, const device_results *d, double scale) {
@@ -31,19 +64,18 @@ static void print_figure(FILE *file, double figure) {
 }
 
 static void print_figures(FILE *file, const result *r) {
-    int64_t bound = r->cost.scratch_bound;
-    fprintf(file, " %10.1f %5.0f%% %9.1f", r->timing.seconds * 1e6, r->timing.spread * 100,
+    int64_t bound = scratch_bound(r->form, &r->workload);
+    fprintf(file, " %10.1f %5.0f%% %9.1f", r->seconds * 1e6, r->spread * 100,
             r->floor_seconds * 1e6);
-    print_figure(file, r->over_floor);
-    print_figure(file, r->over_baseline);
-    print_figure(file, r->over_first_device);
+    for (int k = 0; k < RATIOS; k++)
+        print_figure(file, r->ratios[k]);
     fprintf(file, " %11.2f", (double)r->scratch / mebibyte);
     print_figure(file, bound ? (double)bound / mebibyte : NAN);
     fputs(bound && r->scratch > (size_t)bound ? " over\n" : "\n", file);
 }
 
 void print_result(FILE *file, const result *r) {
-    fprintf(file, LABELS, r->form->operation, r->form->name, r->workload->name);
+    fprintf(file, LABELS, r->form->operation, r->form->name, r->workload.name);
     if (r->outcome.status == SAMESUM_OK)
         print_figures(file, r);
     else
@@ -60,10 +92,10 @@ void print_means(FILE *file, const device_results *d) {
             fprintf(file, "\n" LABELS " %5s %7s %7s %7s %7s\n", "geometric means", "form", "group",
                     "cases", "/floor", "worst", "/base", "/first");
         fprintf(file, LABELS " %5d", m.form->operation, m.form->name, m.group, m.cases);
-        print_figure(file, m.over_floor);
+        print_figure(file, m.ratios[OVER_FLOOR]);
         print_figure(file, m.worst_over_floor);
-        print_figure(file, m.over_baseline);
-        print_figure(file, m.over_first_device);
+        print_figure(file, m.ratios[OVER_BASELINE]);
+        print_figure(file, m.ratios[OVER_FIRST_DEVICE]);
         fputc('\n', file);
     }
     fputc('\n', file);
@@ -75,25 +107,26 @@ static void json_number(const char *name, double number) {
         printf(", \"%s\": %.6g", name, number);
 }
 
-static void json_ratios(double over_floor, double over_baseline, double over_first_device) {
-    json_number("over_floor", over_floor);
-    json_number("over_baseline", over_baseline);
-    json_number("over_first_device", over_first_device);
+static void json_ratios(const double *ratios) {
+    json_number("over_floor", ratios[OVER_FLOOR]);
+    json_number("over_baseline", ratios[OVER_BASELINE]);
+    json_number("over_first_device", ratios[OVER_FIRST_DEVICE]);
 }
 
-static void json_result(const result *r, double scale) {
-    workload scaled = scale_workload(r->workload, scale);
+static void json_result(const result *r) {
+    int64_t bound = scratch_bound(r->form, &r->workload);
     printf("{\"operation\": \"%s\", \"form\": \"%s\", ", r->form->operation, r->form->name);
-    print_workload_json(&scaled);
+    print_workload_json(&r->workload);
     printf(", \"verdict\": \"%s\"", verdict(r));
     if (r->outcome.status == SAMESUM_OK) {
-        json_number("seconds", r->timing.seconds);
-        json_number("spread", r->timing.spread);
+        json_number("seconds", r->seconds);
+        json_number("spread", r->spread);
         json_number("floor_seconds", r->floor_seconds);
-        json_ratios(r->over_floor, r->over_baseline, r->over_first_device);
-        printf(", \"bytes\": %" PRId64 ", \"scratch\": %zu", r->cost.bytes, r->scratch);
-        if (r->cost.scratch_bound)
-            printf(", \"scratch_bound\": %" PRId64, r->cost.scratch_bound);
+        json_ratios(r->ratios);
+        printf(", \"bytes\": %" PRId64 ", \"scratch\": %zu", floor_bytes(r->form, &r->workload),
+               r->scratch);
+        if (bound)
+            printf(", \"scratch_bound\": %" PRId64, bound);
     } else {
         printf(", \"reason\": ");
         json_string(stdout, r->outcome.message);
@@ -108,13 +141,13 @@ static void json_means(const device_results *d) {
             continue;
         printf("%s\n    {\"operation\": \"%s\", \"form\": \"%s\", \"group\": \"%s\", \"cases\": %d",
                printed++ ? "," : "", m.form->operation, m.form->name, m.group, m.cases);
-        json_ratios(m.over_floor, m.over_baseline, m.over_first_device);
+        json_ratios(m.ratios);
         json_number("worst_over_floor", m.worst_over_floor);
         printf("}");
     }
 }
 
-static void json_device(const device_results *d, double scale) {
+static void json_device(const device_results *d) {
     printf("{\"name\": ");
     json_string(stdout, d->device.name);
     printf(", \"description\": ");
@@ -123,7 +156,7 @@ static void json_device(const device_results *d, double scale) {
     printf(", \"results\": [");
     for (int i = 0; i < d->count; i++) {
         printf("%s\n    ", i ? "," : "");
-        json_result(&d->results[i], scale);
+        json_result(&d->results[i]);
     }
     printf("\n  ], \"means\": [");
     json_means(d);
@@ -134,7 +167,7 @@ void print_results_json(const device_results *devices, int count, double scale) 
     printf("{\"version\": \"%s\", \"scale\": %g, \"devices\": [", samesum_version(), scale);
     for (int i = 0; i < count; i++) {
         printf("%s\n  ", i ? "," : "");
-        json_device(&devices[i], scale);
+        json_device(&devices[i]);
     }
     printf("\n]}\n");
 }

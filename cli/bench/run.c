@@ -1,46 +1,71 @@
 #include "run.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-#include "report.h"
+#include <string.h>
 
 /* With JSON on standard output, the table shows progress. */
 static FILE *table_file(const request *asked) {
     return asked->json ? stderr : stdout;
 }
 
-int count_selected(const selection *chosen) {
+static bool admits(const names *patterns, const char *text) {
+    for (int i = 0; i < patterns->count; i++)
+        if (matches(patterns->items[i], text))
+            return true;
+    return patterns->count == 0;
+}
+
+const form *next_form(const request *asked, const workload *w, const form *f) {
+    for (f = f ? f + 1 : families[w->family]->forms; f->operation; f++)
+        if ((!f->cases || matches(f->cases, w->name) || matches(f->cases, w->group)) &&
+            (admits(&asked->cases, w->name) || admits(&asked->cases, w->group)) &&
+            admits(&asked->operations, f->operation) && admits(&asked->forms, f->name))
+            return f;
+    return NULL;
+}
+
+int count_selected(const request *asked) {
     int count = 0;
     for (const workload *w = workloads; w < workloads + workload_count; w++)
-        for (const form *f = NULL; (f = next_form(chosen, w, f));)
+        for (const form *f = NULL; (f = next_form(asked, w, f));)
             count++;
     return count;
 }
 
-static void run_form(const pool *data, const workload *w, void *state, result *r) {
+static void run_form(const pool *data, void *state, result *r) {
     pool own = *data;
     if (pool_ok(&own))
-        r->cost = r->form->prepare(&own, w, state, r->form->variant);
+        r->form->prepare(&own, &r->workload, state, r->form->variant);
     if (pool_ok(&own))
-        r->timing = time_call(&own, r->form->call, state);
+        time_call(&own, r->form->call, state, r);
     r->scratch = samesum_scratch_size(own.ctx);
     pool_release(&own, data);
     r->outcome = own.outcome;
+}
+
+static double time_ratio(const result *r, const result *other) {
+    return other->outcome.status == SAMESUM_OK ? r->seconds / other->seconds : NAN;
 }
 
 static void run_case(samesum_context *ctx, const request *asked, const workload *full,
                      device_results *d, const device_results *first_device) {
     workload w = scale_workload(full, asked->scale);
     pool data = {.ctx = ctx};
-    void *state = pool_host(&data, 1, family_of(&w)->state_size);
+    void *state = pool_host(&data, 1, families[w.family]->state_size);
     if (state)
-        family_of(&w)->make_data(&data, &w, state);
-    for (const form *f = NULL; (f = next_form(&asked->chosen, &w, f));) {
-        result *r = &d->results[d->count++];
-        *r = (result){.workload = full, .form = f};
-        run_form(&data, &w, state, r);
-        relate_newest(d, first_device);
+        families[w.family]->make_data(&data, &w, state);
+    const result *first_of_case = &d->results[d->count];
+    for (const form *f = NULL; (f = next_form(asked, &w, f)); d->count++) {
+        result *r = &d->results[d->count];
+        *r = (result){.workload = w, .form = f, .ratios = {NAN, NAN, NAN}};
+        run_form(&data, state, r);
+        r->floor_seconds = (double)floor_bytes(f, &r->workload) / d->bandwidth;
+        r->ratios[OVER_FLOOR] = r->seconds / r->floor_seconds;
+        for (const result *other = r; f->baseline && other-- > first_of_case;)
+            if (strcmp(other->form->name, f->baseline) == 0)
+                r->ratios[OVER_BASELINE] = time_ratio(r, other);
+        if (d != first_device && d->count < first_device->count)
+            r->ratios[OVER_FIRST_DEVICE] = time_ratio(r, &first_device->results[d->count]);
         print_result(table_file(asked), r);
     }
     pool_release(&data, NULL);
@@ -65,46 +90,36 @@ static bool run_device(samesum_context *ctx, const request *asked, device_result
         return false;
     print_heading(table_file(asked), d, asked->scale);
     for (const workload *w = workloads; w < workloads + workload_count; w++)
-        if (next_form(&asked->chosen, w, NULL))
+        if (next_form(asked, w, NULL))
             run_case(ctx, asked, w, d, first_device);
     print_means(table_file(asked), d);
 
     for (const result *r = d->results; r < d->results + d->count; r++)
-        if (r->outcome.status != SAMESUM_OK && !was_skipped(r))
+        if (has_failed(r))
             return false;
     return true;
-}
-
-static bool run_devices(samesum_context *const *contexts, const request *asked) {
-    int count = asked->devices.count;
-    size_t each = (size_t)count_selected(&asked->chosen);
-    result *results = calloc(count * each + 1, sizeof *results);
-    if (!results) {
-        perror("samesum bench");
-        return false;
-    }
-    device_results devices[MAX_NAMES] = {0};
-    bool passed = true;
-    for (int i = 0; i < count; i++) {
-        devices[i].results = results + i * each;
-        passed &= run_device(contexts[i], asked, &devices[i], &devices[0]);
-    }
-    if (asked->json)
-        print_results_json(devices, count, asked->scale);
-    free(results);
-    return passed;
 }
 
 /* Every device is opened first, so that a mistyped name costs no time. */
 bool run_benchmark(const request *asked) {
     samesum_context *contexts[MAX_NAMES] = {0};
-    bool opened = true;
-    for (int i = 0; i < asked->devices.count && opened; i++)
-        opened = samesum_open(asked->devices.items[i], &contexts[i]) == SAMESUM_OK;
-    if (!opened)
-        fprintf(stderr, "samesum bench: %s\n", samesum_message());
-    bool passed = opened && run_devices(contexts, asked);
-    for (int i = 0; i < asked->devices.count; i++)
+    device_results devices[MAX_NAMES] = {0};
+    int count = asked->devices.count;
+    pool host = {0};
+    for (int i = 0; i < count && pool_ok(&host); i++) {
+        pool_check(&host, samesum_open(asked->devices.items[i], &contexts[i]));
+        devices[i].results = pool_host(&host, count_selected(asked), sizeof(result));
+    }
+    bool passed = pool_ok(&host);
+    for (int i = 0; i < count && pool_ok(&host); i++)
+        passed &= run_device(contexts[i], asked, &devices[i], &devices[0]);
+    if (!pool_ok(&host))
+        fprintf(stderr, "samesum bench: %s\n", host.outcome.message);
+    else if (asked->json)
+        print_results_json(devices, count, asked->scale);
+    host.ctx = contexts[0];
+    pool_release(&host, NULL);
+    for (int i = 0; i < count; i++)
         samesum_close(contexts[i]);
     return passed;
 }

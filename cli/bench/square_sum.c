@@ -1,6 +1,5 @@
 /* square_sum and its backward. The dense forms take the stored rows of the row-sparse ones. */
-#include "data.h"
-#include "family.h"
+#include "cases.h"
 
 enum { DENSE, ROW_SPARSE };
 enum { ROWS_PER_STORED_ROW = 4 };
@@ -13,7 +12,7 @@ typedef struct {
     samesum_options options;
 } squares;
 
-static void make_data(pool *p, const workload *w, void *state) {
+static void make_data(pool *p, workload *w, void *state) {
     squares *s = state;
     row_law even = {w->stored * ROWS_PER_STORED_ROW, 0};
     draw_sparse(p, &s->x, 1, even, w->stored, w->dtype, w->width);
@@ -38,11 +37,7 @@ static samesum_status backward(samesum_context *ctx, void *state) {
     return samesum_square_sum_backward(ctx, &out, &x, &sums, &s->options);
 }
 
-static int64_t x_bytes(const workload *w, const squares *s) {
-    return w->stored * (row_bytes(w) + (s->x_is_sparse ? ID_BYTES : 0));
-}
-
-static cost prepare_forward(pool *p, const workload *w, void *state, int variant) {
+static void prepare_forward(pool *p, workload *w, void *state, int variant) {
     squares *s = state;
     s->x_is_sparse = variant == ROW_SPARSE;
     s->sums_are_sparse = s->x_is_sparse && w->axis == 1;
@@ -53,18 +48,16 @@ static cost prepare_forward(pool *p, const workload *w, void *state, int variant
     int64_t rows = w->axis == 1 ? w->stored : 1;
     int64_t width = w->axis == 1 ? 1 : w->width;
     s->sums = pool_sparse(p, accumulator, s->x.num_rows, rows, width);
-    int64_t sums_bytes = rows * width * (int64_t)samesum_dtype_size(accumulator);
-    return (cost){.bytes = x_bytes(w, s) + sums_bytes + (s->sums_are_sparse ? rows * ID_BYTES : 0)};
+    w->touched = rows * width;
 }
 
 /* The forward's result serves as the gradient. */
-static cost prepare_backward(pool *p, const workload *w, void *state, int variant) {
+static void prepare_backward(pool *p, workload *w, void *state, int variant) {
     squares *s = state;
-    cost read = prepare_forward(p, w, s, variant);
+    prepare_forward(p, w, s, variant);
     s->x_gradient = pool_sparse(p, w->dtype, s->x.num_rows, w->stored, w->width);
     if (pool_ok(p))
         pool_check(p, forward(p->ctx, s));
-    return (cost){.bytes = read.bytes + x_bytes(w, s)};
 }
 
 static const form forms[] = {
@@ -75,4 +68,4 @@ static const form forms[] = {
     {0},
 };
 
-const family square_sum_family = {sizeof(squares), make_data, forms};
+const family square_sum_family = {"square_sum", sizeof(squares), make_data, forms};

@@ -1,10 +1,9 @@
-#include "timing.h"
-
+/* Timing by the host's clock, around batches of calls that end with a wait. */
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
-#include "data.h"
+#include "run.h"
 
 enum { BATCHES = 5 };
 static const double batch_seconds = 0.01;
@@ -31,7 +30,7 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-timing time_call(pool *p, samesum_status (*call)(samesum_context *, void *), void *state) {
+void time_call(pool *p, samesum_status (*call)(samesum_context *, void *), void *state, result *r) {
     time_batch(p, call, state, 1); /* builds kernels and allocates scratch */
 
     /* A short batch is mostly its wait, so it can take a few rounds to find the length. */
@@ -46,8 +45,8 @@ timing time_call(pool *p, samesum_status (*call)(samesum_context *, void *), voi
     for (int i = 0; i < BATCHES; i++)
         batches[i] = time_batch(p, call, state, calls);
     qsort(batches, BATCHES, sizeof batches[0], ascending);
-    double median = batches[BATCHES / 2];
-    return (timing){median, (batches[BATCHES - 1] - batches[0]) / median};
+    r->seconds = batches[BATCHES / 2];
+    r->spread = (batches[BATCHES - 1] - batches[0]) / r->seconds;
 }
 
 static samesum_status copy(samesum_context *ctx, void *state) {
@@ -60,5 +59,7 @@ double copy_bandwidth(pool *p, int64_t bytes) {
     samesum_tensor to_and_from[2];
     to_and_from[0] = pool_vector(p, SAMESUM_F32, length);
     to_and_from[1] = filled_vector(p, SAMESUM_F32, length, RANDOM);
-    return 2 * (double)bytes / time_call(p, copy, to_and_from).seconds;
+    result r;
+    time_call(p, copy, to_and_from, &r);
+    return 2 * (double)bytes / r.seconds;
 }

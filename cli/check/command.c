@@ -7,7 +7,7 @@
 
 #include "../child.h"
 #include "../commands.h"
-#include "report.h"
+#include "survey.h"
 
 enum { MOST_JOBS = 256 };
 

@@ -1,9 +1,9 @@
-#include "report.h"
-
+/* What a survey found, for people and for programs. */
 #include <inttypes.h>
 
-#include "../json.h"
+#include "../commands.h"
 #include "cases/random.h"
+#include "survey.h"
 
 enum { MOST_DETAILS_SHOWN = 20 };
 

@@ -30,4 +30,10 @@ typedef struct {
  * error. The results last as long as the process. */
 survey run_survey(case_list list, const inventory *devices, int jobs);
 
+/* report.c: whether every device could be used, and none differed or crashed. */
+bool survey_passed(const survey *found);
+
+void print_survey(const survey *found);
+void print_survey_json(const survey *found);
+
 #endif

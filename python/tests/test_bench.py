@@ -54,6 +54,7 @@ def test_a_page_gets_the_section_of_its_device_and_keeps_the_rest(bench):
     text = page.read_text()
     assert re.fullmatch(f"(?s)before<!-- gpu -->.*speed-gpu.svg.*some-graph.*end -->{cpu}", text)
     assert "stale" not in text
+    assert "time over the floor, mean | 1.00 |\n" in text
     assert "some-graph" in Path("speed-gpu.svg").read_text()
     page.write_text(cpu)
     assert "has no <!-- gpu -->" in bench("--report --page speed.md")

@@ -1,8 +1,12 @@
-#include "workloads.h"
+#include "cases.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <regex.h>
 #include <stdio.h>
+
+const family *const families[] = {&index_add_family, &add_n_family, &square_sum_family,
+                                  &allclose_family, &count_sketch_family};
 
 const workload workloads[] = {
     {INDEX_ADD, SAMESUM_F32, "graph-small", "wide", .rows = 169343, .width = 128, .n = 1166243,
@@ -80,11 +84,9 @@ static void print_extent(const char *name, int64_t extent) {
 }
 
 void print_workload_json(const workload *w) {
-    static const char *const families[] = {"index_add", "add_n", "square_sum", "allclose",
-                                           "count_sketch"};
     static const char *const second_operands[] = {"same", "one-ulp", "transposed"};
     printf("\"family\": \"%s\", \"case\": \"%s\", \"group\": \"%s\", \"dtype\": \"%s\"",
-           families[w->family], w->name, w->group, samesum_dtype_name(w->dtype));
+           families[w->family]->name, w->name, w->group, samesum_dtype_name(w->dtype));
     print_extent("rows", w->rows);
     print_extent("width", w->width);
     print_extent("n", w->n);
@@ -99,4 +101,13 @@ void print_workload_json(const workload *w) {
         printf(", \"axis\": %d", w->axis);
     if (w->family == ALLCLOSE)
         printf(", \"b\": \"%s\"", second_operands[w->b]);
+}
+
+bool matches(const char *pattern, const char *text) {
+    regex_t compiled;
+    if (regcomp(&compiled, pattern, REG_EXTENDED) != 0)
+        return false;
+    bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
 }
