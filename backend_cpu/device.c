@@ -11,7 +11,7 @@
 
 #include "backend_cpu/kernels.h"
 #include "backend_cpu/threads.h"
-#include "common/segments/segments.h"
+#include "common/runtime/call.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
@@ -157,6 +157,4 @@ const Backend cpu_backend = {
     .wait = wait_for_nothing,
     .take_fault = take_fault,
     .launch = launch_loop,
-    .sort = radix_sort,
-    .scan = tiled_scan,
 };

@@ -1,10 +1,6 @@
 /* Compiled once for each instruction set ISA and dtype ELEMENT, and once with no ELEMENT. */
 #include "backend_cpu/prelude.h"
 
-#ifndef ELEMENT
-#define MODULE_SORT
-#endif
-
 #include "common/kernels/all.inc"
 
 #define ENTRY(name, module, Args) [KERNEL_##name] = name##_kernel,
@@ -12,5 +8,5 @@
 #ifdef ELEMENT
 const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {TYPED_KERNELS(ENTRY) CPU_KERNELS(ENTRY)};
 #else
-const CpuKernel CPU_TABLE(ISA, untyped)[KERNEL_COUNT] = {INDEX_KERNELS(ENTRY) SORT_KERNELS(ENTRY)};
+const CpuKernel CPU_TABLE(ISA, untyped)[KERNEL_COUNT] = {INDEX_KERNELS(ENTRY)};
 #endif

@@ -15,6 +15,13 @@ typedef struct {
 
 typedef struct StreamState StreamState;
 
+/* The launches that are held back, which have one dtype. */
+typedef struct {
+    Chain chain;
+    int steps, words, dtype;
+    size_t local_bytes;
+} Pending;
+
 typedef struct {
     samesum_context base;
     CUcontext primary;   /* the device's */
@@ -25,6 +32,7 @@ typedef struct {
     cudaEvent_t handover; /* orders a new stream after the last */
     StreamState *states;  /* the current one first */
     cudaMemPool_t pool;   /* of scratch, for independent streams; made at first use */
+    Pending pending;
 } CudaContext;
 
 samesum_status cuda_status(cudaError_t error, const char *doing);
@@ -65,7 +73,7 @@ samesum_status read_from_gpu(samesum_context *ctx, void *host, View from, size_t
 /* launch.c */
 samesum_status find_overlap(CudaContext *cuda);
 samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch);
+samesum_status flush_on_gpu(samesum_context *ctx);
 void sort_on_gpu(Call *call, SortBuffers *buffers, i64 n, int bits);
-void scan_on_gpu(Call *call, View data, i64 n);
 
 #endif

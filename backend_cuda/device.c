@@ -200,6 +200,6 @@ const Backend cuda_backend = {
     .trim_streams = trim_streams,
     .take_fault = take_fault,
     .launch = launch_on_gpu,
+    .flush = flush_on_gpu,
     .sort = sort_on_gpu,
-    .scan = scan_on_gpu,
 };

@@ -3,6 +3,8 @@
 
 #include "common/kernels/all.inc"
 
+#include "backend_cuda/chain.cuh"
+
 #define ENTRY(name, module, Args)                                                                  \
     case KERNEL_##name:                                                                            \
         return reinterpret_cast<const void *>(KERNEL_NAME(name));
@@ -16,7 +18,8 @@ const void *PASTE(cuda_kernel_, ELEMENT)(KernelId kernel) {
         ATOMIC_KERNELS(ENTRY)
 #endif
     default:
-        return nullptr;
+        return kernel == KERNEL_CHAIN ? reinterpret_cast<const void *>(KERNEL_NAME(chain))
+                                      : nullptr;
     }
 }
 #else
@@ -25,7 +28,8 @@ const void *cuda_kernel_untyped(KernelId kernel) {
         INDEX_KERNELS(ENTRY)
         GPU_INDEX_KERNELS(ENTRY)
     default:
-        return nullptr;
+        return kernel == KERNEL_CHAIN ? reinterpret_cast<const void *>(KERNEL_NAME(chain))
+                                      : nullptr;
     }
 }
 #endif

@@ -12,13 +12,41 @@
 extern "C" {
 #endif
 
+/* Several short launches as one. Its blocks take the steps in turn, and each waits until so many
+ * blocks have finished. That cannot deadlock, since blocks start in the order of their numbers,
+ * which CUB's scan relies on too. */
+#define CHAIN_STEPS 20
+#define CHAIN_WORDS 400
+typedef struct {
+    u32 blocks, waits_for;
+    u32 kernel, word; /* where its arguments begin */
+} Step;
+typedef struct {
+    u32 *finished;           /* 0 between launches */
+    u32 firsts[CHAIN_STEPS]; /* of each step's blocks; all ones past the last */
+    Step steps[CHAIN_STEPS];
+    u64 words[CHAIN_WORDS];
+} Chain;
+
+/* What a chain can hold. */
+#define CHAINED_INDEX_KERNELS(X) INDEX_KERNELS(X) X(count_keys, SORT, SortArgs)
+#define CHAINED_LEVELS(X) X(sum_adjacent, SUM, SumArgs) X(sum_partials, SUM, SumArgs)
+#define KERNEL_CHAIN KERNEL_COUNT
+
+/* An error flag and, away from its cache line, the count of a chain's finished blocks. */
+typedef struct {
+    Fault fault;
+    char gap[256 - sizeof(Fault)];
+    u32 finished;
+} Flag;
+
 /* kernels.cu, once for each dtype: a kernel's address, or NULL if that dtype has none. */
 #define FOR_CUDA_TABLES(X) X(f16) X(bf16) X(f32) X(f64) X(i8) X(u8) X(i32) X(i64) X(untyped)
 #define DECLARE_CUDA_TABLE(element) const void *cuda_kernel_##element(KernelId kernel);
 FOR_CUDA_TABLES(DECLARE_CUDA_TABLE)
 
-/* sort.cu. With no `temporary`, these set *bytes to the size that they need, and launch nothing.
- * A sort sets *swapped if its result is in the second buffers. */
+/* sort.cu. With no `temporary`, it sets *bytes to the size that it needs, and launches nothing.
+ * It sets *swapped if its result is in the second buffers. */
 typedef struct {
     void *keys[2];
     u32 *payload[2];
@@ -27,14 +55,13 @@ typedef struct {
 } CubSort;
 cudaError_t sort_with_cub(const CubSort *sort, void *temporary, size_t *bytes, bool *swapped,
                           cudaStream_t stream);
-cudaError_t scan_with_cub(u32 *data, int n, void *temporary, size_t *bytes, cudaStream_t stream);
 
 /* post.cu. Copies whole words from the host as a kernel's arguments, which a graph keeps. */
 cudaError_t post_words(u64 *to, const void *host, size_t words, cudaStream_t stream);
 
 /* flag.cu. Sets an error flag up, or clears it, unless its mirror holds a fault that the host has
  * yet to take. Loading the kernel ahead keeps a later launch from waiting for the device. */
-cudaError_t renew_flag(Fault *flag, const Fault *mirror, cudaStream_t stream);
+cudaError_t renew_flag(Flag *flag, const Fault *mirror, cudaStream_t stream);
 cudaError_t load_renew_flag(void);
 
 #ifdef __cplusplus

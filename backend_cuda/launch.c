@@ -1,8 +1,11 @@
-/* Launching kernels, and CUB's sort and scan in a call's scratch. */
+/* Launching kernels, alone or in chains, and CUB's sort in a call's scratch. */
+#include <string.h>
+
 #include "backend_cuda/backend.h"
 
 /* A kernel gets more shared memory than this only by asking. */
 #define USUAL_SHARED_BYTES (48 * 1024)
+#define CHAINED_MOST_GROUPS 1024
 
 #define TABLE_ENTRY(element) cuda_kernel_##element,
 static const void *(*const tables[])(KernelId) = {FOR_CUDA_TABLES(TABLE_ENTRY)};
@@ -22,7 +25,7 @@ samesum_status find_overlap(CudaContext *cuda) {
     return SAMESUM_OK;
 }
 
-samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch) {
+static samesum_status launch_now(samesum_context *ctx, const Launch *launch) {
     const void *kernel = tables[launch->dtype](launch->kernel);
     void *args = (void *)launch->args;
     TRY(ready_flag(ctx));
@@ -38,6 +41,61 @@ samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch) {
                                  .attrs = &early,
                                  .numAttrs = ((CudaContext *)ctx)->overlaps};
     TRY_CUDA(cudaLaunchKernelExC(&config, kernel, &args));
+    return SAMESUM_OK;
+}
+
+samesum_status flush_on_gpu(samesum_context *ctx) {
+    Pending *pending = &((CudaContext *)ctx)->pending;
+    Chain *chain = &pending->chain;
+    int steps = pending->steps;
+    Launch launch = {.dtype = pending->dtype, .local_bytes = pending->local_bytes};
+    pending->steps = pending->words = 0;
+    pending->local_bytes = 0;
+    /* A graph with no flag of its own might be replayed beside another that counts in the same. */
+    if (steps > 1 && (ctx->has_many_streams || !is_stream_capturing(ctx))) {
+        chain->finished = &((Flag *)pointer_to(ctx->fault))->finished;
+        launch.kernel = KERNEL_CHAIN, launch.args = chain,
+        launch.groups = chain->firsts[steps - 1] + chain->steps[steps - 1].blocks;
+        memset(chain->firsts + steps, 0xff, (size_t)(CHAIN_STEPS - steps) * sizeof(u32));
+        return launch_now(ctx, &launch);
+    }
+    for (const Step *step = chain->steps; step < chain->steps + steps; step++) {
+        launch.kernel = (KernelId)step->kernel, launch.args = chain->words + step->word;
+        launch.groups = step->blocks;
+        TRY(launch_now(ctx, &launch));
+    }
+    return SAMESUM_OK;
+}
+
+#define OR_IS(name, module, Args) || launch->kernel == KERNEL_##name
+
+samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch) {
+    Pending *pending = &((CudaContext *)ctx)->pending;
+    int words = (int)(launch->size / sizeof(u64));
+    bool chains = (false CHAINED_INDEX_KERNELS(OR_IS) CHAINED_LEVELS(OR_IS)) && launch->is_short &&
+                  launch->groups <= CHAINED_MOST_GROUPS;
+    if (!chains || launch->dtype != pending->dtype || pending->steps == CHAIN_STEPS ||
+        pending->words + words > CHAIN_WORDS)
+        TRY(flush_on_gpu(ctx));
+    if (!chains)
+        return launch_now(ctx, launch);
+    int number = pending->steps++;
+    Step *step = &pending->chain.steps[number], last = number ? step[-1] : (Step){0};
+    u32 first = pending->chain.firsts[number] =
+        number ? pending->chain.firsts[number - 1] + last.blocks : 0;
+    *step = (Step){(u32)launch->groups, launch->is_beside ? last.waits_for : first, launch->kernel,
+                   (u32)pending->words};
+    u64 *args = pending->chain.words;
+    if ((int)last.word + words == pending->words &&
+        memcmp(args + last.word, launch->args, launch->size) == 0) {
+        step->word = last.word;
+    } else {
+        memcpy(args + pending->words, launch->args, launch->size);
+        pending->words += words;
+    }
+    pending->dtype = launch->dtype;
+    if (launch->local_bytes > pending->local_bytes)
+        pending->local_bytes = launch->local_bytes;
     return SAMESUM_OK;
 }
 
@@ -57,20 +115,10 @@ void sort_on_gpu(Call *call, SortBuffers *buffers, i64 n, int bits) {
     bool swapped = false;
     note_cub(call, sort_with_cub(&sort, NULL, &bytes, &swapped, stream), "CUB's sort");
     void *temporary = pointer_to(scratch_bytes(call, bytes));
+    flush_launches(call);
     trace(call, "kernel", "cub_sort", UNTYPED);
     if (is_live(call))
         note_cub(call, sort_with_cub(&sort, temporary, &bytes, &swapped, stream), "CUB's sort");
     if (swapped)
         swap_buffers(buffers);
-}
-
-void scan_on_gpu(Call *call, View data, i64 n) {
-    cudaStream_t stream = call->ctx->stream;
-    size_t bytes = 0;
-    note_cub(call, scan_with_cub(pointer_to(data), (int)n, NULL, &bytes, stream), "CUB's scan");
-    void *temporary = pointer_to(scratch_bytes(call, bytes));
-    trace(call, "kernel", "cub_scan", UNTYPED);
-    if (is_live(call))
-        note_cub(call, scan_with_cub(pointer_to(data), (int)n, temporary, &bytes, stream),
-                 "CUB's scan");
 }

@@ -41,10 +41,9 @@ struct Thread {
     u64 *shared;
 };
 
-INLINE Thread this_thread() {
+INLINE Thread thread_of(u32 block, u32 blocks) {
     extern __shared__ __align__(16) u64 shared[];
-    return {(i64)blockIdx.x * GROUP + threadIdx.x, (i64)gridDim.x * GROUP, blockIdx.x,
-            (int)threadIdx.x, shared};
+    return {(i64)block * GROUP + threadIdx.x, (i64)blocks * GROUP, block, (int)threadIdx.x, shared};
 }
 
 /* A profiler shows the dtype in the kernel's name. */
@@ -60,7 +59,7 @@ INLINE Thread this_thread() {
     static __global__ __launch_bounds__(GROUP, resident_blocks(KERNEL_##name, SIZE)) void          \
     KERNEL_NAME(name)(const __grid_constant__ Args args) {                                         \
         follow_earlier_kernels();                                                                  \
-        name##_body(&args, this_thread());                                                         \
+        name##_body(&args, thread_of(blockIdx.x, gridDim.x));                                      \
     }                                                                                              \
     INLINE void name##_body(const Args *a, Thread self)
 
@@ -86,10 +85,19 @@ INLINE u32 float_to_f16(float x) {
     return __half_as_ushort(__float2half_rn(x));
 }
 
+/* A bit for each thread of the warp whose x is 0 if this one's is, and not if it is not. */
+INLINE u32 threads_that_agree(u32 x) {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, -1;"
+                 "@!p not.b32 %0, %0; }"
+                 : "+r"(x));
+    return x;
+}
+
 #define load_once __ldcs /* leaves the cache to other data */
 #define group_barrier __syncthreads
 #define value_across(x, lanes) __shfl_xor_sync(~0u, x, lanes)
 #define any_in_warp(condition) __any_sync(~0u, condition)
+#define warp_barrier __syncwarp
 #define fence_for_host __threadfence_system
 #define peek_u32(word) (*(volatile u32 *)(word))
 #define atomic_min_u32 atomicMin

@@ -1,6 +1,5 @@
-/* CUB's device-wide sort and scan, in one file since they are slow to compile. */
+/* CUB's device-wide sort, in a file of its own since it is slow to compile. */
 #include <cub/device/device_radix_sort.cuh>
-#include <cub/device/device_scan.cuh>
 
 #include "backend_cuda/kernels.h"
 
@@ -20,8 +19,4 @@ cudaError_t sort_with_cub(const CubSort *sort, void *temporary, size_t *bytes, b
                           cudaStream_t stream) {
     return (sort->wide_keys ? sort_pairs<u64> : sort_pairs<u32>)(sort, temporary, bytes, swapped,
                                                                  stream);
-}
-
-cudaError_t scan_with_cub(u32 *data, int n, void *temporary, size_t *bytes, cudaStream_t stream) {
-    return cub::DeviceScan::ExclusiveSum(temporary, *bytes, data, data, n, stream);
 }

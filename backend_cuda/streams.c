@@ -16,7 +16,7 @@ struct StreamState {
     unsigned long long capture; /* CUDA's number for it */
     /* Of a capture's state alone: 2 while a graph holds it too, and 1 once it can serve another. */
     atomic_int *holders;
-    Fault *flag;
+    Flag *flag;
     volatile Fault *mirror; /* mapped host memory that the device copies a fault to */
     Fault *mirror_on_device;
     bool is_stale; /* the flag is new, or its fault was taken from outside its stream */
@@ -44,7 +44,7 @@ static samesum_status allocate_flag(StreamState *state, bool is_captured) {
         REQUIRE(state->holders, SAMESUM_NO_MEMORY, "the host is out of memory");
         atomic_init(state->holders, 1);
     }
-    TRY_CUDA(cudaMalloc((void **)&state->flag, sizeof(Fault)));
+    TRY_CUDA(cudaMalloc((void **)&state->flag, sizeof(Flag)));
     TRY_CUDA(cudaHostAlloc(&mirror, sizeof(Fault), cudaHostAllocMapped));
     state->mirror = memset(mirror, 0, sizeof(Fault));
     TRY_CUDA(cudaHostGetDevicePointer((void **)&state->mirror_on_device, mirror, 0));
@@ -72,7 +72,7 @@ samesum_status open_streams(CudaContext *cuda) {
     TRY_CUDA(load_renew_flag());
     TRY(add_state(&cuda->states, false));
     StreamState *state = cuda->states;
-    Fault clear = {.first_bad = NONE_BAD, .mirror = (uintptr_t)state->mirror_on_device};
+    Flag clear = {.fault = {.first_bad = NONE_BAD, .mirror = (uintptr_t)state->mirror_on_device}};
     TRY_CUDA(
         cudaMemcpyAsync(state->flag, &clear, sizeof clear, cudaMemcpyDefault, cuda->own_stream));
     TRY_CUDA(cudaStreamSynchronize(cuda->own_stream));

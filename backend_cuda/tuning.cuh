@@ -11,6 +11,11 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_copy_flat:
     case KERNEL_map_transposed:
         return 8;
+    case KERNEL_count_keys:
+    case KERNEL_count_digits:
+    case KERNEL_cut_runs:
+    case KERNEL_mark_starts:
+    case KERNEL_write_offsets:
     case KERNEL_double_by_row:
     case KERNEL_double_by_column:
         return 6;
@@ -27,6 +32,10 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
         return element_size == 4 ? 4 : 3;
     case KERNEL_sum_tile_single:
         return element_size == 8 ? 2 : 4;
+    case KERNEL_sum_staged_flat:
+    case KERNEL_sum_staged_single:
+    case KERNEL_move_wide_keys:
+    case KERNEL_move_keys:
     case KERNEL_sum_single:
     case KERNEL_sum_adjacent:
     case KERNEL_sum_across:
@@ -36,6 +45,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:
         return 4;
+    case KERNEL_sum_partials:
     case KERNEL_map_packed:
     case KERNEL_reduce_products:
     case KERNEL_compare_flat:

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "backend_opencl/backend.h"
-#include "common/segments/segments.h"
+#include "common/runtime/call.h"
 
 static const Fault no_fault = {.first_bad = NONE_BAD};
 
@@ -160,6 +160,4 @@ const Backend opencl_backend = {
     .prepare = prepare_kernel,
     .retune = shrink_groups,
     .launch = launch_kernel,
-    .sort = radix_sort,
-    .scan = tiled_scan,
 };

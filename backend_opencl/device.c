@@ -182,7 +182,7 @@ static samesum_status survey(Device *device) {
     hardware->local_bytes =
         (int)smaller((i64)number_about(id, CL_DEVICE_LOCAL_MEM_SIZE), 65536) - 64;
     hardware->has_gpu_shape = hardware->largest_group >= SMALLEST_GROUP &&
-                              hardware->local_bytes >= SORT_LOCAL_BYTES(SMALLEST_GROUP);
+                              hardware->local_bytes >= SORT_LOCAL_BYTES(SMALLEST_GROUP, true);
     TRY(check_numbers(id));
     TRY(note_lacks(device));
     TRY(probe_device(device));

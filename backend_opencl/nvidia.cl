@@ -21,14 +21,16 @@ OVERLOADED double value_across(double x, int lanes) {
 }
 #endif
 
-INLINE bool any_in_warp(bool condition) {
-    u32 any = condition;
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.any.pred p, p, -1;"
-                 "selp.u32 %0, 1, 0, p; }"
-                 : "+r"(any));
-    return any;
+/* A bit for each thread of the warp whose x is 0 if this one's is, and not if it is not. */
+INLINE u32 threads_that_agree(u32 x) {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, -1;"
+                 "@!p not.b32 %0, %0; }"
+                 : "+r"(x));
+    return x;
 }
 
+#define any_in_warp(condition) ((threads_that_agree(condition) != ~0u) | (condition))
+#define warp_barrier() asm volatile("bar.warp.sync -1;" ::: "memory")
 #define atomic_add_f32(cell, x) asm volatile("red.global.add.f32 [%0], %1;" ::"l"(cell), "f"(x))
 #define atomic_add_f64(cell, x) asm volatile("red.global.add.f64 [%0], %1;" ::"l"(cell), "d"(x))
 #define local_add_f32(cell, x)                                                                     \

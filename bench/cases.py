@@ -15,7 +15,7 @@ DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f
 
 @dataclass(frozen=True)
 class Case:
-    """As `workload` in cli/bench/cases.h. Only the sweep sets `order` and `layout`."""
+    """As `workload` in cli/bench/cases.h. Only the sweep sets `layout`."""
 
     family: str
     case: str

@@ -57,7 +57,8 @@ enum {
     TAKES_WEIGHTS = 32,
     TAKES_A = 64,
     TAKES_OFFSET = 128,
-    ACCUMULATES = 256, /* by default */
+    TAKES_SORTED = 256,
+    ACCUMULATES = 512, /* by default */
     TAKES_STORE = TAKES_ACCUMULATE | TAKES_ALPHA,
 };
 

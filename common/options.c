@@ -4,7 +4,6 @@
 
 #include "common/check.h"
 
-/* Each struct has had one size so far. When one grows, its earlier sizes must be accepted here. */
 samesum_status read_options(void *defaults, size_t size, const void *given,
                             const char *initialiser) {
     if (!given)
@@ -27,7 +26,9 @@ samesum_status check_bounds(int bounds) {
 samesum_status check_options(samesum_options *options, const samesum_options *given,
                              unsigned takes) {
     *options = (samesum_options)SAMESUM_OPTIONS_DEFAULTS;
-    TRY(read_options(options, sizeof *options, given, "SAMESUM_OPTIONS_DEFAULTS"));
+    size_t first_size = offsetof(samesum_options, sorted); /* that the struct has had */
+    TRY(read_options(options, given && given->size == first_size ? first_size : sizeof *options,
+                     given, "SAMESUM_OPTIONS_DEFAULTS"));
     int32_t usual = (takes & ACCUMULATES) != 0;
     if (options->accumulate == SAMESUM_AUTO)
         options->accumulate = usual;
@@ -44,6 +45,7 @@ samesum_status check_options(samesum_options *options, const samesum_options *gi
         {"source", TAKES_SOURCE, options->source != NULL},
         {"weights", TAKES_WEIGHTS, options->weights != NULL},
         {"a", TAKES_A, options->a != NULL},
+        {"sorted", TAKES_SORTED, options->sorted},
         {"offset", TAKES_OFFSET, options->offset != 0},
     };
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)

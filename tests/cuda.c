@@ -341,3 +341,33 @@ Test(cuda, an_independent_stream_may_be_destroyed_after_any_operation) {
     samesum_close(adopter);
     ASSERT_CUDA(cudaDeviceSynchronize());
 }
+
+static size_t count_launches(const samesum_tensor *out, const samesum_tensor *ids,
+                             const samesum_tensor *values, const samesum_options *options) {
+    cudaStream_t stream = samesum_stream(ctx);
+    cudaGraph_t graph = NULL;
+    size_t nodes = 0;
+    ASSERT_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    ASSERT_OK(samesum_use_stream(ctx, stream));
+    ASSERT_OK(samesum_index_add(ctx, out, INDEX(ids), values, options));
+    ASSERT_CUDA(cudaStreamEndCapture(stream, &graph));
+    ASSERT_CUDA(cudaGraphGetNodes(graph, NULL, &nodes));
+    ASSERT_CUDA(cudaGraphDestroy(graph));
+    ASSERT_OK(samesum_use_stream(ctx, stream));
+    return nodes - 1; /* a graph first renews its error flag */
+}
+
+Test(cuda, a_short_sum_of_wide_rows_is_at_most_four_launches) {
+    static const int64_t sizes[][2] = {{3000, 100}, {40000, 70000}, {500000, 1000000}};
+    for (int i = 0; i < LENGTH_OF(sizes); i++) {
+        samesum_tensor *ids = tensor_from(SAMESUM_I64, TUPLE(sizes[i][0]), NULL);
+        samesum_tensor *values = tensor_from(SAMESUM_F32, TUPLE(sizes[i][0], 16), NULL);
+        samesum_tensor *out = tensor_from(SAMESUM_F32, TUPLE(sizes[i][1], 16), NULL);
+        samesum_tensor *a = tensor_from(SAMESUM_F32, TUPLE(sizes[i][1], 16), NULL);
+        const samesum_options *forms[] = {NULL, OPTIONS(.accumulate = 0), OPTIONS(.a = a),
+                                          OPTIONS(.sorted = true)};
+        for (int form = 0; form < LENGTH_OF(forms); form++)
+            cr_expect_leq(count_launches(out, ids, values, forms[form]), 4, "size %d, form %d", i,
+                          form);
+    }
+}

@@ -35,7 +35,7 @@ Test(interface, views_keep_their_layout) {
 }
 
 Test(interface, options_keep_their_layout) {
-    EXPECT_SIZE(options, 72);
+    EXPECT_SIZE(options, 80);
     EXPECT_AT(options, axis, 4);
     EXPECT_AT(options, accumulate, 8);
     EXPECT_AT(options, bounds, 12);
@@ -46,6 +46,7 @@ Test(interface, options_keep_their_layout) {
     EXPECT_AT(options, weights, 48);
     EXPECT_AT(options, a, 56);
     EXPECT_AT(options, offset, 64);
+    EXPECT_AT(options, sorted, 72);
     EXPECT_SIZE(tolerance, 24);
     EXPECT_AT(tolerance, equal_nan, 4);
     EXPECT_AT(tolerance, rtol, 8);
@@ -90,7 +91,7 @@ Test(interface, constants_keep_their_values) {
     EXPECT_NUMBERED_FROM_0(SAMESUM_OK, SAMESUM_BAD_ARGUMENT, SAMESUM_BAD_DTYPE, SAMESUM_BAD_INDEX,
                            SAMESUM_BAD_ROWS, SAMESUM_BAD_CAPACITY, SAMESUM_OVERLAP,
                            SAMESUM_TOO_LARGE, SAMESUM_NO_MEMORY, SAMESUM_UNSUPPORTED,
-                           SAMESUM_NO_DEVICE, SAMESUM_DRIVER_FAILED);
+                           SAMESUM_NO_DEVICE, SAMESUM_DRIVER_FAILED, SAMESUM_BAD_ORDER);
     EXPECT_NUMBERED_FROM_0(SAMESUM_F16, SAMESUM_BF16, SAMESUM_F32, SAMESUM_F64, SAMESUM_I8,
                            SAMESUM_U8, SAMESUM_I32, SAMESUM_I64);
     EXPECT_NUMBERED_FROM_0(SAMESUM_BOUNDS_ERROR, SAMESUM_BOUNDS_SKIP, SAMESUM_BOUNDS_WRAP);

@@ -25,10 +25,11 @@ static const route paths[] = {
     {"local_atomics", GPU, CASE_INDEX_ADD, {1, 3000, 3, 100}},
     {"global_atomics", GPU, CASE_INDEX_ADD, {1, 3000, 3, 9000}},
     {"trees", CPU, CASE_INDEX_ADD, {1, 3000, 2, 20}},
-    {"payload", BOTH, CASE_INDEX_ADD, {1, 5000, 1, 6000}},
+    {"payload", CPU, CASE_INDEX_ADD, {1, 5000, 1, 6000}},
     {"slabs", BOTH, CASE_COUNT_SKETCH, {171, 2100, 1, 300}},
     {"slabs", BOTH, CASE_SKETCH_APPLY, {171, 2100, 1, 300}},
     {"tiles", GPU, CASE_INDEX_ADD, {1, 2500, 64, 2000}},
+    {"staged", GPU, CASE_INDEX_ADD, {1, 2500, 1, 3000}},
     {"runs", BOTH, CASE_INDEX_ADD, {1, 2500, 2, 3000}},
 };
 
@@ -43,6 +44,8 @@ static const route kernels[] = {
     {"gather_last_axis", GPU, CASE_COUNT_SKETCH_BACKWARD, {5, 300, 1, 2500}},
     {"gather_last_axis_cached", GPU, CASE_COUNT_SKETCH_BACKWARD, {5, 4500, 1, 300}},
     {"gather_last_axis_cached", GPU, CASE_SKETCH_TRANSPOSE, {5, 2100, 1, 300}},
+    {"sum_partials", GPU, CASE_INDEX_ADD, {1, 2100, 8, 3}},
+    {"move_wide_keys", GPU, CASE_COALESCE, {1, 5000, 2, INT64_C(1) << 33}},
     {"repack", BOTH, CASE_COPY, {16, 6, 16, 1}},
     {"reduce_short", GPU, CASE_SQUARE_SUM, {1, 3003, 3, 6006}},
     {"reduce_staged", GPU, CASE_SQUARE_SUM, {1, 903, 10, 1806}},
@@ -117,6 +120,18 @@ Test(paths, special_kernels_are_taken_at_their_own_sizes) {
     reach_each("kernel", kernels, LENGTH_OF(kernels), NULL);
 }
 
+/* Other suites judge these results. */
+static void run_what_no_case_does(void) {
+    samesum_plan *plan = NULL;
+    samesum_tensor *values = VECTOR(SAMESUM_F32, 1, 2);
+    ASSERT_OK(samesum_plan_from_offsets(ctx, &plan, IDS(0, 2), 2));
+    ASSERT_OK(samesum_index_add(ctx, VECTOR(SAMESUM_F32, 0), PLANNED(plan), values, NULL));
+    samesum_plan_free(plan);
+    ASSERT_OK(samesum_sketch_transpose(ctx, tensor_filled(SAMESUM_F32, TUPLE(4, 300), 0),
+                                       &(samesum_sketch){1, 300, 8, 2},
+                                       tensor_filled(SAMESUM_F32, TUPLE(4, 8), 1), NULL));
+}
+
 #define NAME(name, module, Args) #name,
 #define EXPECT_RUN(KERNELS)                                                                        \
     for (const char *const *name = (const char *const[]){KERNELS(NAME) NULL}; *name; name++)       \
@@ -143,6 +158,7 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     trace_with("");
     check_case(ctx, case_create_sized(case_seed(CASE_COALESCE, SAMESUM_F32, 0, 0),
                                       (case_sizes){1, 40000, 2, 50000}));
+    run_what_no_case_does();
     trace_with("packs=0");
     for (int i = 0; i < 40; i++) {
         check_case(ctx, case_create(case_seed(CASE_INDEX_ADD, SAMESUM_F32, SCALE_SMALL, i)));
@@ -150,8 +166,6 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     }
     EXPECT_RUN(INDEX_KERNELS);
     EXPECT_RUN(TYPED_KERNELS);
-    if (!back_end_is("cuda"))
-        EXPECT_RUN(SORT_KERNELS);
     if (shape == CPU) {
         EXPECT_RUN(CPU_KERNELS);
         return;
@@ -159,8 +173,6 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     EXPECT_RUN(GPU_INDEX_KERNELS);
     EXPECT_RUN(GPU_KERNELS);
     EXPECT_RUN(ATOMIC_KERNELS);
-    if (!back_end_is("cuda"))
-        EXPECT_RUN(GPU_SORT_KERNELS);
 }
 
 static void expect_refused(const char *tuning, const char *part) {

@@ -1,4 +1,6 @@
 /* Sketches from a seed. */
+#include <stdlib.h>
+
 #include "support/against_oracle.h"
 
 DEVICE_SUITE(sketch);
@@ -54,4 +56,30 @@ Test(sketch, refuses_a_bad_sketch_or_a_chunk_beyond_it) {
                  "sketch_apply: out has shape (4), not (9223372036854775807)");
     EXPECT_ALL(out, UNWRITTEN);
     EXPECT_ALL(x, 1);
+}
+
+/* The last axis of many rows has a kernel of its own on a GPU, and sized cases have an nnz of 1. */
+Test(sketch, transposes_many_rows_as_it_does_each_alone) {
+    enum { ROWS = 5, COLUMNS = 2100 };
+    static const int64_t shapes[][2] = {{2, 9}, {3, 300}, {4, 300}, {8, 20000}, {13, 40}, {64, 64}};
+    for (int i = 0; i < LENGTH_OF(shapes); i++) {
+        samesum_sketch sketch = {
+            .seed = 7, .in_dim = COLUMNS, .out_dim = shapes[i][1], .nnz = shapes[i][0]};
+        double *drawn = must_allocate(ROWS * sketch.out_dim, sizeof *drawn);
+        for (int k = 0; k < ROWS * sketch.out_dim; k++)
+            drawn[k] = (double)(int64_t)hash_pair(1, k) * 0x1p-60;
+        samesum_tensor *y = tensor_of(SAMESUM_F32, TUPLE(ROWS, sketch.out_dim), drawn);
+        samesum_tensor *all = tensor_filled(SAMESUM_F32, TUPLE(ROWS, COLUMNS), UNWRITTEN);
+        samesum_tensor *each = tensor_filled(SAMESUM_F32, TUPLE(ROWS, COLUMNS), UNWRITTEN);
+        ASSERT_OK(samesum_sketch_transpose(ctx, all, &sketch, y, OPTIONS(.alpha = 3)));
+        for (int64_t row = 0; row < ROWS; row++) {
+            samesum_tensor to = view_of(each, row * COLUMNS, TUPLE(COLUMNS), TUPLE(1));
+            samesum_tensor from = view_of(y, row * sketch.out_dim, TUPLE(sketch.out_dim), TUPLE(1));
+            ASSERT_OK(samesum_sketch_transpose(ctx, &to, &sketch, &from, OPTIONS(.alpha = 3)));
+        }
+        double *expected = read_values(each);
+        expect_values(__LINE__, all, expected, (int64_t)ROWS * COLUMNS);
+        free(expected);
+        free(drawn);
+    }
 }

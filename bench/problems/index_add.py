@@ -90,5 +90,9 @@ def problems(case: Case) -> list[Problem]:
         "SciPy": peer(jobs.with_scipy, scipy_add),
         "SciPy presorted": scipy_presorted,
     }
+    if case.order == "sorted":
+        offsets = torch.searchsorted(index, torch.arange(case.rows + 1))
+        contenders["samesum sorted"] = lambda: ours(index, sorted=True)
+        contenders["samesum offsets"] = lambda: ours(samesum.Plan.from_offsets(offsets, case.n))
     moved = case.floor("index_add", "one-shot", int(counts.count_nonzero()))
     return [Problem("index_add", moved, int(counts.max()), jobs.error_against(exact), contenders)]

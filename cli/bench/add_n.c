@@ -15,7 +15,8 @@ static void make_data(pool *p, workload *w, void *state) {
     g->count = w->inputs;
     g->inputs = pool_host(p, g->count, sizeof *g->inputs);
     g->arguments = pool_host(p, g->count, sizeof *g->arguments);
-    draw_sparse(p, g->inputs, g->count, (row_law){w->rows, w->zipf}, w->stored, w->dtype, w->width);
+    draw_sparse(p, g->inputs, g->count, (row_law){w->rows, w->zipf, false}, w->stored, w->dtype,
+                w->width);
     for (int64_t k = 0; k < g->count && pool_ok(p); k++)
         g->arguments[k].sparse = &g->inputs[k];
 }

@@ -26,6 +26,28 @@ const workload workloads[] = {
     {INDEX_ADD, SAMESUM_F32, "histogram", "narrow", .rows = 256, .width = 1, .n = 64000000,
      .zipf = 1.0},
     {INDEX_ADD, SAMESUM_F32, "tiny", "tiny", .rows = 1000, .width = 32, .n = 1024},
+    {INDEX_ADD, SAMESUM_F32, "molecule-batch", "everyday", .rows = 6656, .width = 300, .n = 14336},
+    {INDEX_ADD, SAMESUM_F32, "small-tokens", "everyday", .rows = 32000, .width = 1024, .n = 16384,
+     .zipf = 1.0},
+    {INDEX_ADD, SAMESUM_BF16, "small-moe", "everyday", .rows = 2048, .width = 4096, .n = 16384},
+    {INDEX_ADD, SAMESUM_F32, "sampled-graph", "everyday", .rows = 25000, .width = 128, .n = 250000},
+    {INDEX_ADD, SAMESUM_F32, "ctr", "everyday", .rows = 2000000, .width = 32, .n = 500000,
+     .zipf = 1.05},
+    {INDEX_ADD, SAMESUM_F32, "clusters", "everyday", .rows = 512, .width = 64, .n = 1000000,
+     .zipf = 0.3},
+    {INDEX_ADD, SAMESUM_F32, "thin-graph", "everyday", .rows = 400000, .width = 48, .n = 6000000,
+     .zipf = 0.6},
+    {INDEX_ADD, SAMESUM_F32, "edge-weights", "slim", .rows = 100000, .width = 1, .n = 1500000,
+     .zipf = 0.7},
+    {INDEX_ADD, SAMESUM_F32, "heads", "slim", .rows = 100000, .width = 4, .n = 1500000,
+     .zipf = 0.7},
+    {INDEX_ADD, SAMESUM_F32, "atom-forces", "slim", .rows = 50000, .width = 3, .n = 2500000},
+    {INDEX_ADD, SAMESUM_F32, "sorted-pooling", "sorted", .rows = 4096, .width = 128, .n = 500000,
+     .sorted = true},
+    {INDEX_ADD, SAMESUM_F32, "sorted-forces", "sorted", .rows = 200000, .width = 3, .n = 10000000,
+     .sorted = true},
+    {INDEX_ADD, SAMESUM_F32, "sorted-scalar", "sorted", .rows = 1000000, .width = 1, .n = 64000000,
+     .zipf = 0.5, .sorted = true},
 
     {ADD_N, SAMESUM_F32, "8-workers", "all", .rows = 10000000, .width = 128, .inputs = 8,
      .stored = 250000, .zipf = 1.05},
@@ -97,6 +119,8 @@ void print_workload_json(const workload *w) {
     print_extent("out_dim", w->out_dim);
     if (w->family == INDEX_ADD || w->family == ADD_N)
         printf(", \"zipf\": %g", w->zipf);
+    if (w->sorted)
+        printf(", \"order\": \"sorted\"");
     if (w->family == SQUARE_SUM)
         printf(", \"axis\": %d", w->axis);
     if (w->family == ALLCLOSE)

@@ -22,6 +22,7 @@ typedef struct {
     int64_t stored; /* rows of a row-sparse input */
     int64_t samples, in_dim, out_dim;
     double zipf; /* the exponent of a power law over shuffled rows; 0 is uniform */
+    bool sorted; /* the index */
     int axis;
     second_operand b;
     int64_t touched, sources; /* the outputs written and the source rows read, once drawn */

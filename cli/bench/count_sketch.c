@@ -18,7 +18,7 @@ static void make_data(pool *p, workload *w, void *state) {
     s->x_gradient = pool_matrix(p, w->dtype, w->samples, w->in_dim);
     s->sketched = filled_matrix(p, w->dtype, w->samples, w->out_dim, RANDOM);
     s->s = filled_vector(p, w->dtype, w->in_dim, SIGNS);
-    s->h = draw_power_law(p, (row_law){w->out_dim, 0}, w->in_dim, SEED).tensor;
+    s->h = draw_power_law(p, (row_law){w->out_dim, 0, false}, w->in_dim, SEED).tensor;
 }
 
 static void prepare_hashed(pool *p, workload *w, void *state, int variant) {

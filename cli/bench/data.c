@@ -99,29 +99,34 @@ static int64_t draw_row(const sampler *s, uint64_t random) {
     return rank * s->step % s->law.rows;
 }
 
-static int64_t count_distinct(pool *p, const int64_t *index, int64_t n, int64_t rows) {
-    bool *seen = pool_host(p, rows, sizeof *seen);
-    if (!seen)
-        return 0;
-    int64_t distinct = 0;
-    for (int64_t i = 0; i < n && distinct < rows; i++) {
-        distinct += !seen[index[i]];
-        seen[index[i]] = true;
+/* Makes counts[r + 1] the end of row r, once the index is in order. */
+static void sort_by_counts(int64_t *index, int64_t *counts, int64_t rows) {
+    for (int64_t row = 0; row < rows; row++) {
+        counts[row + 1] += counts[row];
+        for (int64_t i = counts[row]; i < counts[row + 1]; i++)
+            index[i] = row;
     }
-    return distinct;
 }
 
 drawn_index draw_power_law(pool *p, row_law law, int64_t n, uint64_t seed) {
     drawn_index drawn = {.tensor = pool_vector(p, SAMESUM_I64, n)};
+    if (law.sorted)
+        drawn.offsets = pool_vector(p, SAMESUM_I64, law.rows + 1);
     pool temporary = *p;
     int64_t *index = pool_host(&temporary, n, sizeof *index);
-    if (index) {
+    int64_t *counts = pool_host(&temporary, law.rows + 1, sizeof *counts);
+    if (counts) {
         sampler s = make_sampler(law);
 #pragma omp parallel for
         for (int64_t i = 0; i < n; i++)
             index[i] = draw_row(&s, hash_pair(seed, i));
+        for (int64_t i = 0; i < n; i++)
+            drawn.distinct += counts[index[i] + 1]++ == 0;
+        if (law.sorted) {
+            sort_by_counts(index, counts, law.rows);
+            pool_check(&temporary, samesum_write(p->ctx, &drawn.offsets, counts));
+        }
         pool_check(&temporary, samesum_write(p->ctx, &drawn.tensor, index));
-        drawn.distinct = count_distinct(&temporary, index, n, law.rows);
     }
     pool_merge(p, &temporary);
     return drawn;

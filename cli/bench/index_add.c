@@ -1,7 +1,7 @@
 /* index_add, and the other operations on a table and an index. */
 #include "cases.h"
 
-enum { PLANNED = 1, UNORDERED = 2, SKIP = 4, SOURCED = 8 };
+enum { PLANNED = 1, UNORDERED = 2, SKIP = 4, SOURCED = 8, SORTED = 16, OFFSETS = 32 };
 enum { INDEX_SEED = 1, SOURCE_SEED };
 
 typedef struct {
@@ -19,7 +19,7 @@ static void make_data(pool *p, workload *w, void *state) {
     scatter *s = state;
     s->values = filled_matrix(p, w->dtype, w->n, w->width, RANDOM);
     s->table = filled_matrix(p, w->dtype, w->rows, w->width, RANDOM);
-    s->ids = draw_power_law(p, (row_law){w->rows, w->zipf}, w->n, INDEX_SEED);
+    s->ids = draw_power_law(p, (row_law){w->rows, w->zipf, w->sorted}, w->n, INDEX_SEED);
     w->touched = s->ids.distinct;
 }
 
@@ -29,10 +29,13 @@ static void prepare_entries(pool *p, workload *w, void *state, int variant) {
     s->options = (samesum_options)SAMESUM_OPTIONS_DEFAULTS;
     s->options.ordered = !(variant & UNORDERED);
     s->options.bounds = variant & SKIP ? SAMESUM_BOUNDS_SKIP : SAMESUM_BOUNDS_ERROR;
+    s->options.sorted = variant & SORTED;
+    if (variant & OFFSETS)
+        s->index = pool_offsets(p, &s->ids.offsets, w->n);
     s->addends = s->values;
     if (variant & SOURCED) {
         s->addends = filled_matrix(p, w->dtype, w->rows, w->width, RANDOM);
-        s->source = draw_power_law(p, (row_law){w->rows, w->zipf}, w->n, SOURCE_SEED);
+        s->source = draw_power_law(p, (row_law){w->rows, w->zipf, false}, w->n, SOURCE_SEED);
         s->options.source = &s->source.tensor;
         w->sources = s->source.distinct;
     }
@@ -91,6 +94,8 @@ static samesum_status coalesce(samesum_context *ctx, void *state) {
 static const form forms[] = {
     {"index_add", "planned", prepare_entries, index_add, .variant = PLANNED},
     {"index_add", "one-shot", prepare_entries, index_add, .variant = 0},
+    {"index_add", "sorted", prepare_entries, index_add, .variant = SORTED, .cases = "^sorted"},
+    {"index_add", "offsets", prepare_entries, index_add, .variant = OFFSETS, .cases = "^sorted"},
     {"index_add", "unordered-skip", prepare_entries, index_add, .variant = UNORDERED | SKIP},
     {"index_add", "unordered-error", prepare_entries, index_add, .variant = UNORDERED},
     {"index_add", "planned-source", prepare_weighted, index_add, .variant = PLANNED,

@@ -94,6 +94,13 @@ samesum_index pool_index(pool *p, const samesum_tensor *index, int64_t rows, boo
     return (samesum_index){.plan = held->plan};
 }
 
+samesum_index pool_offsets(pool *p, const samesum_tensor *offsets, int64_t n) {
+    holding *held = hold(p);
+    if (held)
+        pool_check(p, samesum_plan_from_offsets(p->ctx, &held->plan, offsets, n));
+    return (samesum_index){.plan = held ? held->plan : NULL};
+}
+
 void pool_release(pool *p, const pool *parent) {
     pool_check(p, samesum_sync(p->ctx));
     while (p->newest != (parent ? parent->newest : NULL)) {

@@ -41,6 +41,7 @@ samesum_sparse pool_sparse(pool *p, samesum_dtype dtype, int64_t num_rows, int64
 
 /* The argument for `index` into `rows` rows: the tensor itself, or a plan made from it. */
 samesum_index pool_index(pool *p, const samesum_tensor *index, int64_t rows, bool planned);
+samesum_index pool_offsets(pool *p, const samesum_tensor *offsets, int64_t n);
 
 /* Frees what `p` has gained since it was copied from `parent`; with no parent, everything. */
 void pool_release(pool *p, const pool *parent);
@@ -65,10 +66,11 @@ samesum_tensor filled_matrix(pool *p, samesum_dtype dtype, int64_t rows, int64_t
 typedef struct {
     int64_t rows;
     double zipf;
+    bool sorted; /* the draws are put in order */
 } row_law;
 
 typedef struct {
-    samesum_tensor tensor; /* i64 */
+    samesum_tensor tensor, offsets; /* i64; the second if it is sorted */
     int64_t distinct;
 } drawn_index;
 

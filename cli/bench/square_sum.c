@@ -14,7 +14,7 @@ typedef struct {
 
 static void make_data(pool *p, workload *w, void *state) {
     squares *s = state;
-    row_law even = {w->stored * ROWS_PER_STORED_ROW, 0};
+    row_law even = {w->stored * ROWS_PER_STORED_ROW, 0, false};
     draw_sparse(p, &s->x, 1, even, w->stored, w->dtype, w->width);
 }
 

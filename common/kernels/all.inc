@@ -2,8 +2,8 @@
  *
  * A back end defines SHAPE_GPU as 1 or 0 and, for the typed modules, ELEMENT as a dtype's name. Its
  * prelude, which comes first, supplies KERNEL, INLINE, AT, GROUP, Thread, and the bit casts and
- * atomics that the three languages spell differently. It gets every module but the sort, unless it
- * defines ONE_MODULE and that module's name. */
+ * atomics that the three languages spell differently. It gets every module, unless it defines
+ * ONE_MODULE and that module's name. */
 #if !defined(ONE_MODULE) && defined(ELEMENT)
 #define MODULE_SUM
 #define MODULE_SCATTER
@@ -12,6 +12,7 @@
 #define MODULE_COMPARE
 #elif !defined(ONE_MODULE)
 #define MODULE_INDEX
+#define MODULE_SORT
 #endif
 
 /* Each file builds on those before it. */
@@ -26,19 +27,22 @@
 #include "keys/locate.inc"
 #include "keys/rows.inc"
 #include "keys/hash.inc"
+#include "keys/offsets.inc"
+#include "segments/lists.inc"
 #endif
 
-#if defined(MODULE_INDEX) || defined(MODULE_SUM)
+#if defined(MODULE_SORT) || defined(MODULE_SUM)
 #include "segments/runs.inc"
 #endif
-#ifdef MODULE_INDEX
-#include "segments/tables.inc"
-#endif
 
-#if defined(MODULE_SORT) && SHAPE_GPU
+#ifdef MODULE_SORT
+#include "core/scan.inc"
+#include "segments/tables.inc"
+#if SHAPE_GPU
 #include "segments/sort_gpu.inc"
-#elif defined(MODULE_SORT)
+#else
 #include "segments/sort_cpu.inc"
+#endif
 #endif
 
 #ifdef ELEMENT
@@ -58,6 +62,7 @@
 #if SHAPE_GPU
 #include "reduce_by_key/adjacent_gpu.inc"
 #include "reduce_by_key/one_launch_gpu.inc"
+#include "reduce_by_key/staged_gpu.inc"
 #include "reduce_by_key/tiles_gpu.inc"
 #else
 #include "reduce_by_key/runs_cpu.inc"

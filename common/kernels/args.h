@@ -102,14 +102,27 @@ typedef struct {
     X(segments., start_bits) X(segments., starts_before) X(segments., counts) \
     X(segments., long_runs) X(segments., stored_length)
 
-/* Fills the tables of segments. */
+/* Fills the tables of segments, a tile of positions for each work-group. */
 typedef struct {
-    View fault, sorted_keys;
+    View fault;
+    Keys sorted;
     Segments segments;
+    List tile_starts; /* a u32 for each tile */
+    i64 tile, tiles;
+    i64 marks_each; /* for each work-group that cuts runs */
+    i64 checks; /* the keys are only said to be sorted */
     Divider spread;
     i64 first_long_run[MAX_LEVELS];
 } TableArgs;
-#define TableArgs_BUFFERS(X) X(, fault) X(, sorted_keys) Segments_BUFFERS(X)
+#define TableArgs_BUFFERS(X) X(, fault) X(sorted., list) X(, tile_starts) Segments_BUFFERS(X)
+
+/* Row r has the entries from offsets[r] to offsets[r + 1], of n. */
+typedef struct {
+    View fault, offsets, keys;
+    i64 n, rows;
+    FaultNames names;
+} OffsetArgs;
+#define OffsetArgs_BUFFERS(X) X(, fault) X(, offsets) X(, keys)
 
 /* Copies a plan's keys. */
 typedef struct {
@@ -118,7 +131,7 @@ typedef struct {
 } KeepArgs;
 #define KeepArgs_BUFFERS(X) X(, fault) X(, keys) X(, kept)
 
-/* Writes at each segment's key. */
+/* Writes at each segment's key, or zeroes at all keys. */
 typedef struct {
     View fault, out;
     Segments segments;
@@ -126,20 +139,23 @@ typedef struct {
 } ListingArgs;
 #define ListingArgs_BUFFERS(X) X(, fault) X(, out) Segments_BUFFERS(X)
 
+/* One pass of the sort. On a GPU its lists are whole tiles, and the first pass fills `keys`. */
 typedef struct {
-    View keys, payload, keys_out, payload_out;
-    View counts; /* (digit, tile) */
+    View fault;
+    Keys index;
+    List keys, keys_out;       /* u32, or u64 if they are wide */
+    List payload, payload_out; /* u32; on a GPU, without the first, each entry's number */
+    List counts; /* u32 by (digit, tile) on a CPU; on a GPU by (tile, digit), and then the totals */
+    /* On a GPU, where the last pass writes; and a u32 that the first sets if it needs no others. */
+    List last_keys, last_payload, was_sorted;
     i64 n;
     i64 tile, tiles;
     i32 shift, bits;
+    i32 is_wide;
+    i32 is_scanned; /* otherwise each work-group sums the counts for itself */
 } SortArgs;
-#define SortArgs_BUFFERS(X) X(, keys) X(, payload) X(, keys_out) X(, payload_out) X(, counts)
-
-typedef struct {
-    View data, totals; /* u32; totals is optional */
-    i64 n;
-} ScanArgs;
-#define ScanArgs_BUFFERS(X) X(, data) X(, totals)
+#define SortArgs_BUFFERS(X) X(, fault) X(index., list) X(, keys) X(, keys_out) X(, payload) \
+    X(, payload_out) X(, counts) X(, last_keys) X(, last_payload) X(, was_sorted)
 
 /* How a result reaches its output. */
 typedef struct {
@@ -154,7 +170,8 @@ typedef struct {
     View weights; /* optional; it varies along the row and mid axes alone */
     View take;    /* optional */
     Extents extents;
-    i64 squares; /* each value is its own weight */
+    i32 squares;      /* each value is its own weight */
+    i32 reads_output; /* some values may be the output's own rows */
     Store store;
 } Reduction;
 #define Reduction_BUFFERS(X) X(r., out) X(r., values) X(r., weights) X(r., take) X(r.store., alpha)
@@ -183,6 +200,8 @@ typedef struct {
 typedef struct {
     Divider chunks, tiles;
     i32 positions, team;
+    Divider inner;       /* for narrow rows, which it takes whole: their inner extent, */
+    i32 width, unused; /* and their elements */
 } Tiling;
 
 typedef struct {
@@ -222,6 +241,8 @@ typedef struct {
     i64 n, rows;
     Divider outer, chunks;
     i64 chunk; /* entries of one work-group */
+    i32 each;  /* above 1, `n` and `chunk` count columns that have so many entries */
+    i32 is_cached;
 } LastAxisArgs;
 #define LastAxisArgs_BUFFERS(X) X(, fault) X(, keys) X(, codes) Reduction_BUFFERS(X)
 

@@ -15,18 +15,18 @@
     X(search_rows, INDEX, SearchArgs)                                                              \
     X(hash_columns, INDEX, HashArgs)                                                               \
     X(keep_keys, INDEX, KeepArgs)                                                                  \
-    X(mark_starts, INDEX, TableArgs)                                                               \
-    X(write_offsets, INDEX, TableArgs)                                                             \
-    X(cut_runs, INDEX, TableArgs)                                                                  \
-    X(list_segments, INDEX, ListingArgs)
-#define GPU_INDEX_KERNELS(X) X(merge_parts, INDEX, MergeArgs)
-
-/* For no dtype, and not on CUDA, which has CUB. */
-#define SORT_KERNELS(X)                                                                            \
+    X(expand_offsets, INDEX, OffsetArgs)                                                           \
+    X(raise_bad_offset, INDEX, OffsetArgs)                                                         \
     X(count_digits, SORT, SortArgs)                                                                \
+    X(scan_counts, SORT, SortArgs)                                                                 \
     X(move_keys, SORT, SortArgs)                                                                   \
-    X(scan_tiles, SORT, ScanArgs)
-#define GPU_SORT_KERNELS(X) X(add_totals, SORT, ScanArgs)
+    X(mark_starts, SORT, TableArgs)                                                                \
+    X(write_offsets, SORT, TableArgs)                                                              \
+    X(cut_runs, SORT, TableArgs)                                                                   \
+    X(zero_list, INDEX, ListingArgs)                                                               \
+    X(list_segments, INDEX, ListingArgs)
+#define GPU_INDEX_KERNELS(X)                                                                       \
+    X(merge_parts, INDEX, MergeArgs) X(count_keys, SORT, SortArgs) X(move_wide_keys, SORT, SortArgs)
 
 /* For each dtype. */
 #define TYPED_KERNELS(X)                                                                           \
@@ -42,11 +42,15 @@
     X(sum_packed, SUM, SumArgs)                                                                    \
     X(sum_tile_packed, SUM, SumArgs)                                                               \
     X(sum_tile_single, SUM, SumArgs)                                                               \
+    X(sum_staged_flat, SUM, SumArgs)                                                               \
+    X(sum_staged_single, SUM, SumArgs)                                                             \
     X(sum_adjacent, SUM, SumArgs)                                                                  \
+    X(sum_partials, SUM, SumArgs)                                                                  \
     X(sum_one_launch, SUM, ScatterArgs)                                                            \
     X(encode_entries, SCATTER, LastAxisArgs)                                                       \
     X(gather_last_axis, SCATTER, LastAxisArgs)                                                     \
     X(gather_last_axis_cached, SCATTER, LastAxisArgs)                                              \
+    X(sum_last_axis, SCATTER, LastAxisArgs)                                                        \
     X(map_packed, MAP, Map)                                                                        \
     X(copy_flat, MAP, Map)                                                                         \
     X(double_by_row, MAP, Map)                                                                     \
@@ -82,9 +86,7 @@
 
 #define ALL_KERNELS(X)                                                                             \
     INDEX_KERNELS(X)                                                                               \
-    SORT_KERNELS(X)                                                                                \
-    GPU_INDEX_KERNELS(X)                                                                           \
-    GPU_SORT_KERNELS(X) TYPED_KERNELS(X) GPU_KERNELS(X) CPU_KERNELS(X) ATOMIC_KERNELS(X)
+    GPU_INDEX_KERNELS(X) TYPED_KERNELS(X) GPU_KERNELS(X) CPU_KERNELS(X) ATOMIC_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;

@@ -46,15 +46,20 @@ typedef uint64_t u64;
 #define BATCH 4            /* independent loads that a thread keeps in flight */
 #define DEEP_BATCH 8       /* the same where each is one element */
 #define START_WORD 32      /* sorted positions in one mask of those that begin a segment */
+#define STAGED_BYTES 128   /* of local memory for each thread that stages narrow rows */
 #define SHORT_ROW 4        /* the most addends of a row that a GPU thread sums several of */
 #define FLAT_PACKS 2       /* of one thread in a contiguous map */
 #define SPAN 256           /* columns that a CPU kernel holds at a time */
 #define SPAN_TILE 2048     /* addends that a CPU reduction holds at a time */
 #define SPAN_SQUARE 64     /* the side of the block that a CPU comparison transposes */
 #define TRANSPOSED_SIDE 16 /* threads along each side of that block on a GPU */
-#define SORT_ITEMS 8       /* keys of one thread in a GPU sort or scan */
-#define GPU_DIGIT_BITS 8   /* two rounds of four */
-#define CPU_DIGIT_BITS 11  /* a chunk's counters and write streams stay in the nearest caches */
+#define SORT_ITEMS 8       /* keys of one thread in a GPU sort */
+#define GPU_DIGIT_BITS 9   /* the most of one pass */
+#define SCAN_BATCH 16      /* counts that a thread loads at a time; so few tiles need no scan */
+#define SCAN_COLUMNS 8     /* digits whose counts one work-group scans: a sector of them */
+/* Of a tile's counts on a GPU: one for each digit, and then one of its descents. */
+#define COUNTS_PITCH ((1 << GPU_DIGIT_BITS) + SCAN_COLUMNS)
+#define CPU_DIGIT_BITS 11 /* a chunk's counters and write streams stay in the nearest caches */
 #define ONE_LAUNCH_ENTRIES 2048 /* the most indices on the one-launch path */
 #define OWNED_ENTRIES 8         /* entries of one work-group there */
 #define MAX_AXES 16
@@ -69,11 +74,15 @@ typedef uint64_t u64;
 /* Addends of one thread in a GPU reduction. */
 #define STRIP_OF(size, packed) ((size) == 8 ? 8 : (size) < 4 && (packed) ? 32 : 16)
 
-/* Positions of one thread that lists the segments. */
+/* Positions that a thread marks at a time. */
 #define START_STEP(gpu_shape) ((gpu_shape) ? 8 : START_WORD)
 
 /* Local memory, in bytes; the kernels assert that their structs fit. */
-#define SORT_LOCAL_BYTES(group) (76 * (group) + 1152)
+#define SCAN_LOCAL_BYTES(group) (5 * (group) + 128)
+#define COUNT_LOCAL_BYTES(group) (4 * (COUNTS_PITCH + SORT_ITEMS * (group) + 2))
+#define SORT_LOCAL_BYTES(group, wide)                                                              \
+    (SCAN_LOCAL_BYTES(group) + ((wide) ? 96 : 64) * (group) + 2048)
+#define STARTS_LOCAL_BYTES(group) (SCAN_LOCAL_BYTES(group) + 2 * START_WORD * (group))
 #define ONE_LAUNCH_LOCAL_BYTES 2304
 #define TILE_LOCAL_BYTES(positions) (32 * (positions) + 16 * RUN + 16)
 #define STAGED_LOCAL_BYTES(group) (76 * (group))
@@ -94,6 +103,13 @@ typedef struct {
     u64 at, buffer; /* as in a view */
 } List;
 
+/* A list of integers that is read as keys. After wrapping, one outside 0..rows-1 becomes `rows`. */
+typedef struct {
+    View list;
+    i64 rows;
+    i64 bounds; /* unless it is BOUNDS_SKIP, such a one is noted as bad */
+} Keys;
+
 typedef struct {
     i64 outer, mid, inner;
 } Extents;
@@ -104,7 +120,16 @@ typedef struct {
     u64 magic;
 } Divider;
 
-typedef enum { FAULT_NONE, FAULT_INDEX, FAULT_ROW, FAULT_COUNT, FAULT_CAPACITY } FaultKind;
+typedef enum {
+    FAULT_NONE,
+    FAULT_INDEX,
+    FAULT_ROW,
+    FAULT_COUNT,
+    FAULT_CAPACITY,
+    FAULT_DESCENT,
+    FAULT_GAP,
+    FAULT_OFFSET
+} FaultKind;
 
 #define NONE_BAD 0xffffffffu
 

@@ -76,6 +76,7 @@ static void add_n(Call *call, const AddN *a) {
                                 .inner = size_of(dtype), .dtype = dtype},
                      .take = take,
                      .extents = {1, 1, rows.width},
+                     .reads_output = true,
                      .store = store_for(call, &a->options, dtype)};
     reduce_segments(call, &sum, &segments, NULL);
     finish_rows(call, &rows);

@@ -32,7 +32,7 @@ samesum_status samesum_count_sketch(samesum_context *ctx, const samesum_tensor *
     Call call;
     CountSketch c = {0};
     TRY(begin_call(&call, ctx, "count_sketch"));
-    TRY(check_options(&c.indexed.options, options, SKETCH_OPTIONS));
+    TRY(check_options(&c.indexed.options, options, SKETCH_OPTIONS | TAKES_SORTED));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "x", x));
     c.indexed.table = *out;
@@ -40,7 +40,7 @@ samesum_status samesum_count_sketch(samesum_context *ctx, const samesum_tensor *
     TRY(check_hashes(&call, &c, h, s, "out", "x", x->dtype));
     TRY(check_sum(&call, &c.indexed.options, out, x->dtype));
     while (next_pass(&call))
-        sum_into_table(&call, &c.indexed);
+        sum_into_table(&call, &c.indexed, NULL);
     return call.status;
 }
 

@@ -26,7 +26,7 @@ samesum_status samesum_index_add(samesum_context *ctx, const samesum_tensor *out
     Indexed x = {0};
     bool in_place;
     TRY(begin_call(&call, ctx, "index_add"));
-    TRY(check_options(&x.options, options, INDEXED_OPTIONS | TAKES_A | ACCUMULATES));
+    TRY(check_options(&x.options, options, INDEXED_OPTIONS | TAKES_A | TAKES_SORTED | ACCUMULATES));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "values", values));
     x.table = *out;
@@ -35,13 +35,8 @@ samesum_status samesum_index_add(samesum_context *ctx, const samesum_tensor *out
     TRY(check_entries(&x, "values", values));
     TRY(check_weights(&call, &x, "weights", x.options.weights, values->dtype));
     TRY(check_sum(&call, &x.options, out, values->dtype));
-    while (next_pass(&call)) {
-        if (!in_place) {
-            locate(&call, &x.index, 0); /* so that a bad index stops the copy too */
-            copy_tensor(&call, out, x.options.a);
-        }
-        sum_into_table(&call, &x);
-    }
+    while (next_pass(&call))
+        sum_into_table(&call, &x, in_place ? NULL : x.options.a);
     return call.status;
 }
 

@@ -20,6 +20,7 @@ samesum_status check_coordinates(Call *call, Index *index, const char *name,
     index->count = rank == 2 ? (int)tensor->shape[0] : 1;
     index->n = rank ? tensor->shape[rank - 1] : 1;
     TRY(check_index_count(name, index->n));
+    note_entries(call, index->n);
     TRY(check_input(call, name, tensor));
     View list = list_view(call, tensor);
     index->coordinates = list;
@@ -74,6 +75,7 @@ samesum_status check_index(Call *call, Indexed *x, const samesum_index *index, I
     } else {
         TRY(check_coordinates(call, &x->index, role.index, index->tensor, role.takes_floats));
         x->index.bounds = x->options.bounds;
+        x->index.is_sorted = x->options.sorted;
         x->indexed_axes = x->index.count;
     }
     int axis = x->options.axis;

@@ -31,9 +31,25 @@ Index index_of(const samesum_plan *plan) {
 /* Carves the plan's tables from its memory, which is NULL at first, and returns their bytes. */
 static size_t lay_out(samesum_plan *plan) {
     Call tables = {.ctx = plan->owner, .scratch = plan->memory};
-    plan->segments = carve_segments(&tables, plan->segments.n, plan->segments.rows);
+    plan->segments =
+        carve_segments(&tables, plan->segments.n, plan->segments.rows, plan->kind != OF_INDEX);
     plan->keys = scratch_list(&tables, plan->segments.keys.dtype, plan->segments.n);
     return tables.scratch_used;
+}
+
+/* Offsets stand in `coordinates`. */
+static samesum_status check_offsets(Call *call, Index *index, const samesum_tensor *offsets,
+                                    i64 n) {
+    TRY(check_input(call, "offsets", offsets));
+    REQUIRE(is_index_dtype(offsets->dtype), SAMESUM_BAD_DTYPE, "offsets is %s, not i32 or i64",
+            samesum_dtype_name(offsets->dtype));
+    REQUIRE(offsets->rank == 1 && offsets->shape[0] >= 1, SAMESUM_BAD_ARGUMENT,
+            "offsets has shape %s, not (R + 1) for R destinations", shape_text(offsets).text);
+    REQUIRE(n >= 0, SAMESUM_BAD_ARGUMENT, "n is %" PRId64 ", below 0", n);
+    TRY(check_index_count("offsets", offsets->shape[0]));
+    *index =
+        (Index){.coordinates = list_view(call, offsets), .n = n, .rows = offsets->shape[0] - 1};
+    return check_index_count("the plan", n);
 }
 
 static samesum_status check_plan_index(Call *call, Index *index, const samesum_plan *plan,
@@ -44,12 +60,17 @@ static samesum_status check_plan_index(Call *call, Index *index, const samesum_p
             shape_text(&plan->shape).text);
     set_extents(index, plan->shape.shape);
     index->bounds = plan->bounds;
+    index->is_sorted = plan->kind == OF_SORTED_INDEX;
     return SAMESUM_OK;
 }
 
 static samesum_status build(Call *call, const samesum_plan *plan, const Index *index) {
-    while (next_pass(call))
-        fill_segments(call, &plan->segments, plan->keys, index);
+    while (next_pass(call)) {
+        if (plan->kind == OF_OFFSETS)
+            fill_from_offsets(call, &plan->segments, plan->keys, index->coordinates);
+        else
+            fill_segments(call, &plan->segments, plan->keys, index);
+    }
     return call->status;
 }
 
@@ -61,36 +82,71 @@ static samesum_status allocate_tables(samesum_plan *plan) {
     return status;
 }
 
-samesum_status samesum_plan_create(samesum_context *ctx, samesum_plan **plan,
-                                   const samesum_tensor *index, int rank, const int64_t *shape,
-                                   samesum_bounds bounds) {
-    Call call;
-    Index checked = {0};
+static samesum_status begin_plan(Call *call, samesum_context *ctx, const char *name,
+                                 samesum_plan **plan) {
     if (plan)
         *plan = NULL;
-    TRY(begin_call(&call, ctx, "plan_create"));
-    REQUIRE(plan && shape, SAMESUM_BAD_ARGUMENT, "%s is NULL", plan ? "shape" : "plan");
-    samesum_plan made = {.owner = ctx,
-                         .stream = ctx->stream,
-                         .shape = samesum_view(NULL, SAMESUM_U8, rank, shape),
-                         .bounds = (int)bounds};
-    TRY(check_bounds(made.bounds));
-    TRY(check_shape("the plan", &made.shape));
-    TRY(check_plan_index(&call, &checked, &made, index));
-    made.segments = (Segments){.n = checked.n, .rows = checked.rows};
+    TRY(begin_call(call, ctx, name));
+    REQUIRE(plan, SAMESUM_BAD_ARGUMENT, "plan is NULL");
+    return SAMESUM_OK;
+}
 
+static samesum_status make_plan(Call *call, samesum_plan **plan, samesum_plan made,
+                                const Index *checked) {
+    made.owner = call->ctx;
+    made.stream = call->ctx->stream;
+    made.segments = (Segments){.n = checked->n, .rows = checked->rows};
     samesum_plan *kept = malloc(sizeof made);
     REQUIRE(kept, SAMESUM_NO_MEMORY, "the host is out of memory");
     *kept = made;
-    retain_context(ctx);
+    retain_context(call->ctx);
     samesum_status status = allocate_tables(kept);
     if (status == SAMESUM_OK)
-        status = build(&call, kept, &checked);
+        status = build(call, kept, checked);
     if (status == SAMESUM_OK)
         *plan = kept;
     else
         samesum_plan_free(kept);
     return status;
+}
+
+static samesum_status plan_index(Call *call, samesum_plan **plan, const samesum_tensor *index,
+                                 int rank, const int64_t *shape, samesum_plan made) {
+    Index checked = {0};
+    REQUIRE(shape, SAMESUM_BAD_ARGUMENT, "shape is NULL");
+    made.shape = samesum_view(NULL, SAMESUM_U8, rank, shape);
+    TRY(check_bounds(made.bounds));
+    TRY(check_shape("the plan", &made.shape));
+    TRY(check_plan_index(call, &checked, &made, index));
+    return make_plan(call, plan, made, &checked);
+}
+
+samesum_status samesum_plan_create(samesum_context *ctx, samesum_plan **plan,
+                                   const samesum_tensor *index, int rank, const int64_t *shape,
+                                   samesum_bounds bounds) {
+    Call call;
+    TRY(begin_plan(&call, ctx, "plan_create", plan));
+    return plan_index(&call, plan, index, rank, shape, (samesum_plan){.bounds = (int)bounds});
+}
+
+samesum_status samesum_plan_create_sorted(samesum_context *ctx, samesum_plan **plan,
+                                          const samesum_tensor *index, int rank,
+                                          const int64_t *shape, samesum_bounds bounds) {
+    Call call;
+    TRY(begin_plan(&call, ctx, "plan_create_sorted", plan));
+    return plan_index(&call, plan, index, rank, shape,
+                      (samesum_plan){.bounds = (int)bounds, .kind = OF_SORTED_INDEX});
+}
+
+samesum_status samesum_plan_from_offsets(samesum_context *ctx, samesum_plan **plan,
+                                         const samesum_tensor *offsets, int64_t n) {
+    Call call;
+    Index checked;
+    TRY(begin_plan(&call, ctx, "plan_from_offsets", plan));
+    TRY(check_offsets(&call, &checked, offsets, n));
+    samesum_plan made = {.shape = samesum_view(NULL, SAMESUM_U8, 1, &checked.rows),
+                         .kind = OF_OFFSETS};
+    return make_plan(&call, plan, made, &checked);
 }
 
 samesum_status samesum_plan_rebuild(samesum_context *ctx, samesum_plan *plan,
@@ -99,7 +155,11 @@ samesum_status samesum_plan_rebuild(samesum_context *ctx, samesum_plan *plan,
     Index checked = {0};
     TRY(begin_call(&call, ctx, "plan_rebuild"));
     TRY(check_plan(&call, plan));
-    TRY(check_plan_index(&call, &checked, plan, index));
+    TRY(plan->kind == OF_OFFSETS ? check_offsets(&call, &checked, index, plan->segments.n)
+                                 : check_plan_index(&call, &checked, plan, index));
+    REQUIRE(checked.rows == plan->segments.rows, SAMESUM_BAD_ARGUMENT,
+            "offsets is for %" PRId64 " destinations, but the plan has %" PRId64, checked.rows,
+            plan->segments.rows);
     REQUIRE(checked.n == plan->segments.n, SAMESUM_BAD_ARGUMENT,
             "index has %" PRId64 " entries, but the plan has %" PRId64, checked.n,
             plan->segments.n);
@@ -112,7 +172,6 @@ static void write_counts(Call *call, const samesum_tensor *counts, const samesum
         in_order ? *counts : scratch_tensor(call, counts->dtype, counts->rank, counts->shape);
     View list = start_view(call, &flat);
     list.row = size_of(flat.dtype);
-    copy_tensor(call, &flat, NULL);
     list_segments(call, &plan->segments, list, true);
     if (!in_order)
         copy_tensor(call, counts, &flat);

@@ -4,12 +4,15 @@
 #include "common/segments/segments.h"
 #include "samesum/plan.h"
 
+typedef enum { OF_INDEX, OF_SORTED_INDEX, OF_OFFSETS } PlanKind;
+
 struct samesum_plan {
     samesum_context *owner; /* retained */
     void *memory;
     void *stream;         /* that the memory was allocated on */
     samesum_tensor shape; /* the destinations' extents alone */
     int bounds;
+    PlanKind kind;
     View keys; /* in input order, for the operations that need no segments */
     Segments segments;
 };

@@ -62,7 +62,7 @@ static Index hashed_index(Call *call, const Seeded *s, Hashing *hashing, Reducti
 }
 
 static void sum_by_bucket(Call *call, const Seeded *s, Reduction *sum, const Index *index) {
-    reduce_by_index(call, sum, index, s->indexed.options.ordered);
+    reduce_by_index(call, sum, index, s->indexed.options.ordered, NULL);
 }
 
 static void sum_by_column(Call *call, const Seeded *s, Reduction *sum, const Index *index) {

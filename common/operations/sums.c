@@ -20,22 +20,29 @@ static bool has_no_addends(const Indexed *x) {
     return x->index.n == 0 || is_empty(&x->table) || is_empty(&x->entries);
 }
 
-void sum_into_table(Call *call, const Indexed *x) {
+void sum_into_table(Call *call, const Indexed *x, const samesum_tensor *from) {
+    Start start = {&x->table, from};
+    /* An output that may have to be packed must have its start before that. */
+    if (has_no_addends(x) || (from && !is_row_major(&x->table))) {
+        check_alone(call, &x->index);
+        if (from)
+            copy_tensor(call, start.out, from);
+        from = NULL;
+    }
     if (has_no_addends(x)) {
-        locate(call, &x->index, 0);
         store_nothing(call, &x->table, &x->options);
         return;
     }
     Arrangement arranged;
     arrange(call, x, INTO_TABLE, &arranged);
     Reduction sum = reduction_of(call, x, &arranged);
-    reduce_by_index(call, &sum, &x->index, x->options.ordered);
+    reduce_by_index(call, &sum, &x->index, x->options.ordered, from ? &start : NULL);
     finish_arrangement(call, &arranged);
 }
 
 /* Sorts the entries by the row that they read, and takes from the table by key. */
 static void sum_by_source(Call *call, const Index *index, Reduction *sum, const Spread *spread) {
-    Located located = locate(call, index, WANT_KEYS | WANT_TAKE | WANT_ORDER);
+    Located located = locate(call, index, WANT_KEYS | WANT_TAKE | order_if_needed(call, index->n));
     Segments segments = segments_by_sort(call, located.take, located.order, index->n,
                                          index->source_rows, may_skip(index), spread->total);
     sum->take = located.keys;

@@ -5,8 +5,8 @@
 #include "common/operations/arrange.h"
 #include "common/reduce_by_key/reduce_by_key.h"
 
-/* table[index[i]] gets weights[i] * entries[source[i]]. */
-void sum_into_table(Call *call, const Indexed *x);
+/* table[index[i]] gets weights[i] * entries[source[i]], after a copy of `from` if there is one. */
+void sum_into_table(Call *call, const Indexed *x, const samesum_tensor *from);
 
 /* entries[source[i]] gets weights[i] * table[index[i]]. `out` is the entries before broadcasting.
  */

@@ -14,7 +14,8 @@ bool is_along_last_axis(const Reduction *r);
 bool suits_codes(const Call *call, const Reduction *r, const Index *index);
 bool row_fits_locally(const Call *call, const Reduction *r, const Index *index);
 
-/* out[i] = alpha * (weights[i] * values[index[i]]), where it suits codes and is written. */
+/* out[i] = alpha * (weights[i] * values[index[i]]), where it suits codes and is written. Of a
+ * seeded sketch, out[i] is the sum over the entries of column i. */
 void gather_last_axis(Call *call, const Reduction *r, const Index *index);
 
 /* The unordered sum, where it suits codes and a row fits. */

@@ -7,7 +7,7 @@
 #include "common/primitives/store.h"
 
 View sortable_list(Call *call, int dtype, i64 n) {
-    return scratch_list(call, dtype, n + 1);
+    return scratch_list(call, dtype, round_up(n + 1, (i64)call->tuning->group * SORT_ITEMS));
 }
 
 static bool may_fail(const Index *index) {
@@ -78,6 +78,7 @@ Located locate_in_place(Call *call, const Index *index) {
 }
 
 static void launch_row_checks(Call *call, RowIdArgs args) {
+    note_entries(call, args.n);
     LAUNCH(call, KERNEL_check_rows, UNTYPED, args, groups_for(call, args.part_count + args.n, 2));
     LAUNCH(call, KERNEL_raise_bad_rows, UNTYPED, args, 1);
     call->checks_data = true;
@@ -164,5 +165,6 @@ void hash_columns(Call *call, const Hashing *hashing, Located to) {
                      .seed = sketch->seed,
                      .weight =
                          constant_bits(1.0 / sqrt((double)sketch->nnz), hashing->weights.dtype)};
+    note_entries(call, args.n * sketch->nnz);
     LAUNCH(call, KERNEL_hash_columns, UNTYPED, args, groups_for(call, args.n * sketch->nnz, 8));
 }

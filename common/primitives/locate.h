@@ -24,6 +24,7 @@ typedef struct {
     i64 extents[MAX_AXES];
     i64 n, rows;
     int bounds;
+    bool is_sorted;  /* by the caller's word, which is yet to be checked */
     View source;     /* optional */
     i64 source_rows; /* without a source, n or 1 */
     int source_bounds;

@@ -76,7 +76,8 @@ void run_local_atomics(Call *call, Problem *p) {
 
 /* In a small table the threads would collide. */
 Fit fit_last_axis_atomics(const Call *call, const Problem *p) {
-    if (!suits_codes(call, &p->r, p->index) || !row_fits_locally(call, &p->r, p->index))
+    if (has_source(p->index) || !suits_codes(call, &p->r, p->index) ||
+        !row_fits_locally(call, &p->r, p->index))
         return IMPOSSIBLE;
     return preferred_if(beats_sorting(call, p) && fills_table(p) &&
                         p->index->rows >= call->tuning->group);

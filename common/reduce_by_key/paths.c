@@ -3,9 +3,21 @@
 
 #include <stdio.h>
 
-/* What a path may need of the device, and of the problem. */
-enum { GPU_SHAPE = 1, CPU_SHAPE = 2, ATOMICS = 4, INDEX = 8, UNORDERED = 16 };
-enum { SCATTERING = GPU_SHAPE | ATOMICS | INDEX | UNORDERED };
+/* What a path may need of the device, and of the problem. One that needs no INDEX takes segments
+ * too, which may have to be LISTED. */
+enum {
+    GPU_SHAPE = 1,
+    CPU_SHAPE = 2,
+    ATOMICS = 4,
+    INDEX = 8,
+    UNSORTED = 16,
+    UNORDERED = 32,
+    LISTED = 64
+};
+enum {
+    IN_INPUT_ORDER = INDEX | UNSORTED,
+    SCATTERING = GPU_SHAPE | ATOMICS | IN_INPUT_ORDER | UNORDERED
+};
 
 /* The first that is preferred runs. The last always is. */
 static const struct {
@@ -14,15 +26,16 @@ static const struct {
     Applies *applies;
     Runs *run;
 } paths[] = {
-    {"one_launch", GPU_SHAPE | INDEX, fit_one_launch, run_one_launch},
+    {"one_launch", GPU_SHAPE | IN_INPUT_ORDER, fit_one_launch, run_one_launch},
     {"late_check", SCATTERING, fit_late_check, run_late_check},
     {"last_axis_atomics", SCATTERING, fit_last_axis_atomics, run_last_axis_atomics},
     {"local_atomics", SCATTERING, fit_local_atomics, run_local_atomics},
     {"global_atomics", SCATTERING, fit_global_atomics, run_global_atomics},
-    {"trees", CPU_SHAPE | INDEX, fit_trees, run_trees},
-    {"payload", INDEX, fit_payload, run_payload},
+    {"trees", CPU_SHAPE | IN_INPUT_ORDER, fit_trees, run_trees},
+    {"payload", IN_INPUT_ORDER, fit_payload, run_payload},
     {"slabs", INDEX, fit_slabs, run_slabs},
-    {"tiles", GPU_SHAPE, fit_tiles, run_tiles},
+    {"tiles", GPU_SHAPE | LISTED, fit_tiles, run_tiles},
+    {"staged", GPU_SHAPE | LISTED, fit_staged, run_staged},
     {"runs", 0, fit_runs, run_runs},
 };
 
@@ -37,11 +50,13 @@ PathNames path_names(void) {
 
 static unsigned at_hand(const Call *call, const Problem *p) {
     int size = size_of(p->r.values.dtype);
+    bool is_listed = p->index || (!p->segments->are_equal && p->segments->spread == 1);
     bool has_atomics =
         p->r.out.dtype == p->r.values.dtype &&
         (size == 4 || (size == 8 && !(call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64)));
     return (call->tuning->gpu_shape ? GPU_SHAPE : CPU_SHAPE) | (has_atomics ? ATOMICS : 0) |
-           (p->index ? INDEX : 0) | (p->ordered ? 0 : UNORDERED);
+           (p->index ? INDEX : 0) | (p->index && !p->index->is_sorted ? UNSORTED : 0) |
+           (is_listed ? LISTED : 0) | (p->ordered ? 0 : UNORDERED);
 }
 
 static Fit fit_of(int path, const Call *call, const Problem *p) {
@@ -55,11 +70,16 @@ static void solve(Call *call, Problem *p) {
             path++;
     }
     trace(call, "path", paths[path].name, p->r.values.dtype);
+    if (p->start && paths[path].needs & INDEX) {
+        check_alone(call, p->index);
+        copy_tensor(call, p->start->out, p->start->from);
+    }
     paths[path].run(call, p);
 }
 
-void reduce_by_index(Call *call, const Reduction *r, const Index *index, bool ordered) {
-    solve(call, &(Problem){*r, .index = index, .ordered = ordered});
+void reduce_by_index(Call *call, const Reduction *r, const Index *index, bool ordered,
+                     const Start *start) {
+    solve(call, &(Problem){*r, .index = index, .ordered = ordered, .start = start});
 }
 
 void reduce_segments(Call *call, const Reduction *r, const Segments *segments,

@@ -10,6 +10,7 @@ typedef struct {
     Reduction r;
     const Index *index;
     bool ordered;
+    const Start *start; /* only for the paths that begin with first_level */
     const Segments *segments;
     const Spread *spread;
 } Problem;
@@ -25,9 +26,9 @@ typedef Fit Applies(const Call *call, const Problem *p);
 typedef void Runs(Call *call, Problem *p);
 
 Applies fit_one_launch, fit_late_check, fit_last_axis_atomics, fit_local_atomics,
-    fit_global_atomics, fit_trees, fit_payload, fit_slabs, fit_tiles, fit_runs;
+    fit_global_atomics, fit_trees, fit_payload, fit_slabs, fit_tiles, fit_staged, fit_runs;
 Runs run_one_launch, run_late_check, run_last_axis_atomics, run_local_atomics, run_global_atomics,
-    run_trees, run_payload, run_slabs, run_tiles, run_runs;
+    run_trees, run_payload, run_slabs, run_tiles, run_staged, run_runs;
 
 static inline i64 width_of(const Reduction *r) {
     return r->extents.mid * r->extents.inner;
@@ -37,9 +38,9 @@ static inline i64 width_of(const Reduction *r) {
 ScatterArgs by_unchecked_keys(Call *call, const Problem *p);
 ScatterArgs by_checked_keys(Call *call, const Problem *p);
 
-/* runs.c, for the paths that go by levels of runs. The first level of a written sum may have a
- * lookup, and must then reach the rows that have no segment. */
-SumArgs first_level(Call *call, Problem *p);
+/* runs.c, for the paths that go by levels of runs. Unless the first level `reaches_all_rows`, with
+ * the help of a lookup, this zeroes those rows of a written sum that have no segment. */
+SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows);
 void reduce_later_levels(Call *call, SumArgs *args);
 
 #endif

@@ -2,7 +2,9 @@
  * single words would waste most of each memory access. */
 #include "common/reduce_by_key/paths.h"
 
-#define LEAST_ENTRIES 4096
+/* On a GPU, gathers are quick for as long as the addends stay in its cache. */
+#define GPU_LEAST_ENTRIES (1 << 23)
+#define CPU_LEAST_ENTRIES 4096
 /* Weighted addends from which a second sort beats a plan's two gathers from beyond the caches. */
 #define GPU_SORT_AGAIN (1 << 23)
 #define CPU_SORT_AGAIN (1 << 20)
@@ -11,8 +13,9 @@ Fit fit_payload(const Call *call, const Problem *p) {
     if (p->r.extents.outer * width_of(&p->r) > 1 || size_of(accumulator_of(p->r.values.dtype)) != 4)
         return IMPOSSIBLE;
     if (!has_segments(p->index))
-        return preferred_if(p->index->n >= LEAST_ENTRIES);
-    return preferred_if(p->r.weights.buffer &&
+        return preferred_if(p->index->n >=
+                            (call->tuning->gpu_shape ? GPU_LEAST_ENTRIES : CPU_LEAST_ENTRIES));
+    return preferred_if(p->r.weights.buffer && p->index->planned->order.buffer &&
                         p->index->n >= (call->tuning->gpu_shape ? GPU_SORT_AGAIN : CPU_SORT_AGAIN));
 }
 

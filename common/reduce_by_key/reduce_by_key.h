@@ -6,8 +6,14 @@
 #include "common/primitives/store.h"
 #include "common/segments/segments.h"
 
-/* It also checks the index, whose source gives `take`. */
-void reduce_by_index(Call *call, const Reduction *r, const Index *index, bool ordered);
+/* The output first becomes a copy of another tensor, unless the index is bad. */
+typedef struct {
+    const samesum_tensor *out, *from;
+} Start;
+
+/* It also checks the index, whose source gives `take`. `start` is optional. */
+void reduce_by_index(Call *call, const Reduction *r, const Index *index, bool ordered,
+                     const Start *start);
 
 /* Segments with no keys write their own rows alone. `spread` is optional. */
 void reduce_segments(Call *call, const Reduction *r, const Segments *segments,

@@ -3,22 +3,37 @@
 
 #define LOOKUP_ROWS_EACH 2     /* a written sum lists every row, up to this many for each entry */
 #define LOOKUP_ROWS_FREE 65536 /* plus these; beyond that it zeroes the output first */
+#define ZEROED_ROW_BYTES                                                                           \
+    16                  /* where that takes a launch of its own, it zeroes all rows this short, */
+#define ZEROED_SHARE 32 /* or one row for so many entries, */
+#define ZEROED_BYTES (1 << 23) /* and this much more */
+#define LATER_WAVES 3          /* for the levels above the first, which mostly find little to do */
 #define ACROSS_SHORT_BITS 5    /* log2 of a thread's outer rows, where runs are short */
 
 /* A table of the rows' segments lets a written sum write each row once, but is as long as the
- * output. An output that is also an input has no more rows than there are entries, so it is never
- * zeroed. */
-static List list_or_zero_rows(Call *call, const Reduction *r, const Segments *s) {
+ * output. An output that is also an input has no more rows than there are entries. */
+static List list_or_zero_rows(Call *call, const Reduction *r, const Segments *s,
+                              bool reaches_all_rows) {
     bool zeroes_faster = !call->tuning->gpu_shape && r->extents.inner < SPAN_LEAST;
     i64 listed = zeroes_faster ? s->n : LOOKUP_ROWS_EACH * s->n + LOOKUP_ROWS_FREE;
-    if (s->rows > smaller(listed, INT32_MAX)) {
+    i64 row_bytes = r->extents.outer * width_of(r) * size_of(r->out.dtype);
+    bool is_cheap =
+        row_bytes <= ZEROED_ROW_BYTES || s->rows <= s->n / ZEROED_SHARE + ZEROED_BYTES / row_bytes;
+    if (s->rows > smaller(listed, INT32_MAX) ||
+        (is_cheap && !reaches_all_rows && !r->reads_output)) {
         zero_rows(call, r->out, s->rows, r->extents);
         return (List){0};
     }
     View lookup = scratch_list(call, SAMESUM_I32, s->rows);
-    copy_list(call, lookup, (View){0}, s->rows);
     list_segments(call, s, lookup, false);
-    return list_of(lookup);
+    if (reaches_all_rows)
+        return list_of(lookup);
+    map(call, &(Map){.kind = MAP_CLEAR,
+                     .out = r->out,
+                     .take = lookup,
+                     .rows = s->rows,
+                     .extents = r->extents});
+    return (List){0};
 }
 
 static Level level_of(Call *call, const SumArgs *args, int number, List lookup) {
@@ -42,15 +57,19 @@ static Level level_of(Call *call, const SumArgs *args, int number, List lookup) 
     return level;
 }
 
-SumArgs first_level(Call *call, Problem *p) {
+SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows) {
     SumArgs args = {.fault = call->ctx->fault, .mid = divider(p->r.extents.mid)};
     args.segments = p->index ? segments_of_index(call, p->index, &p->r.take) : *p->segments;
     args.r = p->r;
+    note_entries(call, args.segments.n);
+    if (p->start)
+        copy_tensor(call, p->start->out, p->start->from);
     if (p->spread)
         args.spread = *p->spread;
     bool misses_rows = args.segments.keys.buffer && !p->r.store.accumulate;
-    args.level = level_of(call, &args, 0,
-                          misses_rows ? list_or_zero_rows(call, &p->r, &args.segments) : (List){0});
+    args.level = level_of(
+        call, &args, 0,
+        misses_rows ? list_or_zero_rows(call, &p->r, &args.segments, reaches_all_rows) : (List){0});
     return args;
 }
 
@@ -68,6 +87,9 @@ static void launch_level(Call *call, SumArgs *args) {
     KernelId kernel = kernels[coverage];
     if (is_first && s->spread > 1)
         kernel = KERNEL_sum_spread, coverage = BY_ELEMENT;
+    else if (!is_first && coverage == BY_PACK && size_of(r->values.dtype) >= 4 &&
+             level->number == 1)
+        kernel = KERNEL_sum_partials;
     else if (on_gpu && adjoin && coverage != ACROSS_OUTER)
         kernel = KERNEL_sum_adjacent, coverage = BY_ELEMENT;
 
@@ -86,7 +108,7 @@ static void launch_level(Call *call, SumArgs *args) {
     i64 groups = groups_for(call, items.outer * runs * r->extents.mid * items.columns,
                             items.elements * addends_each);
     if (on_gpu && !is_first && !s->are_equal)
-        groups = smaller(groups, larger((i64)call->tuning->units * GPU_RARE_WAVES, groups / 8));
+        groups = smaller(groups, larger((i64)call->tuning->units * LATER_WAVES, groups / 16));
     LAUNCH(call, kernel, r->values.dtype, *args, groups);
 }
 
@@ -107,7 +129,7 @@ Fit fit_runs(const Call *call, const Problem *p) {
 }
 
 void run_runs(Call *call, Problem *p) {
-    SumArgs args = first_level(call, p);
+    SumArgs args = first_level(call, p, true);
     launch_level(call, &args);
     reduce_later_levels(call, &args);
 }

@@ -16,6 +16,8 @@ typedef struct {
     size_t size;
     i64 groups; /* of tuning.group threads in GPU shape, and of one in CPU shape */
     size_t local_bytes;
+    bool is_short;  /* its call takes the host longer to launch than the device to run */
+    bool is_beside; /* it and the launch before may run in any order */
 } Launch;
 
 /* Keys with a 32-bit payload each, and as much room again. A sort leaves its result in the first
@@ -83,9 +85,10 @@ typedef struct {
     /* Optional: follows a failed `prepare`. True if the tuning has changed to get round it. */
     bool (*retune)(samesum_context *ctx);
     samesum_status (*launch)(samesum_context *ctx, const Launch *launch);
-    /* A stable sort by the low `bits` bits, and an exclusive sum of u32 in place. */
+    /* Optional: `launch` may hold launches back until this, so as to make one of them. */
+    samesum_status (*flush)(samesum_context *ctx);
+    /* Optional: a stable sort by the low `bits` bits, for long lists. */
     void (*sort)(Call *call, SortBuffers *buffers, i64 n, int bits);
-    void (*scan)(Call *call, View data, i64 n);
 } Backend;
 
 extern const Backend cpu_backend, cuda_backend, opencl_backend;

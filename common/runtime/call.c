@@ -50,8 +50,15 @@ static bool start_launches(Call *call) {
     return call->status == SAMESUM_OK;
 }
 
+void flush_launches(Call *call) {
+    const Backend *backend = call->ctx->backend;
+    if (call->pass == PASS_LAUNCHES && backend->flush && backend->flush(call->ctx) != SAMESUM_OK)
+        call->status = SAMESUM_DRIVER_FAILED;
+}
+
 static void end_call(Call *call) {
     samesum_context *ctx = call->ctx;
+    flush_launches(call);
     if (call->scratch)
         return_scratch(ctx, call->scratch);
     if (call->checks_data)
@@ -127,6 +134,9 @@ void trace(const Call *call, const char *kind, const char *name, int dtype) {
 
 void launch(Call *call, Launch launch) {
     const Backend *backend = call->ctx->backend;
+    launch.is_short = !call->is_long;
+    launch.is_beside = call->goes_beside;
+    call->goes_beside = false;
     if (call->status != SAMESUM_OK || launch.groups == 0)
         return;
     if (launch.groups > INT32_MAX) {
@@ -143,11 +153,13 @@ void launch(Call *call, Launch launch) {
 }
 
 void post(Call *call, View to, const void *host, size_t bytes) {
+    flush_launches(call);
     if (is_live(call))
         call->status = call->ctx->backend->post(call->ctx, to, host, bytes);
 }
 
 void fetch(Call *call, void *host, View from, size_t bytes) {
+    flush_launches(call);
     if (is_live(call))
         call->status = read_checked(call->ctx, host, from, bytes);
 }

@@ -30,6 +30,8 @@ struct Call {
     bool packs;       /* 16-byte accesses or spans, unless an alignment is unknown */
     bool checks_data; /* some launch may raise the error flag */
     bool waits;       /* the call returns a value to the host */
+    bool is_long;     /* see note_entries */
+    bool goes_beside; /* see Launch; it holds for the next one alone */
     int output_count;
     Operand outputs[3]; /* a row-sparse one is three tensors */
     void *scratch;
@@ -42,6 +44,13 @@ bool next_pass(Call *call);
 
 static inline bool is_live(const Call *call) {
     return call->pass == PASS_LAUNCHES && call->status == SAMESUM_OK;
+}
+
+/* Up to so many entries, a call is short; see Launch. */
+#define SHORT_ENTRIES (1 << 19)
+
+static inline void note_entries(Call *call, i64 n) {
+    call->is_long |= n > SHORT_ENTRIES;
 }
 
 static inline void note_status(Call *call, samesum_status status) {
@@ -75,8 +84,11 @@ void trace(const Call *call, const char *kind, const char *name, int dtype);
 void launch(Call *call, Launch launch);
 
 #define LAUNCH_SHARING(call, name, dtype, args, groups, local_bytes)                               \
-    launch(call, (Launch){name, dtype, &(args), sizeof(args), groups, local_bytes})
+    launch(call, (Launch){name, dtype, &(args), sizeof(args), groups, local_bytes, false, false})
 #define LAUNCH(call, name, dtype, args, groups) LAUNCH_SHARING(call, name, dtype, args, groups, 0)
+
+/* Comes before any other work is put on the stream. */
+void flush_launches(Call *call);
 
 /* Copies a table from the host without waiting. */
 void post(Call *call, View to, const void *host, size_t bytes);

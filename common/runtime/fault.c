@@ -59,6 +59,20 @@ static samesum_status rows_message(const Fault *fault, const char *argument) {
                 fault->position, fault->value, fault->high);
 }
 
+static samesum_status order_message(const Fault *fault, const char *argument) {
+    if (fault->kind != FAULT_OFFSET)
+        return FAIL(SAMESUM_BAD_ORDER, "%s is said to be sorted, but %s at position %" PRId64,
+                    argument,
+                    fault->kind == FAULT_GAP ? "has a skipped entry between others" : "decreases",
+                    fault->position);
+    if (fault->value >= 0 && fault->value <= fault->high)
+        return FAIL(SAMESUM_BAD_ORDER,
+                    "%s[%" PRId64 "] is %" PRId64 " after %" PRId64 ", but offsets never decrease",
+                    argument, fault->position, fault->value, fault->low);
+    return FAIL(SAMESUM_BAD_ORDER, "%s[%" PRId64 "] is %" PRId64 ", outside 0..%" PRId64, argument,
+                fault->position, fault->value, fault->high);
+}
+
 static samesum_status status_of(const Fault *fault) {
     if (fault->kind == FAULT_NONE)
         return SAMESUM_OK;
@@ -66,6 +80,8 @@ static samesum_status status_of(const Fault *fault) {
     name_operation((const char *)(uintptr_t)fault->operation);
     if (fault->kind == FAULT_INDEX)
         return index_message(fault, argument);
+    if (fault->kind > FAULT_CAPACITY)
+        return order_message(fault, argument);
     if (fault->kind != FAULT_CAPACITY)
         return rows_message(fault, argument);
     return FAIL(SAMESUM_BAD_CAPACITY,

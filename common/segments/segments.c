@@ -1,8 +1,12 @@
 #include "common/segments/segments.h"
 
 #include "common/primitives/map.h"
+#include "common/segments/sort.h"
 
-#define MERGE_MOST_PARTS 4 /* up to which a GPU's searching beats its sorting */
+#define MERGE_MOST_PARTS 4    /* up to which a GPU's searching beats its sorting */
+#define LEAST_TABLE_TILE 2048 /* positions */
+#define MOST_TABLE_TILE 262144
+#define TABLE_WAVES 6 /* tiles for each unit of a GPU; each sums the counts of all */
 
 static int levels_for(i64 addends) {
     return (int)larger(ceil_div(bits_for(addends), RUN_BITS), 1);
@@ -40,61 +44,108 @@ static Segments listed_segments(Call *call, i64 n, i64 rows, i64 spread) {
     return s;
 }
 
-static SortBuffers sort_by_key(Call *call, View keys, View payload, i64 n, i64 highest) {
-    SortBuffers buffers = {.keys = keys, .payload = payload};
-    buffers.spare_keys = sortable_list(call, keys.dtype, n);
-    buffers.spare_payload = sortable_list(call, SAMESUM_I32, n);
-    if (n > 1 && highest > 0)
-        call->ctx->backend->sort(call, &buffers, n, 64 - __builtin_clzll((u64)highest));
-    return buffers;
+/* Skipped entries at the end are listed as one more segment, and then left out of the count. */
+Segments carve_segments(Call *call, i64 n, i64 rows, bool is_sorted) {
+    Segments s = listed_segments(call, n, rows, 1);
+    if (!is_sorted)
+        s.order = scratch_words(call, n);
+    s.keys = scratch_list(call, index_dtype_for(rows), most_segments(&s) + 1);
+    s.offsets = scratch_words(call, most_segments(&s) + 2);
+    return s;
 }
 
-/* Marks the keys that begin a segment, scans their counts, lists the segments, and cuts long ones.
- */
-static void fill_tables(Call *call, const Segments *s, View sorted_keys) {
-    TableArgs args = {call->ctx->fault, sorted_keys, *s, .spread = divider(s->spread)};
+/* Marks the positions that begin a segment, lists the segments, and cuts long ones. `unchecked` is
+ * an index whose bad entries have been noted or, if it is said to be sorted, are to be; or NULL. */
+static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index *unchecked) {
+    const Tuning *tuning = call->tuning;
+    TableArgs args = {call->ctx->fault, sorted, *s, .checks = unchecked && unchecked->is_sorted,
+                      .spread = divider(s->spread)};
     for (int level = 0; level < s->levels; level++)
         args.first_long_run[level] = first_long_run(s, level);
-    i64 words = ceil_div(s->n, START_WORD), step = START_STEP(call->tuning->gpu_shape);
-    LAUNCH(call, KERNEL_mark_starts, UNTYPED, args, groups_for(call, words, START_WORD));
-    if (words > 0)
-        call->ctx->backend->scan(call, view_of_list(s->starts_before, SAMESUM_I32), words);
-    LAUNCH(call, KERNEL_write_offsets, UNTYPED, args,
-           groups_for(call, larger(ceil_div(s->n, step), 1), step));
-    if (s->levels > 1)
-        LAUNCH(call, KERNEL_cut_runs, UNTYPED, args,
-               groups_for(call, ceil_div(s->n * s->spread, RUN), RUN));
+    i64 tiles = tuning->gpu_shape ? larger((i64)tuning->units * TABLE_WAVES, s->n / MOST_TABLE_TILE)
+                                  : larger(groups_for(call, s->n, 1), 1);
+    args.tile = round_up(larger(ceil_div(s->n, tiles), 1), LEAST_TABLE_TILE);
+    args.tiles = ceil_div(s->n, args.tile);
+    args.tile_starts = scratch_words(call, args.tiles);
+    i64 marks = s->levels > 1 ? ceil_div(s->n * s->spread, RUN) : 1,
+        cutters = groups_for(call, marks, RUN);
+    args.marks_each = round_up(ceil_div(marks, cutters), tuning->group);
+    size_t group = (size_t)tuning->group;
+    LAUNCH_SHARING(call, KERNEL_mark_starts, UNTYPED, args, args.tiles, SCAN_LOCAL_BYTES(group));
+    LAUNCH_SHARING(call, KERNEL_write_offsets, UNTYPED, args, larger(args.tiles, 1),
+                   STARTS_LOCAL_BYTES(group));
+    if (unchecked) {
+        call->goes_beside = !args.checks || sorted.bounds != BOUNDS_SKIP;
+        raise_bad_index(call, unchecked);
+    }
+    LAUNCH_SHARING(call, KERNEL_cut_runs, UNTYPED, args, cutters, SCAN_LOCAL_BYTES(group) + 8);
 }
 
-static Segments segments_of_sorted(Call *call, SortBuffers sorted, i64 n, i64 rows, i64 spread) {
-    Segments s = listed_segments(call, n, rows, spread);
+static Keys checked_keys(View list, i64 rows) {
+    return (Keys){list, rows, BOUNDS_SKIP};
+}
+
+static Segments segments_of_sorted(Call *call, SortBuffers sorted, Segments s,
+                                   const Index *unchecked) {
     s.order = list_of(sorted.payload);
     s.keys = sorted.spare_keys;
     s.offsets = list_of(sorted.spare_payload);
-    fill_tables(call, &s, sorted.keys);
+    fill_tables(call, &s, checked_keys(sorted.keys, s.rows), unchecked);
     return s;
+}
+
+unsigned order_if_needed(const Call *call, i64 n) {
+    return sort_locates(call, n) ? 0 : WANT_ORDER;
 }
 
 Segments segments_by_sort(Call *call, View keys, View payload, i64 n, i64 rows, bool skips,
                           i64 spread) {
-    SortBuffers sorted = sort_by_key(call, keys, payload, n, skips ? rows : rows - 1);
-    return segments_of_sorted(call, sorted, n, rows, spread);
+    SortBuffers sorted = sort_by_key(call, (SortBuffers){.keys = keys, .payload = payload},
+                                     checked_keys(keys, rows), n, skips ? rows : rows - 1);
+    return segments_of_sorted(call, sorted, listed_segments(call, n, rows, spread), NULL);
+}
+
+static Keys own_keys(const Index *index) {
+    return (Keys){index->coordinates, index->rows, index->bounds};
 }
 
 Segments segments_of_index(Call *call, const Index *index, View *take) {
-    unsigned to_sort = has_segments(index) ? 0 : WANT_KEYS | WANT_ORDER;
-    Located located = locate(call, index, to_sort | take_if_any(index));
+    i64 n = index->n, rows = index->rows;
+    bool is_read_in_place = is_plain(index) && (index->is_sorted || sort_locates(call, n));
+    unsigned wanted =
+        has_segments(index) ? 0 : WANT_KEYS | (index->is_sorted ? 0 : order_if_needed(call, n));
+    Located located =
+        is_read_in_place ? (Located){0} : locate(call, index, wanted | take_if_any(index));
     *take = located.take;
     if (has_segments(index))
         return *index->planned;
-    return segments_by_sort(call, located.keys, located.order, index->n, index->rows,
-                            may_skip(index), 1);
+    if (index->is_sorted) {
+        Segments s = carve_segments(call, n, rows, true);
+        fill_tables(call, &s, is_read_in_place ? own_keys(index) : checked_keys(located.keys, rows),
+                    index);
+        return s;
+    }
+    if (!is_read_in_place)
+        return segments_by_sort(call, located.keys, located.order, n, rows, may_skip(index), 1);
+    SortBuffers sorted =
+        sort_by_key(call, (SortBuffers){0}, own_keys(index), n, rows - !may_skip(index));
+    return segments_of_sorted(call, sorted, listed_segments(call, n, rows, 1),
+                              may_skip(index) ? NULL : index);
+}
+
+void check_alone(Call *call, const Index *index) {
+    View take;
+    if (index->is_sorted)
+        segments_of_index(call, index, &take);
+    else
+        locate(call, index, 0);
 }
 
 Segments segments_of_parts(Call *call, View parts, i64 count, i64 n, i64 rows, bool skips,
                            int take_bits, View *take) {
     bool sorts = !call->tuning->gpu_shape || count > MERGE_MOST_PARTS;
-    Located located = locate_parts(call, parts, count, n, rows, take_bits, sorts);
+    Located located =
+        locate_parts(call, parts, count, n, rows, take_bits, sorts && !sort_locates(call, n));
     *take = located.take;
     if (sorts)
         return segments_by_sort(call, located.keys, located.order, n, rows, skips, 1);
@@ -104,29 +155,47 @@ Segments segments_of_parts(Call *call, View parts, i64 count, i64 n, i64 rows, b
     sorted.spare_payload = sortable_list(call, SAMESUM_I32, n);
     MergeArgs args = {call->ctx->fault, parts, located.keys, sorted.keys, sorted.payload, n, count};
     LAUNCH(call, KERNEL_merge_parts, UNTYPED, args, groups_for(call, n, 1));
-    return segments_of_sorted(call, sorted, n, rows, 1);
+    return segments_of_sorted(call, sorted, listed_segments(call, n, rows, 1), NULL);
 }
 
-/* Skipped entries are listed as one more segment, and then left out of the count. */
-Segments carve_segments(Call *call, i64 n, i64 rows) {
-    Segments s = listed_segments(call, n, rows, 1);
-    s.order = scratch_words(call, n);
-    s.keys = scratch_list(call, index_dtype_for(rows), most_segments(&s) + 1);
-    s.offsets = scratch_words(call, most_segments(&s) + 2);
-    return s;
+static void keep_keys(Call *call, const Segments *segments, View kept, View keys) {
+    KeepArgs args = {call->ctx->fault, keys, kept, segments->n, segments->rows};
+    LAUNCH(call, KERNEL_keep_keys, UNTYPED, args, groups_for(call, segments->n, 2));
 }
 
 void fill_segments(Call *call, const Segments *segments, View kept_keys, const Index *index) {
-    Located located = locate(call, index, WANT_KEYS | WANT_ORDER);
-    KeepArgs args = {call->ctx->fault, located.keys, kept_keys, index->n, index->rows};
-    LAUNCH(call, KERNEL_keep_keys, UNTYPED, args, groups_for(call, index->n, 2));
-    SortBuffers sorted = sort_by_key(call, located.keys, located.order, index->n, index->rows);
-    copy_list(call, view_of_list(segments->order, SAMESUM_I32), sorted.payload, index->n);
-    fill_tables(call, segments, sorted.keys);
+    i64 n = index->n, rows = index->rows;
+    Located located =
+        locate(call, index, WANT_KEYS | (index->is_sorted ? 0 : order_if_needed(call, n)));
+    if (index->is_sorted) {
+        fill_tables(call, segments, checked_keys(located.keys, rows), index);
+        keep_keys(call, segments, kept_keys, located.keys);
+        return;
+    }
+    keep_keys(call, segments, kept_keys, located.keys);
+    SortBuffers sorted =
+        sort_by_key(call, (SortBuffers){.keys = located.keys, .payload = located.order},
+                    checked_keys(located.keys, rows), n, rows);
+    fill_tables(call, segments, checked_keys(sorted.keys, rows), NULL);
+    copy_list(call, view_of_list(segments->order, SAMESUM_I32), sorted.payload, n);
+}
+
+void fill_from_offsets(Call *call, const Segments *segments, View kept_keys, View offsets) {
+    i64 n = segments->n, rows = segments->rows;
+    note_entries(call, n);
+    OffsetArgs args = {call->ctx->fault, offsets, kept_keys, n, rows, fault_names(call, "offsets")};
+    LAUNCH(call, KERNEL_expand_offsets, UNTYPED, args,
+           groups_for(call, larger(n / 8, rows + 1), 8));
+    LAUNCH(call, KERNEL_raise_bad_offset, UNTYPED, args, 1);
+    call->checks_data = true;
+    fill_tables(call, segments, checked_keys(kept_keys, rows), NULL);
+    keep_keys(call, segments, kept_keys, kept_keys);
 }
 
 void list_segments(Call *call, const Segments *segments, View out, bool sizes) {
     ListingArgs args = {call->ctx->fault, out, *segments, sizes};
+    LAUNCH(call, KERNEL_zero_list, UNTYPED, args,
+           groups_for(call, ceil_div(segments->rows, BATCH), BATCH));
     LAUNCH(call, KERNEL_list_segments, UNTYPED, args, groups_for(call, most_segments(segments), 4));
 }
 

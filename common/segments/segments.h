@@ -10,8 +10,15 @@ static inline bool has_segments(const Index *index) {
     return index->planned && !skips_sources(index);
 }
 
-/* Checks and sorts an index, unless its plan has. Sets *take, which is absent without a source. */
+/* Checks an index and sorts it, unless it is sorted or planned. Sets *take, which is absent without
+ * a source. */
 Segments segments_of_index(Call *call, const Index *index, View *take);
+
+/* Only checks it, as that does. */
+void check_alone(Call *call, const Index *index);
+
+/* WANT_ORDER, unless the sort of `n` entries takes an absent payload for their numbers. */
+unsigned order_if_needed(const Call *call, i64 n);
 
 /* Sorts `payload`, which becomes the order, by `keys`. Both are from sortable_list, and are used
  * up. Unless `skips`, no key may equal `rows` while the error flag is clear. */
@@ -26,8 +33,9 @@ Segments equal_segments(i64 count, i64 length);
 
 /* For a plan: carves tables that last, and then fills them as often as it is built. `kept_keys`
  * gets the keys in input order. */
-Segments carve_segments(Call *call, i64 n, i64 rows);
+Segments carve_segments(Call *call, i64 n, i64 rows, bool is_sorted);
 void fill_segments(Call *call, const Segments *segments, View kept_keys, const Index *index);
+void fill_from_offsets(Call *call, const Segments *segments, View kept_keys, View offsets);
 
 static inline i64 most_segments(const Segments *segments) {
     return smaller(segments->n, segments->rows);
@@ -36,14 +44,10 @@ static inline i64 most_segments(const Segments *segments) {
 /* Where a level's long runs begin in their table; the next level's begin where they end. */
 i64 first_long_run(const Segments *segments, int level);
 
-/* Writes each segment's size, or its number + 1, at its key in `out`. */
+/* Writes each segment's size, or its number + 1, at its key in `out`, and 0 at the others. */
 void list_segments(Call *call, const Segments *segments, View out, bool sizes);
 
 /* Gives a row-sparse result their keys, and makes each segment's number its row. */
 void move_keys_to(Call *call, Segments *segments, const samesum_sparse *out);
-
-/* The sort and scan of back ends that have none of their own. */
-void radix_sort(Call *call, SortBuffers *buffers, i64 n, int bits);
-void tiled_scan(Call *call, View data, i64 n);
 
 #endif

@@ -47,12 +47,16 @@ typedef struct {
     const samesum_tensor *weights;
     const samesum_tensor *a; /* index_add's starting point, with the output's shape and dtype */
     int64_t offset;          /* a seeded sketch's first column */
+    /* The index never decreases: after wrapping, and lexicographically for K coordinates. Skipped
+     * entries may stand before the others and after them, but not between. That is checked on the
+     * device, and saves the sort; the bits are the same. Beside a plan it has no effect. */
+    bool sorted;
 } samesum_options;
 
 #define SAMESUM_OPTIONS_DEFAULTS                                                                   \
     {                                                                                              \
         sizeof(samesum_options), SAMESUM_AUTO, SAMESUM_AUTO, SAMESUM_BOUNDS_ERROR, true, 1.0,      \
-            NULL, NULL, NULL, NULL, 0                                                              \
+            NULL, NULL, NULL, NULL, 0, false                                                       \
     }
 
 #endif

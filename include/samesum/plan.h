@@ -24,8 +24,21 @@ SAMESUM_API samesum_status samesum_plan_create(samesum_context *ctx, samesum_pla
                                                const samesum_tensor *index, int rank,
                                                const int64_t *shape, samesum_bounds bounds);
 
-/* Builds it again, in the same memory, from another index of the same K and N. A bad index leaves
- * it empty: every entry is skipped. Does not wait, and can be captured. */
+/* The same for an index that never decreases, as for the option `sorted`. It takes no sort, and the
+ * sums read their addends in order. A descent is SAMESUM_BAD_ORDER. */
+SAMESUM_API samesum_status samesum_plan_create_sorted(samesum_context *ctx, samesum_plan **plan,
+                                                      const samesum_tensor *index, int rank,
+                                                      const int64_t *shape, samesum_bounds bounds);
+
+/* The same from CSR offsets, i32 or i64 of shape (R + 1): destination r of R has the entries from
+ * offsets[r] to offsets[r + 1] - 1, of `n`. Entries outside them are skipped. Offsets that
+ * decrease, or lie outside 0..n, are SAMESUM_BAD_ORDER. */
+SAMESUM_API samesum_status samesum_plan_from_offsets(samesum_context *ctx, samesum_plan **plan,
+                                                     const samesum_tensor *offsets, int64_t n);
+
+/* Builds it again as it was first built, in the same memory: from another index of the same K and
+ * N, or from as many offsets. A bad one leaves it empty: every entry is skipped. Does not wait, and
+ * can be captured. */
 SAMESUM_API samesum_status samesum_plan_rebuild(samesum_context *ctx, samesum_plan *plan,
                                                 const samesum_tensor *index);
 

@@ -24,7 +24,8 @@ typedef enum {
     SAMESUM_NO_MEMORY = 8,
     SAMESUM_UNSUPPORTED = 9, /* the device lacks it; a wait in a capture; use after a fork */
     SAMESUM_NO_DEVICE = 10,
-    SAMESUM_DRIVER_FAILED = 11 /* the only status that leaves outputs unspecified */
+    SAMESUM_DRIVER_FAILED = 11, /* the only status that leaves outputs unspecified */
+    SAMESUM_BAD_ORDER = 12      /* a sorted index that is not, or bad offsets; on the device */
 } samesum_status;
 
 /* This thread's last error, such as "index_add: index[3] is 1000, outside 0..999". The text lasts

@@ -118,29 +118,39 @@ void add_n(Context &context, const Array &out, const std::vector<Array> &inputs,
     });
 }
 
-Plan plan_create(Context &context, const Tensor &index, const std::vector<int64_t> &shape,
-                 int bounds) {
+template <typename Create, typename... Args>
+Plan make_plan(Context &context, Create create, Args... args) {
     Plan plan{context.allocator()};
     context.run([&](samesum_context *ctx) {
         samesum_plan *handle = nullptr;
-        const samesum_status status =
-            samesum_plan_create(ctx, &handle, &index.view, static_cast<int>(shape.size()),
-                                shape.data(), static_cast<samesum_bounds>(bounds));
+        const samesum_status status = create(ctx, &handle, args...);
         plan.handle.reset(handle);
         return status;
     });
     return plan;
 }
 
+Plan plan_create(Context &context, const Tensor &index, const std::vector<int64_t> &shape,
+                 int bounds, bool sorted) {
+    return make_plan(context, sorted ? samesum_plan_create_sorted : samesum_plan_create,
+                     &index.view, static_cast<int>(shape.size()), shape.data(),
+                     static_cast<samesum_bounds>(bounds));
+}
+
+Plan plan_from_offsets(Context &context, const Tensor &offsets, int64_t n) {
+    return make_plan(context, samesum_plan_from_offsets, &offsets.view, n);
+}
+
 samesum_options make_options(std::optional<int32_t> axis, std::optional<bool> accumulate,
-                             int32_t bounds, bool ordered, double alpha, const Tensor *device_alpha,
-                             const Tensor *source, const Tensor *weights, const Tensor *a,
-                             int64_t offset) {
+                             int32_t bounds, bool ordered, bool sorted, double alpha,
+                             const Tensor *device_alpha, const Tensor *source,
+                             const Tensor *weights, const Tensor *a, int64_t offset) {
     samesum_options options = SAMESUM_OPTIONS_DEFAULTS;
     options.axis = axis.value_or(SAMESUM_AUTO);
     options.accumulate = accumulate ? *accumulate : SAMESUM_AUTO;
     options.bounds = bounds;
     options.ordered = ordered;
+    options.sorted = sorted;
     options.alpha = alpha;
     options.device_alpha = view_or_null(device_alpha);
     options.source = view_or_null(source);
@@ -163,7 +173,7 @@ void bind_arguments(nb::module_ &module) {
         .def(nb::init<uint64_t, int64_t, int64_t, int64_t>());
     nb::class_<samesum_options>(module, "Options");
     module.def("options", make_options, "axis"_a.none(), "accumulate"_a.none(), "bounds"_a,
-               "ordered"_a, "alpha"_a, "device_alpha"_a.none(), "source"_a.none(),
+               "ordered"_a, "sorted"_a, "alpha"_a, "device_alpha"_a.none(), "source"_a.none(),
                "weights"_a.none(), "a"_a.none(), "offset"_a);
     nb::class_<samesum_tolerance>(module, "Tolerance");
     module.def("tolerance", make_tolerance);
@@ -198,6 +208,7 @@ void bind_operations(nb::module_ &module) {
 
     module.def("sync", call<samesum_sync>);
     module.def("plan_create", plan_create);
+    module.def("plan_from_offsets", plan_from_offsets);
     module.def("plan_rebuild", call<samesum_plan_rebuild, Plan, Tensor>);
     module.def("plan_counts", call<samesum_plan_counts, Tensor, Plan>);
     module.def("plan_keys", call<samesum_plan_keys, Tensor, Plan>);

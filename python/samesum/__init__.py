@@ -13,14 +13,15 @@ The operations share these arguments:
 - ``bounds``: an index out of range is an ``"error"``, is left out (``"skip"``), or counts from
   the end if negative (``"wrap"``).
 - ``ordered``: False allows atomics, and so gives up the same bits.
+- ``sorted``: says that the index never decreases, which is checked, and saves the sort.
 - ``dtype``: the result's; the data's, or float32 for float16 and bfloat16 data.
 - ``out``, ``accumulate``: write into this array, or add to it.
 - ``device``: runs host arrays on that device, and not on the CPU.
 
-A bad index raises IndexError; a bad shape, row id or overlap ValueError; a bad dtype TypeError;
-and a call that the device cannot do NotImplementedError. ``out`` is then as it was. CUDA arrays
-run on their library's current stream, and what the GPU finds is raised by a later call or by
-`synchronize`.
+A bad index raises IndexError; a bad shape, row id, order or overlap ValueError; a bad dtype
+TypeError; and a call that the device cannot do NotImplementedError. ``out`` is then as it was. CUDA
+arrays run on their library's current stream, and what the GPU finds is raised by a later call or
+by `synchronize`.
 
 >>> table = np.zeros((3, 2), np.float32)
 >>> samesum.index_add(table, [2, 0, 2], [[1, 2], [3, 4], [5, 6]], out=table)

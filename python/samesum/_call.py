@@ -307,6 +307,7 @@ class Call:
         accumulate: bool | None = None,
         bounds: Bounds = "error",
         ordered: bool = True,
+        sorted: bool = False,
         alpha: float | Array = 1,
         source: Array | None = None,
         weights: Array | None = None,
@@ -323,6 +324,7 @@ class Call:
             None if accumulate is None else bool(accumulate),
             self.bounds(bounds),
             bool(ordered),
+            bool(sorted),
             float(alpha) if on_host else 1.0,
             None if on_host else self.input("alpha", alpha, like),
             None if source is None else self.index("source", source),
@@ -351,29 +353,50 @@ class Call:
         return result
 
 
-def add_plainly(
-    out: Array, index: object, values: Array, axis: object, alpha: Any, bounds: str, ordered: bool
-) -> bool:
-    """`index_add` in place, unless an argument needs a `Call` to convert or refuse it.
+def sum_plainly(
+    out: Array | None,
+    size: object,
+    index: object,
+    values: Array,
+    bounds: str,
+    ordered: bool,
+    sorted: bool,
+) -> Array | None:
+    """Adds along axis 0 to `out`, or sums into `size` new rows. None if that needs a `Call`.
 
-    On small arrays a `Call` takes longer than the operation.
+    On small arrays a `Call` takes as long as the launches.
     """
-    library = library_of(type(out))
-    if library is None or type(axis) is not int or bounds not in _BOUNDS or not _is_double(alpha):
-        return False
-    ordinal, view = library.ordinal(out), library.plain_view
-    target, where, data = view(out, ordinal), view(index, ordinal), view(values, ordinal)
-    if target is None or where is None or data is None:
-        return False
-    if where.rank != 1 or where.dtype not in _INDEX_DTYPES or not 0 <= axis < target.rank:
-        return False
-    library.begin_write(out)
-    options = _core.options(
-        axis, None, _BOUNDS[bounds], bool(ordered), float(alpha), None, None, None, None, 0
-    )
+    library = library_of(type(values))
+    if library is None or bounds not in _BOUNDS:
+        return None
+    ordinal, view = library.ordinal(values), library.plain_view
+    data = view(values, ordinal)
+    where = getattr(index, "_handle", None) or view(index, ordinal)
+    if data is None or where is None or data.rank == 0:
+        return None
+    if isinstance(where, Tensor):
+        is_plain = where.rank == 1 and where.dtype in _INDEX_DTYPES
+    else:
+        is_plain = ordinal != HOST and len(index.shape) == 1  # type: ignore[attr-defined]
+    is_new = out is None
+    if is_new and is_plain and type(size) is int and 0 <= size < 2**31 and values.nbytes:
+        out = library.empty((size, *data.shape[1:]), _NAMES_AND_SIZES[data.dtype][0], ordinal)
+    target = view(out, ordinal)
+    if target is None or not is_plain or target.rank == 0:
+        return None
+    if not is_new:
+        library.begin_write(out)
     context = host_context("cpu") if ordinal == HOST else cuda_context(library, ordinal)
+    options = _plain_options(not is_new, bounds, bool(ordered), bool(sorted))
     _core.index_add(context, target, where, data, options)
-    return True
+    return out
+
+
+@functools.cache
+def _plain_options(accumulate: bool, bounds: str, ordered: bool, sorted: bool) -> _core.Options:
+    return _core.options(
+        0, accumulate, _BOUNDS[bounds], ordered, sorted, 1, None, None, None, None, 0
+    )
 
 
 def _is_double(alpha: Any) -> bool:

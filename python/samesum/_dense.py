@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 
 from samesum import _core
-from samesum._call import Bounds, Call, accumulator, add_plainly
+from samesum._call import Bounds, Call, accumulator, sum_plainly
 from samesum._devices import DeviceLike
 from samesum._libraries import Array, DType
 from samesum._plan import Axis, Index, first_axis, index_input, with_axes
+
+
+def _are_usual(
+    axis: object, source: object, weights: object, alpha: object, device: object
+) -> bool:
+    are_numbers = type(axis) is int and type(alpha) in (int, float)
+    return are_numbers and axis == 0 and alpha == 1 and source is weights is device is None
 
 
 def index_add(
@@ -20,6 +27,7 @@ def index_add(
     alpha: float | Array = 1,
     bounds: Bounds = "error",
     ordered: bool = True,
+    sorted: bool = False,
     out: Array | None = None,
     device: DeviceLike = None,
 ) -> Array:
@@ -36,8 +44,8 @@ def index_add(
     array([[1.5, 0. ],
            [3. , 0. ]])
     """
-    is_plain = out is a and source is None and weights is None and device is None
-    if is_plain and add_plainly(a, index, values, axis, alpha, bounds, ordered):
+    is_plain = out is a is not None and _are_usual(axis, source, weights, alpha, device)
+    if is_plain and sum_plainly(a, None, index, values, bounds, ordered, sorted) is not None:
         return a
     call = Call("index_add", device, a, out, values, index, weights, source)
     if out is a:
@@ -52,6 +60,7 @@ def index_add(
         axis=first_axis(call, axis, coordinates, target.rank),
         bounds=bounds,
         ordered=ordered,
+        sorted=sorted,
         alpha=alpha,
         source=source,
         weights=weights,
@@ -72,6 +81,7 @@ def scatter_sum(
     alpha: float | Array = 1,
     bounds: Bounds = "error",
     ordered: bool = True,
+    sorted: bool = False,
     dtype: DType | None = None,
     out: Array | None = None,
     accumulate: bool = False,
@@ -90,6 +100,12 @@ def scatter_sum(
     >>> samesum.scatter_sum(1, [2, 0, 2], 4)
     array([1, 0, 2, 0])
     """
+    is_plain = (
+        out is dtype is None and not accumulate and _are_usual(axis, source, weights, alpha, device)
+    )
+    result = sum_plainly(None, size, index, values, bounds, ordered, sorted) if is_plain else None
+    if result is not None:
+        return result
     call = Call("scatter_sum", device, values, out, index, weights, source)
     target = None if out is None else call.target("out", out)
     like = target.dtype if target else call.like(values, weights, dtype=dtype)
@@ -111,6 +127,7 @@ def scatter_sum(
         accumulate=bool(accumulate),
         bounds=bounds,
         ordered=ordered,
+        sorted=sorted,
         alpha=alpha,
         source=source,
         weights=weights,

@@ -23,6 +23,7 @@ class Plan:
     Args:
         index: (N), (K, N) or a scalar.
         shape: the extents of the K axes that it addresses.
+        sorted: says that the index never decreases, now and when it is rebuilt.
 
     >>> plan = samesum.Plan([2, 0, 2], 3)
     >>> samesum.scatter_sum([1.0, 2.0, 4.0], plan, 3)
@@ -39,18 +40,37 @@ class Plan:
         shape: int | Sequence[int],
         *,
         bounds: Bounds = "error",
+        sorted: bool = False,
         device: DeviceLike = None,
     ) -> None:
         call = Call("Plan", device, index)
         view = call.index("index", index)
-        self.shape = call.shape("shape", shape)
+        self._describe(call, call.shape("shape", shape), view.shape, bounds)
+        self._kind = "sorted" if sorted else "index"
+        self._handle: _core.Plan = call.run(
+            _core.plan_create, view, self.shape, call.bounds(bounds), bool(sorted)
+        )
+
+    @classmethod
+    def from_offsets(cls, offsets: Array, n: int, *, device: DeviceLike = None) -> "Plan":
+        """From CSR offsets: destination r has entries ``offsets[r]`` to ``offsets[r + 1] - 1``.
+
+        The offsets never decrease, and lie in 0..n. Those of the ``n`` entries that lie outside
+        them are skipped. `rebuild` then takes offsets too.
+
+        >>> samesum.scatter_sum([1.0, 2.0, 4.0, 8.0], samesum.Plan.from_offsets([0, 2, 2, 3], 4), 3)
+        array([3., 0., 4.])
+        """
+        plan, call = cls.__new__(cls), Call("Plan.from_offsets", device, offsets)
+        view, n = call.index("offsets", offsets), call.integer("n", n)
+        plan._handle, plan._kind = call.run(_core.plan_from_offsets, view, n), "offsets"
+        plan._describe(call, (view.shape[0] - 1,), (n,), "skip")
+        return plan
+
+    def _describe(self, call: Call, shape: Shape, index_shape: Shape, bounds: Bounds) -> None:
+        self.shape, self._index_shape, self._bounds = shape, index_shape, bounds
         self.device = call.device or ("cpu" if call.ordinal == HOST else f"cuda:{call.ordinal}")
         self._place = call.library, call.ordinal
-        self._index_shape = view.shape
-        self._bounds = bounds
-        self._handle: _core.Plan = call.run(
-            _core.plan_create, view, self.shape, call.bounds(bounds)
-        )
 
     def __repr__(self) -> str:
         return f"<Plan of an index {self._index_shape} into {self.shape} on {self.device}>"
@@ -79,14 +99,21 @@ class Plan:
             {name: x for name, x in state.items() if name not in ("_keys", "_marker")}
         )
         kept = keys < math.prod(self.shape)
+        device = self.device if ordinal == HOST else None
+        if self._kind == "offsets":
+            counts = np.bincount(keys[kept], minlength=self.shape[0])
+            offsets = np.cumsum([kept.argmax() if kept.any() else 0, *counts])
+            offsets = library.from_host(offsets, "int64", ordinal)
+            vars(self).update(vars(Plan.from_offsets(offsets, len(keys), device=device)))
+            return
         index = np.full((len(self.shape), len(keys)), np.iinfo(np.int64).max)
         if kept.any():
             index[:, kept] = np.unravel_index(keys[kept], self.shape)
         index = index.reshape(self._index_shape)
         is_emptied = self._bounds != "skip" and not kept.all()
         first = library.from_host(np.zeros_like(index) if is_emptied else index, "int64", ordinal)
-        device = self.device if ordinal == HOST else None
-        Plan.__init__(self, first, self.shape, bounds=self._bounds, device=device)
+        is_sorted = self._kind == "sorted"
+        Plan.__init__(self, first, self.shape, bounds=self._bounds, sorted=is_sorted, device=device)
         if is_emptied:
             self._empty(library.from_host(index, "int64", ordinal))
 
@@ -109,7 +136,7 @@ class Plan:
         return result
 
     def rebuild(self, index: Array) -> None:
-        """Builds it again in the same memory, from an index of the same shape.
+        """Builds it again in the same memory, from an index or offsets of the same shape.
 
         A CUDA graph can capture this. A bad index leaves the plan with no entries.
 

@@ -20,6 +20,7 @@ def count_sketch(
     alpha: float | Array = 1,
     bounds: Bounds = "error",
     ordered: bool = True,
+    sorted: bool = False,
     dtype: DType | None = None,
     out: Array | None = None,
     accumulate: bool = False,
@@ -40,7 +41,13 @@ def count_sketch(
     shape = with_axes(data.shape, axis, 1, (call.integer("out_dim", out_dim),))
     result, target = call.output(out, shape, data.dtype, dtype)
     options = call.options(
-        data, axis=axis, accumulate=accumulate, bounds=bounds, ordered=ordered, alpha=alpha
+        data,
+        axis=axis,
+        accumulate=accumulate,
+        bounds=bounds,
+        ordered=ordered,
+        sorted=sorted,
+        alpha=alpha,
     )
     call.run(_core.count_sketch, target, buckets, signs, data, options)
     return result

@@ -21,6 +21,7 @@ def coalesce(
     alpha: float | Array = 1,
     bounds: Bounds = "error",
     ordered: bool = True,
+    sorted: bool = False,
     dtype: DType | None = None,
     out: RowSparse | None = None,
     device: DeviceLike = None,
@@ -37,7 +38,13 @@ def coalesce(
     shape = (call.integer("num_rows", num_rows), *data.shape[1:])
     result, target, _ = sparse_output(call, out, shape, min(entries, shape[0]), data.dtype, dtype)
     options = call.options(
-        data, bounds=bounds, ordered=ordered, alpha=alpha, source=source, weights=weights
+        data,
+        bounds=bounds,
+        ordered=ordered,
+        sorted=sorted,
+        alpha=alpha,
+        source=source,
+        weights=weights,
     )
     call.run(_core.coalesce, target, where, data, options)
     return result

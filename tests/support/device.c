@@ -124,7 +124,8 @@ void expect_values(int line, const samesum_tensor *tensor, const double *values,
 }
 
 void expect_error(int line, samesum_status returned, samesum_status expected, const char *message) {
-    bool found_on_device = expected >= SAMESUM_BAD_INDEX && expected <= SAMESUM_BAD_CAPACITY;
+    bool found_on_device = (expected >= SAMESUM_BAD_INDEX && expected <= SAMESUM_BAD_CAPACITY) ||
+                           expected == SAMESUM_BAD_ORDER;
     if (found_on_device && !back_end_is("cpu") && returned == SAMESUM_OK)
         returned = samesum_sync(ctx);
     const char *said = returned ? samesum_message() : "";

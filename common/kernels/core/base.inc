@@ -94,3 +94,14 @@ INLINE bool outside(i64 value, i64 extent) {
 INLINE i64 wrapped(i64 value, i64 extent, int bounds) {
     return bounds == BOUNDS_WRAP && value < 0 ? value + extent : value;
 }
+
+INLINE i64 key_of(Keys keys, i64 value) {
+    i64 key = wrapped(value, keys.rows, (int)keys.bounds);
+    return outside(key, keys.rows) ? keys.rows : key;
+}
+
+/* In local memory, leaves a gap after every 32 elements, so that equal stretches start on different
+ * banks. */
+INLINE int banked(int element) {
+    return element + (element >> 5);
+}

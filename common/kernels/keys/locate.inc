@@ -105,25 +105,33 @@ KERNEL(locate, LocateArgs) {
     }
 }
 
+/* An entry that is not out of range was noted for breaking the order of a sorted index. */
 KERNEL(raise_bad_index, LocateArgs) {
     i64 entry = self.id == 0 ? take_first_bad(a->fault) : -1;
     if (entry < 0)
         return;
-    for (int c = 0; c < a->coordinates; c++) {
+    FaultKind kind = FAULT_DESCENT;
+    Fault cause = fault_of(a->names, -1, entry, 0, 0, 0);
+    i64 row = a->source.buffer ? integer_at(a->source, entry) : 0;
+    if (a->source.buffer &&
+        outside(wrapped(row, a->source_rows, a->source_bounds), a->source_rows)) {
+        FaultNames source = {a->names.operation, a->source_name};
+        kind = a->source_bounds == BOUNDS_SKIP ? FAULT_GAP : FAULT_INDEX;
+        if (kind == FAULT_INDEX)
+            cause = fault_of(source, -1, entry, row, lowest_index(a->source_rows, a->source_bounds),
+                             a->source_rows - 1);
+    }
+    for (int c = a->coordinates - 1; c >= 0; c--) {
         View list = coordinate_list(a, c);
         i64 extent = extent_of(a, c);
         i64 value = coordinate_at(list, entry);
         if (!outside(wrapped(value, extent, a->bounds), extent))
             continue;
-        Fault cause = fault_of(a->names, a->index_rank == 2 ? c : -1, a->index_rank ? entry : -1,
-                               holds_floats(list) ? (i64)float_bits_at(list, entry) : value,
-                               lowest_index(extent, a->bounds), extent - 1);
+        kind = a->bounds == BOUNDS_SKIP ? FAULT_GAP : FAULT_INDEX;
+        cause = fault_of(a->names, a->index_rank == 2 ? c : -1, a->index_rank ? entry : -1,
+                         holds_floats(list) ? (i64)float_bits_at(list, entry) : value,
+                         lowest_index(extent, a->bounds), extent - 1);
         cause.dtype = list.dtype;
-        raise_fault(a->fault, FAULT_INDEX, cause);
-        return;
     }
-    FaultNames source = {a->names.operation, a->source_name};
-    raise_fault(a->fault, FAULT_INDEX,
-                fault_of(source, -1, entry, integer_at(a->source, entry),
-                         lowest_index(a->source_rows, a->source_bounds), a->source_rows - 1));
+    raise_fault(a->fault, kind, cause);
 }

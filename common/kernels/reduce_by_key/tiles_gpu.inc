@@ -61,7 +61,7 @@ INLINE void stage_runs(const SumArgs *a, Staged staged, u32 begin, int place, u3
     UNROLL
     for (int k = 0; k < BATCH; k++) {
         u32 position = begin + place + k, before = position - start[k];
-        if (position >= end[k] || before % RUN != 0)
+        if (before >= end[k] - start[k] || before % RUN != 0)
             continue;
         bool last = end[k] - start[k] <= RUN;
         TileRun run = {last ? row[k] : first_slot(segment[k], start[k], RUN_BITS) + before / RUN,

@@ -83,11 +83,6 @@ KERNEL(reduce_single, RowReduction) {
     reduce_tiles(a, self, false, a->kind);
 }
 
-/* Leaves a gap after every 32 addends, so that strips fall on different banks. */
-INLINE int staged_place(int addend) {
-    return addend + (addend >> 5);
-}
-
 /* For rows that are contiguous but not whole packs, where a work-group's tiles are one stretch of
  * memory. It loads that side by side into local memory, and takes its strips from there. */
 KERNEL(reduce_staged, RowReduction) {
@@ -111,13 +106,13 @@ KERNEL(reduce_staged, RowReduction) {
         }
         UNROLL
         for (int k = 0; k < strip; k++)
-            staged[staged_place(self.local_id) + staged_place(k * GROUP)] =
+            staged[banked(self.local_id) + banked(k * GROUP)] =
                 a->kind == REDUCE_PLAIN ? x[k] : x[k] * x[k];
         group_barrier();
         int left = each - member * strip;
         UNROLL
         for (int i = 0; i < strip; i++)
-            x[i] = i < left ? staged[staged_place(start + member * strip + i)] : IDENTITY;
+            x[i] = i < left ? staged[banked(start + member * strip + i)] : IDENTITY;
         Acc sum = tree_of_team(tree_of(x, strip), team, self);
         if (own < present && member == 0)
             store_tile(a, &tile, sum);

@@ -6,14 +6,20 @@
 #define CODE_SKIPPED 4u  /* its key is 0 */
 #define CODE_KEY_SHIFT 3
 
+INLINE Acc first_weight(const LastAxisArgs *a) {
+    return load_value(a->r.weights.at, a->r.weights.dtype);
+}
+
 /* One item, one entry. */
 KERNEL(encode_entries, LastAxisArgs) {
-    FOR_EACH (i, a->n) {
+    FOR_EACH (i, a->n * a->each) {
         i64 key = integer_at(a->keys, i);
         Acc weight = 1;
         if (a->r.weights.buffer)
             weight = load_value(a->r.weights.at + i * a->r.weights.row, a->r.weights.dtype);
         u32 kind = weight == 1 ? 0 : weight == (Acc)-1 ? CODE_NEGATIVE : CODE_WEIGHTED;
+        if (IS_FLOAT && a->each > 1) /* they differ in their signs alone */
+            kind = weight != first_weight(a) ? CODE_NEGATIVE : 0;
         words_of(a->codes)[i] =
             outside(key, a->rows) ? CODE_SKIPPED : (u32)key << CODE_KEY_SHIFT | kind;
     }
@@ -94,6 +100,15 @@ INLINE void cache_elements(LOCAL Acc *table, u64 row, u32 first, int count) {
     }
 }
 
+INLINE void cache_row(LOCAL Acc *table, Chunk own, Thread self) {
+    u32 cell = self.local_id, rows = own.rows;
+    for (; has_batch(cell, rows); cell += DEEP_BATCH * GROUP)
+        cache_elements(table, own.values, cell, DEEP_BATCH);
+    for (; cell < rows; cell += GROUP)
+        cache_elements(table, own.values, cell, 1);
+    group_barrier();
+}
+
 INLINE void gather_entries(const LastAxisArgs *a, Chunk own, const LOCAL Acc *table, bool cached,
                            Acc alpha, u32 first, int count, const u32 *code) {
     Acc x[DEEP_BATCH];
@@ -113,14 +128,8 @@ INLINE void gather_entries(const LastAxisArgs *a, Chunk own, const LOCAL Acc *ta
 INLINE void gather_chunk(const LastAxisArgs *a, Thread self, bool cached) {
     Chunk own = chunk_of(a, self, cached);
     LOCAL Acc *table = (LOCAL Acc *)self.shared;
-    if (cached) {
-        u32 cell = self.local_id, rows = own.rows;
-        for (; has_batch(cell, rows); cell += DEEP_BATCH * GROUP)
-            cache_elements(table, own.values, cell, DEEP_BATCH);
-        for (; cell < rows; cell += GROUP)
-            cache_elements(table, own.values, cell, 1);
-        group_barrier();
-    }
+    if (cached)
+        cache_row(table, own, self);
     Acc alpha = alpha_of(&a->r.store);
     u32 first = own.begin + self.local_id;
     u32 code[DEEP_BATCH], next[DEEP_BATCH];
@@ -146,6 +155,58 @@ KERNEL(gather_last_axis, LastAxisArgs) {
 
 KERNEL(gather_last_axis_cached, LastAxisArgs) {
     gather_chunk(a, self, true);
+}
+
+/* The transpose of a seeded sketch, whose columns have up to RUN entries each. A thread takes BATCH
+ * columns that lie GROUP apart, as its lanes. */
+KERNEL(sum_last_axis, LastAxisArgs) {
+    Chunk own = chunk_of(a, self, a->is_cached);
+    LOCAL Acc *table = (LOCAL Acc *)self.shared;
+    Chunk cached = own;
+    cached.rows = a->is_cached ? own.rows : 0;
+    cache_row(table, cached, self);
+    Acc alpha = alpha_of(&a->r.store), weight = first_weight(a);
+    Lanes lanes = lanes_of(BATCH, BATCH, false);
+    int each = a->each;
+    for (u32 first = own.begin + self.local_id; IS_FLOAT && first < own.end;
+         first += BATCH * GROUP) {
+        State x[MAX_LANES] = {0}, waiting[RUN_LEVELS][MAX_LANES] = {{0}};
+        for (int done = 0; done < each; done += BATCH) {
+            u32 code[BATCH][BATCH];
+            FOR_LANES (l, lanes) {
+                u32 column = first + l * GROUP < own.end ? first + l * GROUP : first;
+                const GLOBAL u32 *codes = words_of(a->codes) + (column * each + done);
+                if (each % BATCH == 0) {
+                    uint4 four = *(const GLOBAL uint4 *)codes;
+                    code[l][0] = four.x, code[l][1] = four.y, code[l][2] = four.z,
+                    code[l][3] = four.w;
+                } else {
+                    FOR_BATCH (k, BATCH) {
+                        code[l][k] = done + k < each ? codes[k] : 0;
+                    }
+                }
+            }
+            FOR_LANES (l, lanes) {
+                State term[BATCH];
+                FOR_BATCH (k, BATCH) {
+                    u32 key = code[l][k] >> CODE_KEY_SHIFT;
+                    Acc value =
+                        a->is_cached ? table[key] : decode(AT(Element, own.values)[key], DTYPE);
+                    term[k] =
+                        done + k < each
+                            ? addend_of(value, code[l][k] & CODE_NEGATIVE ? -weight : weight, true)
+                            : IDENTITY;
+                }
+                x[l] = tree_of(term, BATCH);
+            }
+            if (each > BATCH)
+                climb(x, waiting, RUN_LEVELS, done / BATCH, lanes);
+        }
+        FOR_LANES (l, lanes) {
+            if (first + l * GROUP < own.end)
+                AT(Element, own.out)[first + l * GROUP] = (Element)written_bits(x[l], alpha, true);
+        }
+    }
 }
 
 #if HAS_ATOMICS

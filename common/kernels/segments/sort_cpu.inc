@@ -1,6 +1,6 @@
-/* One pass of a stable radix sort, and the scan, on a CPU. One item, one long tile of keys. */
+/* One pass of a stable radix sort on a CPU. One item, one long tile of keys. */
 
-INLINE u64 key_at(View keys, i64 i, bool wide) {
+INLINE u64 key_at(List keys, i64 i, bool wide) {
     return wide ? AT(u64, keys.at)[i] : AT(u32, keys.at)[i];
 }
 
@@ -9,7 +9,7 @@ INLINE u32 digit_of(const SortArgs *a, u64 key) {
 }
 
 KERNEL(count_digits, SortArgs) {
-    bool wide = a->keys.dtype == DTYPE_i64;
+    bool wide = a->is_wide;
     FOR_EACH (tile, a->tiles) {
         u32 counts[1 << CPU_DIGIT_BITS];
         for (int digit = 0; digit < 1 << a->bits; digit++)
@@ -17,11 +17,11 @@ KERNEL(count_digits, SortArgs) {
         for (i64 i = tile * a->tile, end = least(i + a->tile, a->n); i < end; i++)
             counts[digit_of(a, key_at(a->keys, i, wide))]++;
         for (int digit = 0; digit < 1 << a->bits; digit++)
-            AT(u32, a->counts.at)[digit * a->tiles + tile] = counts[digit];
+            words_of(a->counts)[digit * a->tiles + tile] = counts[digit];
     }
 }
 
-INLINE void put_key(View keys, i64 i, u64 key, bool wide) {
+INLINE void put_key(List keys, i64 i, u64 key, bool wide) {
     if (wide)
         AT(u64, keys.at)[i] = key;
     else
@@ -32,12 +32,12 @@ INLINE void put_key(View keys, i64 i, u64 key, bool wide) {
 INLINE void move_tile(const SortArgs *a, i64 tile, bool wide) {
     u32 next[1 << CPU_DIGIT_BITS];
     for (int digit = 0; digit < 1 << a->bits; digit++)
-        next[digit] = AT(u32, a->counts.at)[digit * a->tiles + tile];
+        next[digit] = words_of(a->counts)[digit * a->tiles + tile];
     for (i64 i = tile * a->tile, end = least(i + a->tile, a->n); i < end; i++) {
         u64 key = key_at(a->keys, i, wide);
         i64 to = next[digit_of(a, key)]++;
         put_key(a->keys_out, to, key, wide);
-        AT(u32, a->payload_out.at)[to] = AT(u32, a->payload.at)[i];
+        words_of(a->payload_out)[to] = words_of(a->payload)[i];
         fetch_line(a->keys_out.at + to * (wide ? 8 : 4) + CACHE_LINE);
         fetch_line(a->payload_out.at + to * 4 + CACHE_LINE);
     }
@@ -45,7 +45,7 @@ INLINE void move_tile(const SortArgs *a, i64 tile, bool wide) {
 
 KERNEL(move_keys, SortArgs) {
     FOR_EACH (tile, a->tiles) {
-        if (a->keys.dtype == DTYPE_i64)
+        if (a->is_wide)
             move_tile(a, tile, true);
         else
             move_tile(a, tile, false);
@@ -53,10 +53,10 @@ KERNEL(move_keys, SortArgs) {
 }
 
 /* Tiles are so long here that one thread scans all their counts. */
-KERNEL(scan_tiles, ScanArgs) {
-    GLOBAL u32 *data = AT(u32, a->data.at);
+KERNEL(scan_counts, SortArgs) {
+    GLOBAL u32 *data = words_of(a->counts);
     u32 before = 0;
-    FOR_EACH (i, a->n) {
+    FOR_EACH (i, a->tiles << a->bits) {
         u32 count = data[i];
         data[i] = before;
         before += count;

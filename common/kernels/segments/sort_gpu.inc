@@ -1,189 +1,361 @@
-/* One pass of a stable radix sort, and the scan, for an OpenCL GPU: no subgroups, and little local
- * memory. One work-group, one tile. */
+/* One pass of a stable radix sort on a GPU. One work-group, one tile, of which each team of TEAM
+ * threads takes a stretch. The first pass also checks the keys, and finds whether they are sorted
+ * already: it then only copies them, and the others do nothing.
+ *
+ * The last tile is filled up with keys of all ones, which stay at the end. Short lists spend their
+ * time on these kernels' instructions, so they keep to 32 bits and test no bounds. */
 
 #define SORT_TILE (GROUP * SORT_ITEMS)
 #define DIGITS (1 << GPU_DIGIT_BITS)
-#define ROUND_BITS (GPU_DIGIT_BITS / 2)
-#define ROUND_DIGITS (1 << ROUND_BITS)
-#define RAKE 16
+#define OWN_DIGITS (DIGITS / GROUP)
+#define TEAM 32
+#define TEAMS (GROUP / TEAM)
 
-typedef struct {
-    u32 values[GROUP + GROUP / RAKE];
-    u32 totals[RAKE];
-} ScanShared;
+#define FOR_ITEMS(k)                                                                               \
+    UNROLL                                                                                         \
+    for (int k = 0; k < SORT_ITEMS; k++)
 
-/* The sum of x over the threads before this one. */
-INLINE u32 scan_group(u32 x, LOCAL ScanShared *s, Thread self) {
-    int own = self.local_id + self.local_id / RAKE;
-    s->values[own] = x;
+#define FOR_OWN_DIGITS(k)                                                                          \
+    UNROLL                                                                                         \
+    for (int k = 0; k < OWN_DIGITS; k++)
+
+INLINE bool is_needless(const SortArgs *a) {
+    return a->shift > 0 && words_of(a->was_sorted)[0];
+}
+
+INLINE u32 digit_of(const SortArgs *a, u64 key, bool wide) {
+    return (wide ? (u32)(key >> a->shift) : (u32)key >> a->shift) & ((1u << a->bits) - 1);
+}
+
+INLINE u64 load_key(u64 at, int i, bool wide) {
+    return wide ? AT(u64, at)[i] : AT(u32, at)[i];
+}
+
+INLINE void store_key(u64 at, int i, u64 key, bool wide) {
+    if (wide)
+        AT(u64, at)[i] = key;
+    else
+        AT(u32, at)[i] = (u32)key;
+}
+
+INLINE u64 address_in(List list, u32 entry, bool wide) {
+    return list.at + (u64)entry * (wide ? 8 : 4);
+}
+
+INLINE void clear_counts(Thread self) {
+    for (int digit = self.local_id; digit < COUNTS_PITCH; digit += GROUP)
+        ((LOCAL u32 *)self.shared)[digit] = 0;
     group_barrier();
-    if (self.local_id < GROUP / RAKE) {
-        LOCAL u32 *rake = s->values + self.local_id * (RAKE + 1);
-        u32 before = 0;
-        UNROLL
-        for (int i = 0; i < RAKE; i++) {
-            u32 value = rake[i];
-            rake[i] = before;
-            before += value;
-        }
-        s->totals[self.local_id] = before;
-    }
+}
+
+INLINE void write_counts(const SortArgs *a, Thread self) {
+    GLOBAL u32 *counts = words_of(a->counts) + self.group * COUNTS_PITCH;
     group_barrier();
-    u32 before = s->values[own];
-    for (int rake = 0; rake < self.local_id / RAKE; rake++)
-        before += s->totals[rake];
-    return before;
+    for (int digit = self.local_id; digit < (1 << a->bits) + SCAN_COLUMNS; digit += GROUP)
+        counts[digit] = ((LOCAL u32 *)self.shared)[digit];
 }
 
-KERNEL(scan_tiles, ScanArgs) {
-    GLOBAL u32 *data = AT(u32, a->data.at);
-    i64 first = self.id * SORT_ITEMS;
-    u32 x[SORT_ITEMS], sum = 0;
-    UNROLL
-    for (int k = 0; k < SORT_ITEMS; k++) {
-        x[k] = first + k < a->n ? data[first + k] : 0;
-        sum += x[k];
+/* The first pass. Wide keys are taken to descend. */
+KERNEL(count_keys, SortArgs) {
+    LOCAL u32 *counts = (LOCAL u32 *)self.shared, *lows = counts + COUNTS_PITCH;
+    u32 first = (u32)self.group * SORT_TILE + self.local_id, last = (u32)a->n - 1;
+    i64 key[SORT_ITEMS];
+    FOR_ITEMS(k) {
+        key[k] = first + k * GROUP < last ? first + k * GROUP : last;
     }
-    u32 before = scan_group(sum, (LOCAL ScanShared *)self.shared, self);
-    UNROLL
-    for (int k = 0; k < SORT_ITEMS; k++) {
-        if (first + k < a->n)
-            data[first + k] = before;
-        before += x[k];
+    look_up(a->index.list, key);
+    look_up(a->index.list, key + BATCH);
+    if (self.local_id == 0)
+        lows[0] = first ? (u32)key_of(a->index, integer_at(a->index.list, first - 1)) : 0;
+    u32 bad = 0;
+    FOR_ITEMS(k) {
+        key[k] = first + k * GROUP <= last ? key_of(a->index, key[k]) : -1;
+        bad |= (u32)(key[k] == a->index.rows) << k;
+        lows[1 + self.local_id + k * GROUP] = (u32)key[k];
     }
-    if (a->totals.buffer && self.local_id == GROUP - 1)
-        AT(u32, a->totals.at)[self.group] = before;
-}
-
-KERNEL(add_totals, ScanArgs) {
-    FOR_EACH (i, a->n) {
-        AT(u32, a->data.at)[i] += AT(u32, a->totals.at)[i / SORT_TILE];
+    if (bad && a->index.bounds != BOUNDS_SKIP)
+        note_bad(a->fault, first + lowest_bit(bad) * GROUP);
+    clear_counts(self);
+    bool wide = a->is_wide, descends = wide;
+    FOR_ITEMS(k) {
+        store_key(address_in(a->keys, first, wide), k * GROUP, (u64)key[k], wide);
+        local_add_u32(&counts[(u32)key[k] & ((1u << a->bits) - 1)], 1);
+        descends |= (u32)key[k] < lows[self.local_id + k * GROUP];
     }
-}
-
-/* The digits of keys local_id, local_id + GROUP, ... of the tile. Past the end they are the
- * highest, which a stable sort leaves last. */
-INLINE void load_digits(const SortArgs *a, Thread self, u32 *digit) {
-    UNROLL
-    for (int batch = 0; batch < SORT_ITEMS; batch += BATCH) {
-        i64 first = self.group * SORT_TILE + batch * GROUP + self.local_id;
-        i64 key[BATCH];
-        UNROLL
-        for (int k = 0; k < BATCH; k++)
-            key[k] = least(first + k * GROUP, a->n - 1);
-        look_up(a->keys, key);
-        UNROLL
-        for (int k = 0; k < BATCH; k++)
-            digit[batch + k] = (first + k * GROUP < a->n ? (u32)(key[k] >> a->shift) : ~0u) &
-                               ((1u << a->bits) - 1);
-    }
+    if (descends)
+        local_add_u32(&counts[1 << a->bits], 1);
+    write_counts(a, self);
 }
 
 KERNEL(count_digits, SortArgs) {
-    LOCAL u32 *counts = (LOCAL u32 *)self.shared;
-    u32 digit[SORT_ITEMS];
-    load_digits(a, self, digit);
-    for (int d = self.local_id; d < DIGITS; d += GROUP)
-        counts[d] = 0;
-    group_barrier();
-    UNROLL
-    for (int k = 0; k < SORT_ITEMS; k++) {
-        if (self.group * SORT_TILE + k * GROUP + self.local_id < a->n)
-            local_add_u32(&counts[digit[k]], 1);
+    u32 first = (u32)self.group * SORT_TILE + self.local_id, digit[SORT_ITEMS];
+    if (a->is_wide) {
+        FOR_ITEMS(k) {
+            digit[k] =
+                digit_of(a, load_key(address_in(a->keys, first, true), k * GROUP, true), true);
+        }
+    } else {
+        bool needless = is_needless(a);
+        FOR_ITEMS(k) {
+            digit[k] =
+                needless
+                    ? 0
+                    : digit_of(a, load_key(address_in(a->keys, first, false), k * GROUP, false),
+                               false);
+        }
     }
-    group_barrier();
-    for (int d = self.local_id; d < 1 << a->bits; d += GROUP)
-        AT(u32, a->counts.at)[d * a->tiles + self.group] = counts[d];
+    clear_counts(self);
+    FOR_ITEMS(k) {
+        local_add_u32((LOCAL u32 *)self.shared + digit[k], 1);
+    }
+    write_counts(a, self);
 }
 
+/* Of a column's counts in SCAN_BATCH tiles, those before `end`. */
+INLINE u32 load_counts(const SortArgs *a, int column, i32 first, i32 end, u32 *count) {
+    const GLOBAL u32 *counts = words_of(a->counts) + (i64)first * COUNTS_PITCH + column;
+    u32 sum = 0;
+    UNROLL
+    for (int k = 0; k < SCAN_BATCH; k++)
+        count[k] = k < end - first ? counts[k * COUNTS_PITCH] : 0;
+    UNROLL
+    for (int k = 0; k < SCAN_BATCH; k++)
+        sum += count[k];
+    return sum;
+}
+
+/* One work-group, SCAN_COLUMNS columns; one thread, a stretch of the tiles. The totals follow. */
+KERNEL(scan_counts, SortArgs) {
+    const int stretches = GROUP / SCAN_COLUMNS;
+    LOCAL u32 *sums = (LOCAL u32 *)self.shared;
+    int column = (int)self.group * SCAN_COLUMNS + self.local_id % SCAN_COLUMNS;
+    int stretch = self.local_id / SCAN_COLUMNS;
+    i32 tiles = is_needless(a) ? 0 : (i32)a->tiles, each = (tiles + stretches - 1) / stretches;
+    i32 begin = stretch * each, end = begin + each < tiles ? begin + each : tiles;
+    u32 count[SCAN_BATCH], sum = 0;
+    for (i32 first = begin; first < end; first += SCAN_BATCH)
+        sum += load_counts(a, column, first, end, count);
+    sums[self.local_id] = sum;
+    group_barrier();
+    u32 before = 0;
+    UNROLL
+    for (int i = 0; i < stretches; i++)
+        before += i < stretch ? sums[i * SCAN_COLUMNS + self.local_id % SCAN_COLUMNS] : 0;
+    GLOBAL u32 *counts = words_of(a->counts) + column;
+    if (stretch == stretches - 1)
+        counts[a->tiles * COUNTS_PITCH] = before + sum;
+    for (i32 first = begin; first < end; first += SCAN_BATCH) {
+        if (each > SCAN_BATCH)
+            load_counts(a, column, first, end, count);
+        UNROLL
+        for (int k = 0; k < SCAN_BATCH; k++) {
+            if (k < end - first)
+                (counts + (i64)first * COUNTS_PITCH)[k * COUNTS_PITCH] = before;
+            before += count[k];
+        }
+    }
+}
+
+/* The counts of this thread's digits in the tiles before this one, and in all. Returns the
+ * descents. */
+INLINE u32 find_counts(const SortArgs *a, Thread self, u32 *before, u32 *all) {
+    const GLOBAL u32 *counts = words_of(a->counts);
+    int digits = 1 << a->bits, tiles = (int)a->tiles, tile = (int)self.group;
+    int own = self.local_id * OWN_DIGITS;
+    if (a->is_scanned) {
+        const GLOBAL u32 *earlier = counts + (i64)tile * COUNTS_PITCH,
+                         *totals = counts + (i64)tiles * COUNTS_PITCH;
+        FOR_OWN_DIGITS(k) {
+            before[k] = own + k < digits ? earlier[own + k] : 0;
+            all[k] = own + k < digits ? totals[own + k] : 0;
+        }
+        return totals[digits];
+    }
+    u32 descents = 0;
+    FOR_OWN_DIGITS(k) {
+        before[k] = all[k] = 0;
+    }
+    for (int first = 0; first < tiles; first += DEEP_BATCH, counts += DEEP_BATCH * COUNTS_PITCH) {
+        UNROLL
+        for (int t = 0; t < DEEP_BATCH; t++) {
+            bool exists = t < tiles - first;
+            descents += exists ? (counts + digits)[t * COUNTS_PITCH] : 0;
+            FOR_OWN_DIGITS(k) {
+                u32 count = exists && own + k < digits ? (counts + own)[t * COUNTS_PITCH + k] : 0;
+                before[k] += t < tile - first ? count : 0;
+                all[k] += count;
+            }
+        }
+    }
+    return descents;
+}
+
+/* A word holds the counters of two digits. */
 typedef struct {
-    u32 entries[SORT_TILE + SORT_TILE / 32];  /* digit << 16 | place in the tile */
-    u16 counters[(ROUND_DIGITS + 2) * GROUP]; /* by digit, then by thread */
-    u32 offsets[DIGITS];                      /* from a sorted place to the output */
-    ScanShared scan;
+    u32 shifts[DIGITS]; /* from a sorted place in the tile to the output */
+    union {
+        u32 pairs[TEAMS][DIGITS / 2];
+        struct {
+            u16 counters[TEAMS][DIGITS];
+            u16 digits[SORT_TILE]; /* where a team is no warp */
+        } ranking;
+        struct {
+            u32 low[SORT_TILE], payload[SORT_TILE];
+            u32 high[SORT_TILE]; /* it has room for these only if the keys are wide */
+        } sorted;
+    } u;
 } SortShared;
-ASSERT_FITS(SortShared, SORT_LOCAL_BYTES(GROUP));
+ASSERT_FITS(SortShared, SORT_LOCAL_BYTES(GROUP, 1) - SCAN_LOCAL_BYTES(GROUP));
 
-/* Both tables are padded, so that threads that walk their own stretches use different banks. */
-INLINE int entry_slot(int place) {
-    return place + place / 32;
+#ifdef WARP
+#define team_barrier warp_barrier
+#else
+#define team_barrier group_barrier
+#endif
+
+/* A bit for each thread of the team whose digit is this one. */
+INLINE u32 peers_of(u32 digit, const LOCAL u16 *digits) {
+#ifdef WARP
+    u32 peers = ~0u;
+    UNROLL
+    for (int bit = 0; bit < GPU_DIGIT_BITS; bit++)
+        peers &= threads_that_agree(digit & 1u << bit);
+    (void)digits;
+#else
+    u32 peers = 0;
+    for (int i = 0; i < TEAM; i++)
+        peers |= (u32)(digits[i] == digit) << i;
+#endif
+    return peers;
 }
 
-INLINE int counter_slot(int counter) {
-    return counter + counter / ROUND_DIGITS * 2;
+/* Sets each entry's rank among its team's entries of that digit, and counts those. */
+INLINE void rank_in_teams(Thread self, LOCAL SortShared *s, const u32 *digit, u32 *rank) {
+    u32 team = (u32)self.local_id / TEAM, member = (u32)self.local_id % TEAM;
+    LOCAL u16 *counters = s->u.ranking.counters[team];
+    LOCAL u16 *digits = s->u.ranking.digits + team * (TEAM * SORT_ITEMS);
+    UNROLL
+    for (int i = 0; i < DIGITS / 2; i += TEAM)
+        s->u.pairs[team][member + i] = 0;
+#ifndef WARP
+    FOR_ITEMS(k) {
+        digits[k * TEAM + member] = (u16)digit[k];
+    }
+#endif
+    FOR_ITEMS(k) {
+        team_barrier();
+        u32 peers = peers_of(digit[k], digits + k * TEAM);
+        rank[k] = counters[digit[k]] + count_bits(peers & ((1u << member) - 1));
+        team_barrier();
+        if (peers >> member == 1)
+            counters[digit[k]] = (u16)(rank[k] + 1);
+    }
+    group_barrier();
 }
 
-/* Sorts the tile's entries, stably, by ROUND_BITS bits from `shift` on. */
-INLINE void sort_round(LOCAL SortShared *s, int shift, Thread self) {
-    u32 entry[SORT_ITEMS];
-    int counter[SORT_ITEMS], rank[SORT_ITEMS];
+/* Makes each counter the place in the tile where its entries begin, and sets the shifts. One
+ * thread, OWN_DIGITS neighbouring digits. */
+INLINE void place_digits(Thread self, LOCAL SortShared *s, const u32 *before, const u32 *all) {
+    int own = self.local_id * (OWN_DIGITS / 2);
+    u32 sums[OWN_DIGITS / 2], in_tile = 0, in_all = 0, unused;
     UNROLL
-    for (int d = 0; d < ROUND_DIGITS; d++)
-        s->counters[counter_slot(d * GROUP + self.local_id)] = 0;
+    for (int k = 0; k < OWN_DIGITS / 2; k++) {
+        sums[k] = 0;
+        UNROLL
+        for (int team = 0; team < TEAMS; team++)
+            sums[k] += s->u.pairs[team][own + k];
+        in_tile += (sums[k] & 0xffff) + (sums[k] >> 16);
+        in_all += all[2 * k] + all[2 * k + 1];
+    }
+    u32 place = scan_group(in_tile, &unused, self), start = scan_group(in_all, &unused, self);
     UNROLL
-    for (int k = 0; k < SORT_ITEMS; k++) {
-        entry[k] = s->entries[entry_slot(self.local_id * SORT_ITEMS + k)];
-        counter[k] =
-            counter_slot((int)(entry[k] >> shift & (ROUND_DIGITS - 1)) * GROUP + self.local_id);
-        rank[k] = s->counters[counter[k]]++;
+    for (int k = 0; k < OWN_DIGITS / 2; k++) {
+        u32 second = place + (sums[k] & 0xffff), places = place | second << 16;
+        s->shifts[2 * (own + k)] = start + before[2 * k] - place;
+        s->shifts[2 * (own + k) + 1] = start + all[2 * k] + before[2 * k + 1] - second;
+        start += all[2 * k] + all[2 * k + 1];
+        place = second + (sums[k] >> 16);
+        UNROLL
+        for (int team = 0; team < TEAMS; team++) {
+            u32 counts = s->u.pairs[team][own + k];
+            s->u.pairs[team][own + k] = places;
+            places += counts;
+        }
     }
     group_barrier();
-    LOCAL u16 *own = s->counters + counter_slot(self.local_id * ROUND_DIGITS);
-    u32 counts[ROUND_DIGITS], sum = 0;
-    UNROLL
-    for (int i = 0; i < ROUND_DIGITS; i++)
-        sum += counts[i] = own[i];
-    u32 before = scan_group(sum, &s->scan, self);
-    UNROLL
-    for (int i = 0; i < ROUND_DIGITS; i++) {
-        own[i] = (u16)before;
-        before += counts[i];
+}
+
+INLINE void load_payload(const SortArgs *a, u32 first, u32 *payload) {
+    const GLOBAL u32 *from = words_of(a->payload) + first;
+    int present = a->payload.buffer ? (int)(a->n - first) : 0;
+    FOR_ITEMS(k) {
+        payload[k] = k * TEAM < present ? from[k * TEAM] : first + k * TEAM;
+    }
+}
+
+INLINE void sort_tile(const SortArgs *a, Thread self, const u64 *key, u32 first, const u32 *before,
+                      const u32 *all, bool wide) {
+    LOCAL SortShared *s = AFTER_SCAN(SortShared, self);
+    u32 digit[SORT_ITEMS], place[SORT_ITEMS];
+    FOR_ITEMS(k) {
+        digit[k] = digit_of(a, key[k], wide);
+    }
+    rank_in_teams(self, s, digit, place);
+    u32 payload[SORT_ITEMS];
+    load_payload(a, first, payload);
+    place_digits(self, s, before, all);
+    FOR_ITEMS(k) {
+        place[k] += s->u.ranking.counters[(u32)self.local_id / TEAM][digit[k]];
     }
     group_barrier();
-    UNROLL
-    for (int k = 0; k < SORT_ITEMS; k++)
-        s->entries[entry_slot(s->counters[counter[k]] + rank[k])] = entry[k];
+    FOR_ITEMS(k) {
+        s->u.sorted.low[place[k]] = (u32)key[k];
+        s->u.sorted.payload[place[k]] = payload[k];
+        if (wide)
+            s->u.sorted.high[place[k]] = (u32)(key[k] >> 32);
+    }
     group_barrier();
+    FOR_ITEMS(k) {
+        int own = k * GROUP + self.local_id;
+        u64 sorted = s->u.sorted.low[own] | (wide ? (u64)s->u.sorted.high[own] << 32 : 0);
+        u32 to = s->shifts[digit_of(a, sorted, wide)] + own;
+        store_key(address_in(a->keys_out, to, wide), 0, sorted, wide);
+        words_of(a->payload_out)[to] = s->u.sorted.payload[own];
+    }
+#ifndef WARP
+    group_barrier(); /* for PoCL, as some work-groups skip the barriers above */
+#endif
+}
+
+/* A thread's entries lie TEAM apart. */
+INLINE void move_tile(const SortArgs *a, Thread self, bool wide) {
+    u32 id = (u32)self.local_id;
+    u32 first = (u32)self.group * SORT_TILE + id / TEAM * (TEAM * SORT_ITEMS) + id % TEAM;
+    u32 before[OWN_DIGITS], all[OWN_DIGITS];
+    u64 key[SORT_ITEMS];
+    bool needless = is_needless(a);
+    FOR_ITEMS(k) {
+        key[k] = needless ? 0 : load_key(address_in(a->keys, first, wide), k * TEAM, wide);
+    }
+    u32 descents = find_counts(a, self, before, all) | (a->shift > 0);
+    if (a->shift == 0 && self.id == 0)
+        words_of(a->was_sorted)[0] = descents == 0;
+    if (!wide && descents == 0) {
+        u32 payload[SORT_ITEMS];
+        load_payload(a, first, payload);
+        FOR_ITEMS(k) {
+            AT(u32, address_in(a->last_keys, first, false))[k * TEAM] = (u32)key[k];
+            AT(u32, address_in(a->last_payload, first, false))[k * TEAM] = payload[k];
+        }
+    }
+    if (descents > 0 && !needless)
+        sort_tile(a, self, key, first, before, all, wide);
 }
 
 KERNEL(move_keys, SortArgs) {
-    LOCAL SortShared *s = (LOCAL SortShared *)self.shared;
-    u32 entry[SORT_ITEMS];
-    load_digits(a, self, entry);
-    UNROLL
-    for (int k = 0; k < SORT_ITEMS; k++)
-        s->entries[entry_slot(k * GROUP + self.local_id)] =
-            entry[k] << 16 | (k * GROUP + self.local_id);
-    for (int d = self.local_id; d < 1 << a->bits; d += GROUP)
-        s->offsets[d] = AT(u32, a->counts.at)[d * a->tiles + self.group];
-    group_barrier();
-    for (int shift = 0; shift < a->bits; shift += ROUND_BITS)
-        sort_round(s, 16 + shift, self);
+    move_tile(a, self, false);
+}
 
-    UNROLL
-    for (int k = 0; k < SORT_ITEMS; k++) {
-        int place = k * GROUP + self.local_id;
-        entry[k] = s->entries[entry_slot(place)];
-        if (place > 0 && s->entries[entry_slot(place - 1)] >> 16 != entry[k] >> 16)
-            s->offsets[entry[k] >> 16] -= place;
-    }
-    group_barrier();
-    i64 key[SORT_ITEMS];
-    u32 payload[SORT_ITEMS];
-    UNROLL
-    for (int k = 0; k < SORT_ITEMS; k++) {
-        key[k] = least(self.group * SORT_TILE + (entry[k] & 0xffff), a->n - 1);
-        payload[k] = AT(u32, a->payload.at)[key[k]];
-    }
-    look_up(a->keys, key);
-    look_up(a->keys, key + BATCH);
-    UNROLL
-    for (int k = 0; k < SORT_ITEMS; k++) {
-        u32 place = k * GROUP + self.local_id;
-        u32 to = s->offsets[entry[k] >> 16] + place;
-        if (self.group * SORT_TILE + place < a->n) {
-            put_integer(a->keys_out, to, key[k]);
-            AT(u32, a->payload_out.at)[to] = payload[k];
-        }
-    }
+KERNEL(move_wide_keys, SortArgs) {
+    move_tile(a, self, true);
 }

@@ -1,0 +1,61 @@
+/* The kernel that runs a Chain. It follows the kernel text, whose bodies it calls. */
+
+INLINE void await(const u32 *finished, u32 wanted) {
+#if __CUDA_ARCH__ >= 700
+    for (u32 seen;; __nanosleep(min(wanted - seen, 500u))) { /* polls slow the counting down */
+        asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(seen) : "l"(finished) : "memory");
+        if (seen >= wanted)
+            return;
+    }
+#else
+    while (peek_u32(finished) < wanted) {
+    }
+    __threadfence();
+#endif
+}
+
+/* The last block brings the count back to 0. */
+INLINE void finish(u32 *finished, bool is_awaited) {
+#if __CUDA_ARCH__ >= 700
+    if (is_awaited)
+        asm volatile("fence.acq_rel.gpu;" ::: "memory");
+#else
+    __threadfence();
+#endif
+    atomicInc(finished, gridDim.x - 1);
+}
+
+#define STEP_CASE(name, module, Args)                                                              \
+    case KERNEL_##name:                                                                            \
+        name##_body(reinterpret_cast<const Args *>(chain.words + step.word), self);                \
+        break;
+
+static __global__
+__launch_bounds__(GROUP, 3) void KERNEL_NAME(chain)(const __grid_constant__ Chain chain) {
+    int number = 0;
+    UNROLL
+    for (int i = 1; i < CHAIN_STEPS; i++)
+        number += blockIdx.x >= chain.firsts[i];
+    Step step = chain.steps[number];
+    Thread self = thread_of(blockIdx.x - chain.firsts[number], step.blocks);
+    follow_earlier_kernels();
+#ifdef ELEMENT
+    if (ends_chain(reinterpret_cast<const SumArgs *>(chain.words)))
+        return;
+#endif
+    if (step.waits_for) {
+        if (threadIdx.x == 0)
+            await(chain.finished, step.waits_for);
+        __syncthreads();
+    }
+    switch (step.kernel) {
+#ifdef ELEMENT
+        CHAINED_LEVELS(STEP_CASE)
+#else
+        CHAINED_INDEX_KERNELS(STEP_CASE)
+#endif
+    }
+    __syncthreads();
+    if (threadIdx.x == 0)
+        finish(chain.finished, chain.firsts[number] + step.blocks < gridDim.x);
+}

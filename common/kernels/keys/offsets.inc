@@ -1,0 +1,48 @@
+/* Keys from offsets. */
+
+#define OFFSET_STEP (SHAPE_GPU ? 8 : 256)
+
+/* How many of the offsets are at most `entry`. Bad ones give some number within their length. */
+INLINE i64 offsets_up_to(const OffsetArgs *a, i64 entry, i64 low) {
+    i64 high = a->rows + 1;
+    if (low + 1 < high && integer_at(a->offsets, low + 1) > entry)
+        high = low + 1;
+    while (low < high) {
+        i64 middle = (low + high) >> 1;
+        if (integer_at(a->offsets, middle) <= entry)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+INLINE i64 least_offset(const OffsetArgs *a, i64 i) {
+    return i ? integer_at(a->offsets, i - 1) : 0;
+}
+
+/* One item, one offset to check; and then one step of entries. */
+KERNEL(expand_offsets, OffsetArgs) {
+    FOR_EACH (i, a->rows + 1) {
+        i64 offset = integer_at(a->offsets, i);
+        if (offset < least_offset(a, i) || offset > a->n)
+            note_bad(a->fault, i);
+    }
+    FOR_EACH (step, (a->n + OFFSET_STEP - 1) / OFFSET_STEP) {
+        i64 passed = 0, next = 0, end = least((step + 1) * OFFSET_STEP, a->n);
+        for (i64 entry = step * OFFSET_STEP; entry < end; entry++) {
+            if (entry >= next) {
+                passed = offsets_up_to(a, entry, passed);
+                next = passed > a->rows ? a->n : integer_at(a->offsets, passed);
+            }
+            put_integer(a->keys, entry, passed ? passed - 1 : a->rows);
+        }
+    }
+}
+
+KERNEL(raise_bad_offset, OffsetArgs) {
+    i64 i = self.id == 0 ? take_first_bad(a->fault) : -1;
+    if (i >= 0)
+        raise_fault(a->fault, FAULT_OFFSET,
+                    fault_of(a->names, -1, i, integer_at(a->offsets, i), least_offset(a, i), a->n));
+}

@@ -1,0 +1,26 @@
+/* Lists that are made from a plan's keys, or from segments. */
+
+/* One item, one key that a plan keeps in input order. After a fault all are skipped. */
+KERNEL(keep_keys, KeepArgs) {
+    bool empty = failed(a->fault);
+    FOR_EACH (i, a->n) {
+        put_integer(a->kept, i, empty ? a->rows : integer_at(a->keys, i));
+    }
+}
+
+KERNEL(zero_list, ListingArgs) {
+    i64 rows = failed(a->fault) ? 0 : a->segments.rows;
+    FOR_EACH (key, rows) {
+        put_integer(a->out, key, 0);
+    }
+}
+
+/* One item, one segment: writes its size, or its number + 1, at its key. */
+KERNEL(list_segments, ListingArgs) {
+    const GLOBAL u32 *offsets = words_of(a->segments.offsets);
+    i64 segments = failed(a->fault) ? 0 : words_of(a->segments.counts)[0];
+    FOR_EACH (segment, segments) {
+        put_integer(a->out, integer_at(a->segments.keys, segment),
+                    a->writes_sizes ? offsets[segment + 1] - offsets[segment] : segment + 1);
+    }
+}

@@ -1,0 +1,46 @@
+/* The first level of narrow rows: a work-group loads a tile's addends into local memory, and its
+ * threads sum the runs there. */
+#include "common/reduce_by_key/paths.h"
+
+#define THREAD_BYTES (STAGED_BYTES * 31 / 32) /* less the gaps */
+#define MOST_ELEMENTS 32                      /* of a row */
+#define WAVES 4
+
+/* Its last run may end beyond a tile. */
+static i64 most_positions(const Call *call, const Reduction *r) {
+    i64 size = larger(size_of(accumulator_of(r->values.dtype)), 4);
+    return ((i64)call->tuning->group * THREAD_BYTES / size / width_of(r) - RUN) / RUN * RUN;
+}
+
+/* Rows of several elements are gathered as fast by a thread for each run and column, and many outer
+ * rows of single elements share the finding of their runs there. */
+Fit fit_staged(const Call *call, const Problem *p) {
+    if (most_positions(call, &p->r) <= 0)
+        return IMPOSSIBLE;
+    const Segments *known = p->index ? p->index->planned : p->segments;
+    bool is_in_order = known ? !known->order.buffer : p->index->is_sorted;
+    return preferred_if((is_in_order || width_of(&p->r) == 1) && width_of(&p->r) <= MOST_ELEMENTS &&
+                        (p->r.extents.outer == 1 || width_of(&p->r) > 1));
+}
+
+void run_staged(Call *call, Problem *p) {
+    SumArgs args = first_level(call, p, false);
+    const Reduction *r = &args.r;
+    Tiling *tiling = &args.tiling;
+    i64 n = args.segments.n, size = size_of(r->values.dtype), inner = r->extents.inner;
+    tiling->inner = divider(inner);
+    tiling->width = (i32)width_of(r);
+    bool is_flat = !args.segments.order.buffer && !r->take.buffer && !r->weights.buffer &&
+                   call->packs && r->extents.mid == 1 && (inner == 1 || r->values.inner == size) &&
+                   r->values.row == inner * size && (r->values.at | (u64)r->values.outer) % 16 == 0;
+    i64 share = larger(n * r->extents.outer / ((i64)call->tuning->units * WAVES),
+                       (i64)call->tuning->group / tiling->width);
+    tiling->positions = (i32)smaller(most_positions(call, r), round_up(larger(share, 1), RUN));
+    tiling->tiles = divider(ceil_div(n, tiling->positions));
+    i64 addends = (i64)(tiling->positions + RUN) * tiling->width;
+    LAUNCH_SHARING(
+        call, is_flat ? KERNEL_sum_staged_flat : KERNEL_sum_staged_single, r->values.dtype, args,
+        tiling->tiles.by * r->extents.outer,
+        (size_t)((addends + addends / 32) * larger(size_of(accumulator_of(r->values.dtype)), 4)));
+    reduce_later_levels(call, &args);
+}
