@@ -132,6 +132,7 @@ def figures(tables: list[Table], judged: bool = True) -> str:
     rows = [
         [x.subject, x.measure, _number(x.value) or "not timed", x.target, "yes" if x.met else "no"]
         for x in targets.figures(tables)
+        if judged or targets.SLACK not in x.measure
     ]
     header, *rows = (row[: 5 if judged else 3] for row in [_FIGURE_COLUMNS, *rows])
     return _grid(header, rows, labels=2)

@@ -10,6 +10,8 @@ ADDENDS_A_ROW = 8
 WIDTHS = (1, 2, 3, 4, 7, 8, 16, 17, 32, 33, 64, 100, 127, 128, 255, 1000, 1024, 4095, 8191, 8192)
 FEW_WIDTHS = (1, 3, 17, 64, 1000, 8192)
 SIZES = (0.1, 1, 10)
+THRESHOLDS = (2**11, 2**15, 2**19, 2**23)
+"""Of entries, beyond which a sum is launched or sorted in another way."""
 
 
 def _lines(elements: float, width: int) -> int:
@@ -44,6 +46,14 @@ def _scatters(elements: float) -> Iterator[Case]:
             yield _scatter(elements * size, f"sizes at width {width}", f"{size}x, width", width)
 
 
+def _lengths(elements: float) -> Iterator[Case]:
+    for width in (1, 16, 128):
+        for edge in (x for x in THRESHOLDS if x * width <= 2 * elements):
+            for n in (edge - edge // 32, edge + edge // 32):
+                extents: dict[str, Any] = {"n": n, "width": width, "rows": n // ADDENDS_A_ROW}
+                yield Case("index_add", f"{n:,} entries, width {width}", "lengths", **extents)
+
+
 def _merges(elements: float) -> Iterator[Case]:
     for inputs, width in [*((4, width) for width in FEW_WIDTHS), (2, 64), (256, 64)]:
         stored = _lines(elements / inputs, max(width, 16))
@@ -74,5 +84,5 @@ def _sketches(elements: float) -> Iterator[Case]:
 
 
 def sweep_cases(scale: float) -> list[Case]:
-    families = (_scatters, _merges, _reductions, _sketches)
+    families = (_scatters, _lengths, _merges, _reductions, _sketches)
     return [case for family in families for case in family(ELEMENTS * scale)]

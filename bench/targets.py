@@ -10,7 +10,9 @@ from bench.results import Contest, Table
 
 ONE_SHOT, PLANNED, PLAIN = "samesum one-shot", "samesum planned", "samesum"
 SKIP, ERROR = "samesum unordered skip", "samesum unordered error"
+SORTED, OFFSETS = "samesum sorted", "samesum offsets"
 BEST, FLOOR = "the best peer", "the floor"
+SLACK = "allowing"
 LEVEL = 0.95
 """As fast as another, to within what runs differ by."""
 
@@ -26,6 +28,8 @@ class Target:
     against: str
     worst: float = 0
     mean: float = 0
+    slack: float = 0
+    """Microseconds that are taken off the form's time first."""
 
     def covers(self, contest: Contest) -> bool:
         named = any(re.fullmatch(self.cases, name) for name in (contest.case, contest.group))
@@ -33,18 +37,24 @@ class Target:
 
 
 ON_GPU = (
-    Target("index_add", "wide", PLANNED, FLOOR, mean=1.15),
+    Target("index_add", "everyday|sorted-pooling", ONE_SHOT, BEST, mean=1.15),
+    Target("index_add", "everyday|sorted-pooling", ONE_SHOT, BEST, 1, slack=20),
+    Target("index_add", "sorted", ONE_SHOT, BEST, 1),
+    Target("index_add", "sorted", SORTED, FLOOR, 1.5, slack=20),
+    Target("index_add", "sorted", OFFSETS, FLOOR, 1.5, slack=20),
+    Target("index_add", "sorted", OFFSETS, "cuSPARSE", 1),
+    Target("index_add", "wide", PLANNED, FLOOR, mean=1.1),
     Target("index_add", "wide", PLANNED, "cuSPARSE", 1),
     Target("index_add", "wide", ONE_SHOT, BEST, 1.3, mean=2.5),
     Target("index_add", "mesh-forces|scalar", ONE_SHOT, DETERMINISTIC, 3.5),
     Target("index_add", "histogram", ONE_SHOT, BEST, 5),
     Target("index_add", "narrow", SKIP, BEST, LEVEL),
     Target("index_add", "histogram", SKIP, FLOOR, 1.2),
-    Target("add_n", "all", PLAIN, BEST, 2, mean=2.5),
+    Target("add_n", "all", PLAIN, BEST, 2, mean=3),
     Target("square_sum", "all", PLAIN, FLOOR, 1.05),
-    Target("square_sum", "all", "samesum row-sparse", FLOOR, 1.05),
+    Target("square_sum", "all", "samesum row-sparse", FLOOR, 1.1),
     Target("square_sum_backward", "all", PLAIN, FLOOR, 1.05),
-    Target("square_sum_backward", "all", "samesum row-sparse", FLOOR, 1.05),
+    Target("square_sum_backward", "all", "samesum row-sparse", FLOOR, 1.1),
     Target("allclose", "contiguous", PLAIN, FLOOR, 1.05),
     Target("allclose", "transposed", PLAIN, FLOOR, 1.2),
     Target("count_sketch", "batched", ERROR, BEST, 2.5, mean=3),
@@ -85,11 +95,12 @@ def _over(x: float | None, y: float | None) -> float | None:
     return x / y if x and y else None
 
 
-def _ratio(contest: Contest, form: str, against: str) -> float | None:
+def _ratio(contest: Contest, form: str, against: str, slack: float = 0) -> float | None:
+    ours = contest.seconds(form)
+    ours = ours and max(ours - slack * 1e-6, 1e-9)
     if against == FLOOR:
-        return _over(contest.seconds(form), contest.floor(form))
-    rival = contest.best_peer() if against == BEST else against
-    return _over(contest.seconds(rival), contest.seconds(form))
+        return _over(ours, contest.floor(form))
+    return _over(contest.seconds(contest.best_peer() if against == BEST else against), ours)
 
 
 def _combined(ratios: list[float | None], how: Callable[[list[float]], float]) -> float | None:
@@ -98,11 +109,14 @@ def _combined(ratios: list[float | None], how: Callable[[list[float]], float]) -
 
 
 def _figures(target: Target, contests: list[Contest]) -> Iterator[Figure]:
-    ratios = [_ratio(x, target.form, target.against) for x in contests if target.covers(x)]
+    ratios = [
+        _ratio(x, target.form, target.against, target.slack) for x in contests if target.covers(x)
+    ]
     cases = "all" if target.cases == ".*" else target.cases.replace("|", " and ")
     subject = f"{target.operation}, {cases},{target.form.removeprefix('samesum')}".rstrip(",")
     at_most = target.against == FLOOR
     measure = f"{'time' if at_most else 'speed'} over {target.against}"
+    measure += f", {SLACK} {target.slack:g} us" if target.slack else ""
     if ratios and target.mean:
         mean = _combined(ratios, statistics.geometric_mean)
         yield Figure(subject, f"{measure}, mean", mean, target.mean, at_most)

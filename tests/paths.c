@@ -24,6 +24,8 @@ static const route paths[] = {
     {"last_axis_atomics", GPU, CASE_COUNT_SKETCH, {43, 1100, 1, 300}},
     {"local_atomics", GPU, CASE_INDEX_ADD, {1, 3000, 3, 100}},
     {"global_atomics", GPU, CASE_INDEX_ADD, {1, 3000, 3, 9000}},
+    {"plain", CPU, CASE_INDEX_ADD, {1, 3000, 3, 100}},
+    {"plain", CPU, CASE_INDEX_ADD, {1, 70000, 1, 100}},
     {"trees", CPU, CASE_INDEX_ADD, {1, 3000, 2, 20}},
     {"payload", CPU, CASE_INDEX_ADD, {1, 5000, 1, 6000}},
     {"slabs", BOTH, CASE_COUNT_SKETCH, {171, 2100, 1, 300}},
@@ -66,16 +68,16 @@ static const route kernels[] = {
 
 enum { CASES_FOR_EACH_DTYPE = 2, MOST_DRAWS = 200 };
 
-/* Only an unordered sum can use atomics, so no time is spent on the others. */
-static bool needs_atomics(const route *r) {
-    return strstr(r->name, "atomics") || strcmp(r->name, "late_check") == 0;
+/* Only an unordered sum can take these paths, so no time is spent on the others. */
+static bool is_unordered(const route *r) {
+    return strstr(r->name, "atomics") || strstr("late_check plain", r->name);
 }
 
 static void reach(const char *kind, const route *r, samesum_dtype dtype, bool forgets) {
     int reached = 0;
     for (int draw = 0; draw < MOST_DRAWS && reached < CASES_FOR_EACH_DTYPE; draw++) {
         test_case *c = case_create_sized(case_seed(r->operation, dtype, 0, draw), r->sizes);
-        if (needs_atomics(r) && c->options.ordered) {
+        if (is_unordered(r) && c->options.ordered) {
             case_free(c);
             continue;
         }
@@ -101,7 +103,7 @@ static void reach_each(const char *kind, const route *routes, int count, const c
             tried.sizes.length = 400, tried.sizes.rows = 300;
         trace_with(switches);
         for (int i = 0; i < LENGTH_OF(dtypes) && r->on & shape; i++) {
-            if (dtypes[i] == SAMESUM_BF16 ? !needs_atomics(r)
+            if (dtypes[i] == SAMESUM_BF16 ? !is_unordered(r)
                                           : i == 0 || strcmp(r->name, "payload") != 0)
                 reach(kind, &tried, dtypes[i], true);
         }

@@ -75,6 +75,8 @@
 #include "scatter/atomics_gpu.inc"
 #endif
 #include "scatter/last_axis_gpu.inc"
+#elif defined(MODULE_SCATTER)
+#include "scatter/plain_cpu.inc"
 #endif
 
 #ifdef MODULE_MAP

@@ -224,14 +224,14 @@ typedef struct {
     Divider mid, inner;
     FaultNames names;
     i32 bounds;
-    i32 copies;      /* of a table in local memory; a power of two */
+    i32 copies;      /* of the table; in local memory, a power of two */
     Divider batches; /* of entries, in one outer row */
     Divider chunks;  /* work-groups for one outer row's local table */
     i64 chunk;       /* entries of each */
-    List trees;      /* on a CPU: a cell for each row of out, and then a table for each level */
+    List tables; /* on a CPU: the unfinished trees, or each thread's copy of the output */
     i64 cell_bits;
 } ScatterArgs;
-#define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, trees) Reduction_BUFFERS(X)
+#define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, tables) Reduction_BUFFERS(X)
 
 /* Each outer row of the output and of the values is contiguous. */
 typedef struct {

@@ -74,6 +74,8 @@
 #define CPU_KERNELS(X)                                                                             \
     X(sum_spans, SUM, SumArgs)                                                                     \
     X(sum_trees, SUM, ScatterArgs)                                                                 \
+    X(scatter_plainly, SCATTER, ScatterArgs)                                                       \
+    X(merge_tables, SCATTER, ScatterArgs)                                                          \
     X(map_spans, MAP, Map)                                                                         \
     X(reduce_spans, REDUCE, RowReduction)                                                          \
     X(compare_spans, COMPARE, CompareArgs)

@@ -108,6 +108,14 @@ INLINE void store_span(const State *x, Acc alpha, bool accumulate, u64 at, i64 a
     }
 }
 
+/* Cells of an unordered sum, with alpha in them. One that got nothing changes nothing. */
+INLINE void merge_span(const State *x, bool accumulate, u64 at, i64 apart, int n, int dtype) {
+    for (int i = 0; i < n; i++) {
+        if (!accumulate || x[i] != EMPTY_CELL)
+            store_element(x[i], 1, accumulate, at + i * apart, dtype);
+    }
+}
+
 INLINE void store_empty_span(bool accumulate, u64 at, i64 apart, int n, int dtype) {
     if (accumulate)
         return;

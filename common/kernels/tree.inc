@@ -65,9 +65,20 @@ INLINE State tree_of_octet(const State *x) {
     return combine(tree_of_four(x[0], x[1], x[2], x[3]), tree_of_four(x[4], x[5], x[6], x[7]));
 }
 
-/* Of 1 to RUN terms. It reads on to the end of their last octet, and selects rather than branches,
- * since no processor predicts the lengths of runs. */
+/* Of 1 to RUN terms. It may read all RUN, and selects rather than branches, since no processor
+ * predicts the lengths of runs. */
 INLINE State tree_of_terms(const State *x, int count) {
+#ifdef trees_of_octets
+    if (count > OCTET) {
+        State padded[RUN], trees[OCTET];
+        FOR_SPAN (i, RUN) {
+            State term = x[i];
+            padded[i] = i < count ? term : IDENTITY;
+        }
+        trees_of_octets(trees, padded);
+        return tree_of_octet(trees);
+    }
+#endif
     int whole = (count - 1) / OCTET;
     State last[OCTET], octets[RUN / OCTET];
     FOR_SPAN (i, OCTET) {

@@ -65,6 +65,7 @@ typedef uint64_t u64;
 #define MAX_AXES 16
 #define OCTET 8        /* addends that a CPU sums without a loop */
 #define SPAN_LEAST 6   /* elements of a row from which a CPU's vectors lie along it */
+#define PLAIN_WIDTH 15 /* elements of the widest rows that a CPU adds one by one, unordered */
 #define BLOCK_WIDTH 64 /* elements of the widest rows that a CPU maps several at a time */
 #define CACHE_LINE 64  /* bytes, on a CPU */
 

@@ -31,6 +31,7 @@ static const struct {
     {"last_axis_atomics", SCATTERING, fit_last_axis_atomics, run_last_axis_atomics},
     {"local_atomics", SCATTERING, fit_local_atomics, run_local_atomics},
     {"global_atomics", SCATTERING, fit_global_atomics, run_global_atomics},
+    {"plain", CPU_SHAPE | IN_INPUT_ORDER | UNORDERED, fit_plain, run_plain},
     {"trees", CPU_SHAPE | IN_INPUT_ORDER, fit_trees, run_trees},
     {"payload", IN_INPUT_ORDER, fit_payload, run_payload},
     {"slabs", INDEX, fit_slabs, run_slabs},
@@ -55,7 +56,7 @@ static unsigned at_hand(const Call *call, const Problem *p) {
         p->r.out.dtype == p->r.values.dtype &&
         (size == 4 || (size == 8 && !(call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64)));
     return (call->tuning->gpu_shape ? GPU_SHAPE : CPU_SHAPE) | (has_atomics ? ATOMICS : 0) |
-           (p->index ? INDEX : 0) | (p->index && !p->index->is_sorted ? UNSORTED : 0) |
+           (p->index ? INDEX : 0) | (p->index && !is_in_order(p) ? UNSORTED : 0) |
            (is_listed ? LISTED : 0) | (p->ordered ? 0 : UNORDERED);
 }
 

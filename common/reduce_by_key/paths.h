@@ -26,12 +26,20 @@ typedef Fit Applies(const Call *call, const Problem *p);
 typedef void Runs(Call *call, Problem *p);
 
 Applies fit_one_launch, fit_late_check, fit_last_axis_atomics, fit_local_atomics,
-    fit_global_atomics, fit_trees, fit_payload, fit_slabs, fit_tiles, fit_staged, fit_runs;
+    fit_global_atomics, fit_plain, fit_trees, fit_payload, fit_slabs, fit_tiles, fit_staged,
+    fit_runs;
 Runs run_one_launch, run_late_check, run_last_axis_atomics, run_local_atomics, run_global_atomics,
-    run_trees, run_payload, run_slabs, run_tiles, run_staged, run_runs;
+    run_plain, run_trees, run_payload, run_slabs, run_tiles, run_staged, run_runs;
 
 static inline i64 width_of(const Reduction *r) {
     return r->extents.mid * r->extents.inner;
+}
+
+/* Whether the segments' positions are the entries themselves. */
+static inline bool is_in_order(const Problem *p) {
+    if (p->index && !has_segments(p->index))
+        return p->index->is_sorted;
+    return !(p->index ? p->index->planned : p->segments)->order.buffer;
 }
 
 /* For the paths that read the keys in input order, by the index's own or by checked ones. */

@@ -15,7 +15,7 @@ Fit fit_payload(const Call *call, const Problem *p) {
     if (!has_segments(p->index))
         return preferred_if(p->index->n >=
                             (call->tuning->gpu_shape ? GPU_LEAST_ENTRIES : CPU_LEAST_ENTRIES));
-    return preferred_if(p->r.weights.buffer && p->index->planned->order.buffer &&
+    return preferred_if(p->r.weights.buffer &&
                         p->index->n >= (call->tuning->gpu_shape ? GPU_SORT_AGAIN : CPU_SORT_AGAIN));
 }
 

@@ -17,9 +17,8 @@ static i64 most_positions(const Call *call, const Reduction *r) {
 Fit fit_staged(const Call *call, const Problem *p) {
     if (most_positions(call, &p->r) <= 0)
         return IMPOSSIBLE;
-    const Segments *known = p->index ? p->index->planned : p->segments;
-    bool is_in_order = known ? !known->order.buffer : p->index->is_sorted;
-    return preferred_if((is_in_order || width_of(&p->r) == 1) && width_of(&p->r) <= MOST_ELEMENTS &&
+    return preferred_if((is_in_order(p) || width_of(&p->r) == 1) &&
+                        width_of(&p->r) <= MOST_ELEMENTS &&
                         (p->r.extents.outer == 1 || width_of(&p->r) > 1));
 }
 

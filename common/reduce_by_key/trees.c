@@ -37,7 +37,7 @@ Fit fit_trees(const Call *call, const Problem *p) {
 
 void run_trees(Call *call, Problem *p) {
     ScatterArgs args = by_checked_keys(call, p);
-    args.trees = list_of(scratch_bytes(call, (size_t)trees_bytes(p)));
+    args.tables = list_of(scratch_bytes(call, (size_t)trees_bytes(p)));
     args.cell_bits = cell_bits(p);
     LAUNCH(
         call, KERNEL_sum_trees, p->r.values.dtype, args,

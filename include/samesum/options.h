@@ -36,7 +36,8 @@ typedef struct {
     int32_t accumulate; /* 1 adds to the output and 0 writes it; index_add alone defaults to 1 */
     int32_t bounds;     /* a samesum_bounds; beside a plan, it applies to `source` alone */
     /* false permits any order, adding straight into the output, flushed subnormals and any NaN or
-     * zero sign. Atomics then serve f32, f64, i32 and i64 where they are faster. */
+     * zero sign. Where they are faster, atomics then serve f32, f64, i32 and i64 on a GPU, and
+     * plain loops serve narrow rows on a CPU. */
     bool ordered;
     double alpha; /* rounded to the accumulator; for integers, a whole number within i64 */
     /* Replaces `alpha`: one element on the device, in the data or accumulator type. */

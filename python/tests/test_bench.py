@@ -109,11 +109,11 @@ def wide(name, **seconds):
 
 def test_figures_are_geometric_means_and_worst_cases():
     a = wide("a", planned=1, ours=2, torch=32, JAX=16, cuSPARSE=3)
-    b = wide("b", planned=1.21, ours=4, torch=4.5, JAX=9, cuSPARSE=1.1)
+    b = wide("b", planned=1.1025, ours=4, torch=4.5, JAX=9, cuSPARSE=1.1)
     found = {x.measure: (x.value, x.met) for x in targets.figures([gpu_table(a, b)])}
     assert found == {
-        "time over the floor, mean": (pytest.approx(1.1), True),
-        "speed over cuSPARSE, worst": (pytest.approx(1.1 / 1.21), False),
+        "time over the floor, mean": (pytest.approx(1.05), True),
+        "speed over cuSPARSE, worst": (pytest.approx(1.1 / 1.1025), False),
         "speed over the best peer, mean": (pytest.approx(3), True),
         "speed over the best peer, worst": (1.125, False),
     }

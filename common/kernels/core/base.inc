@@ -105,3 +105,17 @@ INLINE i64 key_of(Keys keys, i64 value) {
 INLINE int banked(int element) {
     return element + (element >> 5);
 }
+
+#if !SHAPE_GPU
+#define FETCH_AHEAD 8   /* rows */
+#define FETCH_BYTES 512 /* of each; the hardware follows a longer row by itself */
+
+INLINE void fetch_lines(u64 at, i64 bytes) {
+    for (u64 line = at & ~(u64)(CACHE_LINE - 1); line < at + bytes; line += CACHE_LINE)
+        fetch_line(line);
+}
+
+INLINE void fetch_span(u64 at, i64 bytes) {
+    fetch_lines(at, least(bytes, FETCH_BYTES));
+}
+#endif

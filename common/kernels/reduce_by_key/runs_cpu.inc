@@ -218,7 +218,14 @@ INLINE void sum_sorted_scalars(const SumArgs *a, Thread self, Acc alpha) {
             store_empty(a->r.store.accumulate, out, 0, lanes_for(SINGLE, 1), a->r.out.dtype);
             continue;
         }
-        load_span(terms, a->r.values.at + run.first * SIZE, SIZE, run.count, DTYPE);
+        u64 from = a->r.values.at + run.first * SIZE;
+        fetch_lines(from + QUEUE_AHEAD, RUN * SIZE);
+        if (a->level.number > 0 || run.first + RUN > a->segments.n || a->segments.are_equal)
+            load_span(terms, from, SIZE, run.count, DTYPE);
+        else if (run.count > OCTET) /* loops of a fixed length end where they are expected to */
+            load_span(terms, from, SIZE, RUN, DTYPE);
+        else
+            load_span(terms, from, SIZE, OCTET, DTYPE);
         store_run(a, tree_of_terms(terms, run.count), alpha, run.last, out);
     }
 }

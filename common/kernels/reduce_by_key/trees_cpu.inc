@@ -10,7 +10,7 @@
 #define OCTET_BITS 3
 
 INLINE GLOBAL State *cell_of(const ScatterArgs *a, i64 key, int width) {
-    return AT(State, a->trees.at) + (key << a->cell_bits) * width;
+    return AT(State, a->tables.at) + (key << a->cell_bits) * width;
 }
 
 INLINE u32 last_slot(const ScatterArgs *a) {
@@ -41,7 +41,12 @@ INLINE State sum_slots(const GLOBAL State *column, int count, State last, int wi
 /* Only single columns have cells of more than an octet. */
 INLINE void complete_cell(const ScatterArgs *a, const GLOBAL State *cell, State *x, int width) {
     if (width == 1 && a->cell_bits == RUN_BITS) {
-        x[0] = sum_slots(cell, RUN - 1, x[0], 1);
+        State terms[RUN];
+        FOR_SPAN (i, RUN) {
+            State term = cell[i];
+            terms[i] = i < RUN - 1 ? term : x[0];
+        }
+        x[0] = tree_of_terms(terms, RUN);
         return;
     }
     FOR_SPAN (i, width) {

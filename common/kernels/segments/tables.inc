@@ -25,12 +25,13 @@ INLINE u32 changes_in(u64 at, bool wide) {
     for (int i = 0; i < STEP; i++)
         mask |= (u32)(value[i + 1] != value[i]) << i;
 #else
-    const GLOBAL u32 *words = AT(u32, at);
-    for (int i = 0; i < STEP; i++) {
-        u32 differs =
-            wide ? (words[2 * i] ^ words[2 * i - 2]) | (words[2 * i + 1] ^ words[2 * i - 1])
-                 : words[i] ^ words[i - 1];
-        mask |= (u32)(differs != 0) << i;
+    fetch_lines(at + FETCH_BYTES * 8, STEP * (wide ? 8 : 4));
+    i64 later = wide ? AT(i64, at)[STEP - 1] : AT(i32, at)[STEP - 1];
+    UNROLL
+    for (int i = STEP - 2; i >= -1; i--) {
+        i64 value = wide ? AT(i64, at)[i] : AT(i32, at)[i];
+        mask = 2 * mask + (value != later);
+        later = value;
     }
 #endif
     return mask;
@@ -139,6 +140,10 @@ INLINE u32 put_segments(const TableArgs *a, Thread self, u32 base, u32 end, u32 
         }
     }
 #else
+    u32 ahead = start_word(a, word + START_WORD, end);
+    if (ahead)
+        fetch_line(a->sorted.list.at + (((i64)word + START_WORD) * START_WORD + lowest_bit(ahead)) *
+                                           a->sorted.list.row);
     for (; mask; mask &= mask - 1) {
         u32 position = word * START_WORD + lowest_bit(mask);
         put_segment(a, earlier++, all, position, integer_at(a->sorted.list, position));
