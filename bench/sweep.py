@@ -10,7 +10,7 @@ ADDENDS_A_ROW = 8
 WIDTHS = (1, 2, 3, 4, 7, 8, 16, 17, 32, 33, 64, 100, 127, 128, 255, 1000, 1024, 4095, 8191, 8192)
 FEW_WIDTHS = (1, 3, 17, 64, 1000, 8192)
 SIZES = (0.1, 1, 10)
-THRESHOLDS = (2**11, 2**15, 2**19, 2**23)
+THRESHOLDS = (2**11, 2**15, 2**19, 3 * 2**20, 2**22)
 """Of entries, beyond which a sum is launched or sorted in another way."""
 
 

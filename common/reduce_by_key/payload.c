@@ -3,7 +3,7 @@
 #include "common/reduce_by_key/paths.h"
 
 /* On a GPU, gathers are quick for as long as the addends stay in its cache. */
-#define GPU_LEAST_ENTRIES (1 << 23)
+#define GPU_LEAST_ENTRIES (1 << 22)
 #define CPU_LEAST_ENTRIES 4096
 /* Weighted addends from which a second sort beats a plan's two gathers from beyond the caches. */
 #define GPU_SORT_AGAIN (1 << 23)

@@ -4,6 +4,7 @@
 
 #define THREAD_BYTES (STAGED_BYTES * 31 / 32) /* less the gaps */
 #define MOST_ELEMENTS 32                      /* of a row */
+#define LEAST_ADDENDS 2048                    /* of each outer row, where there are several */
 #define WAVES 4
 
 /* Its last run may end beyond a tile. */
@@ -17,9 +18,9 @@ static i64 most_positions(const Call *call, const Reduction *r) {
 Fit fit_staged(const Call *call, const Problem *p) {
     if (most_positions(call, &p->r) <= 0)
         return IMPOSSIBLE;
-    return preferred_if((is_in_order(p) || width_of(&p->r) == 1) &&
-                        width_of(&p->r) <= MOST_ELEMENTS &&
-                        (p->r.extents.outer == 1 || width_of(&p->r) > 1));
+    i64 width = width_of(&p->r), n = p->index ? p->index->n : p->segments->n;
+    bool fills_groups = p->r.extents.outer == 1 || (width > 1 && n * width >= LEAST_ADDENDS);
+    return preferred_if((is_in_order(p) || width == 1) && width <= MOST_ELEMENTS && fills_groups);
 }
 
 void run_staged(Call *call, Problem *p) {

@@ -2,9 +2,9 @@
  * threads sum the runs. */
 #include "common/reduce_by_key/paths.h"
 
-#define LEAST_COLUMNS 4      /* threads along a row */
+#define LEAST_COLUMNS 5      /* threads along a row */
 #define TEAM_SHARE 40        /* a tile's positions for each of its teams */
-#define NARROW_TEAM_SHARE 64 /* the same for elements under 4 bytes, and for whole runs */
+#define NARROW_TEAM_SHARE 64 /* the same for elements under 4 bytes */
 
 static bool is_in_packs(const Call *call, const Reduction *r) {
     return coverage_of(call, r->extents, r->values, r->out) == BY_PACK;
@@ -30,9 +30,7 @@ void run_tiles(Call *call, Problem *p) {
     /* A thread stages at most one batch, and a few work-groups must be left for each unit. */
     i64 across = r->extents.outer * r->extents.mid * tiling->chunks.by;
     i64 share = n * across / ((i64)call->tuning->units * GPU_RARE_WAVES);
-    i64 each_team = size_of(r->values.dtype) < 4 || n / (2 * RUN) > args.segments.rows
-                        ? NARROW_TEAM_SHARE
-                        : TEAM_SHARE;
+    i64 each_team = size_of(r->values.dtype) < 4 ? NARROW_TEAM_SHARE : TEAM_SHARE;
     i64 most = smaller(group / tiling->team * each_team, group * BATCH - RUN);
     tiling->positions = (i32)round_up(larger(smaller(most, share), 1), BATCH);
     tiling->tiles = divider(ceil_div(n, tiling->positions));

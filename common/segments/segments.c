@@ -195,8 +195,9 @@ void fill_from_offsets(Call *call, const Segments *segments, View kept_keys, Vie
 void list_segments(Call *call, const Segments *segments, View out, bool sizes) {
     ListingArgs args = {call->ctx->fault, out, *segments, sizes};
     LAUNCH(call, KERNEL_zero_list, UNTYPED, args,
-           groups_for(call, ceil_div(segments->rows, BATCH), BATCH));
-    LAUNCH(call, KERNEL_list_segments, UNTYPED, args, groups_for(call, most_segments(segments), 4));
+           groups_for(call, ceil_div(segments->rows, DEEP_BATCH), DEEP_BATCH));
+    LAUNCH(call, KERNEL_list_segments, UNTYPED, args,
+           groups_for(call, ceil_div(most_segments(segments), 2), 8));
 }
 
 void move_keys_to(Call *call, Segments *segments, const samesum_sparse *out) {

@@ -6,7 +6,7 @@
 
 #define CPU_KEY_TILE 16384 /* the fewest keys in a tile */
 #define CPU_SORT_WAVES 2
-#define BACK_END_LEAST (1 << 23) /* entries from which a back end's own sort is faster */
+#define BACK_END_LEAST (3 << 20) /* entries from which a back end's own sort is faster */
 
 static bool takes_back_ends(const Call *call, i64 n) {
     return call->ctx->backend->sort && n >= BACK_END_LEAST;

@@ -79,7 +79,8 @@ static void spoil_roles(reader *input, test_case *c) {
 }
 
 static void spoil(reader *input, const case_stage *stage, test_case *c) {
-    int choice = read_byte(input) % 4;
+    int byte = read_byte(input), choice = byte % 4;
+    c->options.sorted = byte >= 192;
     if (choice == 0)
         spoil_scalar(input, c);
     else if (choice == 1)

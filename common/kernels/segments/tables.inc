@@ -4,12 +4,11 @@
 #define STEP START_STEP(SHAPE_GPU)
 
 /* A bit for each of STEP integers that differs from the one before. They are contiguous and, on a
- * GPU, aligned. */
-INLINE u32 changes_in(u64 at, bool wide) {
-    u32 mask = 0;
-#if SHAPE_GPU
+ * GPU, aligned. `is_sound` is whether they and that one ascend within 0..rows-1. */
+INLINE u32 changes_in(u64 at, bool wide, i64 rows, bool *is_sound) {
     i64 value[STEP + 1];
     value[0] = wide ? AT(i64, at)[-1] : AT(i32, at)[-1];
+#if SHAPE_GPU
     UNROLL
     for (int i = 0; i < STEP; i += 4) {
         if (wide) {
@@ -21,28 +20,29 @@ INLINE u32 changes_in(u64 at, bool wide) {
             value[i + 3] = (i32)p.z, value[i + 4] = (i32)p.w;
         }
     }
-    UNROLL
-    for (int i = 0; i < STEP; i++)
-        mask |= (u32)(value[i + 1] != value[i]) << i;
 #else
     fetch_lines(at + FETCH_BYTES * 8, STEP * (wide ? 8 : 4));
-    i64 later = wide ? AT(i64, at)[STEP - 1] : AT(i32, at)[STEP - 1];
-    UNROLL
-    for (int i = STEP - 2; i >= -1; i--) {
-        i64 value = wide ? AT(i64, at)[i] : AT(i32, at)[i];
-        mask = 2 * mask + (value != later);
-        later = value;
-    }
+    for (int i = 0; i < STEP; i++)
+        value[i + 1] = wide ? AT(i64, at)[i] : AT(i32, at)[i];
 #endif
+    u32 mask = 0, descents = 0;
+    UNROLL
+    for (int i = STEP - 1; i >= 0; i--) {
+        mask = 2 * mask + (value[i + 1] != value[i]);
+        descents |= value[i + 1] < value[i];
+    }
+    *is_sound = !descents && value[0] >= 0 && value[STEP] < rows;
     return mask;
 }
 
-INLINE u32 changes_from(View list, i64 first, i64 n) {
+INLINE u32 changes_from(Keys keys, i64 first, i64 n, bool *is_sound) {
+    View list = keys.list;
     bool wide = list.dtype == DTYPE_i64;
     u64 at = list.at + first * list.row;
     if (list.row == (wide ? 8 : 4) && first > 0 && first + STEP <= n &&
         (!SHAPE_GPU || at % 16 == 0))
-        return wide ? changes_in(at, true) : changes_in(at, false);
+        return wide ? changes_in(at, true, keys.rows, is_sound)
+                    : changes_in(at, false, keys.rows, is_sound);
     i64 previous = integer_at(list, first ? first - 1 : 0);
     u32 mask = 0;
     for (int i = 0; i < STEP; i += BATCH) {
@@ -67,8 +67,9 @@ INLINE i64 sorted_key(const TableArgs *a, i64 position) {
 /* Only where the integers change can a key be bad, or out of order. */
 INLINE u32 starts_from(const TableArgs *a, i64 first) {
     i64 rows = a->sorted.rows;
-    u32 mask = changes_from(a->sorted.list, first, a->segments.n) | (first == 0);
-    for (u32 left = a->checks ? mask : first == 0; left; left &= left - 1) {
+    bool is_sound = false;
+    u32 mask = changes_from(a->sorted, first, a->segments.n, &is_sound) | (first == 0);
+    for (u32 left = a->checks && !is_sound ? mask : first == 0; left; left &= left - 1) {
         int bit = lowest_bit(left);
         i64 position = first + bit, key = sorted_key(a, position);
         i64 previous = position ? sorted_key(a, position - 1) : rows;
