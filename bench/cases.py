@@ -3,6 +3,7 @@
 import functools
 import json
 import math
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -53,7 +54,8 @@ class Case:
 def samesum_bench(*arguments: str) -> Any:
     """The JSON that the package's C benchmark prints, which includes the cases that failed."""
     command = [sys.executable, "-m", "samesum", "bench", "--json", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True)
+    # Some OpenCL loaders cut their list of drivers short in the process's own environment.
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ)
     if not done.stdout:
         raise RuntimeError(done.stderr.strip() or f"samesum bench ended with {done.returncode}")
     return json.loads(done.stdout)

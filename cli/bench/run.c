@@ -112,7 +112,7 @@ bool run_benchmark(const request *asked) {
     }
     bool passed = pool_ok(&host);
     for (int i = 0; i < count && pool_ok(&host); i++)
-        passed &= run_device(contexts[i], asked, &devices[i], &devices[0]);
+        passed &= devices[i].results && run_device(contexts[i], asked, &devices[i], &devices[0]);
     if (!pool_ok(&host))
         fprintf(stderr, "samesum bench: %s\n", host.outcome.message);
     else if (asked->json)

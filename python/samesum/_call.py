@@ -149,6 +149,8 @@ class Call:
         """Ascending. None is all of them."""
         if axis is None:
             return list(range(rank))
+        if type(axis) is int:
+            return [self.axis(axis, rank)]
         axes = [self.axis(each, rank) for each in (axis if isinstance(axis, Sequence) else [axis])]
         if len(set(axes)) < len(axes):
             raise self.error(f"axis is {axis}, which names an axis twice")
@@ -232,12 +234,14 @@ class Call:
         self._filled.append(view)
         return view
 
-    def input(self, name: str, operand: object, like: Dtype | None = None) -> Tensor:
+    def input(
+        self, name: str, operand: object, like: Dtype | None = None, part: str = ""
+    ) -> Tensor:
         if view := self.library.plain_view(operand, self.ordinal):
             self._filled.append(view)
             return view
-        library, array = self.array(name, operand, like)
-        return self._view(name, library, array)
+        library, array = self.array(name + part, operand, like)
+        return self._view(name + part, library, array)
 
     def index(self, name: str, operand: object) -> Tensor:
         view = self.library.plain_view(operand, self.ordinal)
@@ -264,6 +268,11 @@ class Call:
 
     def target(self, name: str, operand: object) -> Tensor:
         """The caller's array, to be written."""
+        if view := self.library.plain_view(operand, self.ordinal):
+            self.library.begin_write(operand)
+            self._filled.append(view)
+            self._outputs.append(view)
+            return view
         library, array = self.shared(name, operand)
         if not library.begin_write(array):
             raise self.error(f"{name} is read-only")
@@ -371,7 +380,7 @@ def sum_plainly(
         return None
     ordinal, view = library.ordinal(values), library.plain_view
     data = view(values, ordinal)
-    where = getattr(index, "_handle", None) or view(index, ordinal)
+    where = view(index, ordinal) or getattr(index, "_handle", None)
     if data is None or where is None or data.rank == 0:
         return None
     if isinstance(where, Tensor):

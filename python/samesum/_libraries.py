@@ -147,6 +147,7 @@ class Torch(Library):
         self.module = torch
         self.exchange: _core.Exchange = _core.Exchange(torch.Tensor.__dlpack_c_exchange_api__)
         self._tensor = torch.Tensor
+        self._increment_version = torch.autograd.graph.increment_version
         self._forward_ad: Any = torch.autograd.forward_ad
 
     def ordinal(self, array: Array) -> int:
@@ -158,7 +159,9 @@ class Torch(Library):
     def plain_view(self, operand: Any, ordinal: int) -> _core.Tensor | None:
         if type(operand) is not self._tensor or operand.requires_grad or operand.is_neg():
             return None
-        return None if self._may_have_tangents() else self.exchange.view_at(operand, ordinal)
+        return (
+            self.exchange.view_at(operand, ordinal) if self._forward_ad._current_level < 0 else None
+        )
 
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         torch = self.module
@@ -188,7 +191,7 @@ class Torch(Library):
 
     def begin_write(self, array: Array) -> bool:
         # Autograd then notices if it had saved the old values for a backward.
-        self.module.autograd.graph.increment_version(array)
+        self._increment_version(array)
         return True
 
     def needs_gradient(self, array: Array) -> bool:

@@ -196,9 +196,9 @@ def _as_int64(library: Library, array: Array) -> Array:
 def sparse_input(call: Call, name: str, x: RowSparse) -> tuple[_core.Sparse, Tensor]:
     """The array as C takes it, and the view of its values."""
     rows, values, count = x.padded
-    view = call.input(f"{name}.values", values)
-    counted = None if count is None else call.input(f"{name}.count", count)
-    return _core.Sparse(x.shape[0], call.input(f"{name}.rows", rows), view, counted), view
+    view = call.input(name, values, None, ".values")
+    counted = None if count is None else call.input(name, count, None, ".count")
+    return _core.Sparse(x.shape[0], call.input(name, rows, None, ".rows"), view, counted), view
 
 
 def any_input(
@@ -206,7 +206,8 @@ def any_input(
 ) -> tuple[_core.Sparse | Tensor, Tensor, Shape]:
     """A dense or row-sparse array as C takes it, the view of its values, and its shape."""
     if isinstance(x, RowSparse):
-        return *sparse_input(call, name, x), x.shape
+        operand, view = sparse_input(call, name, x)
+        return operand, view, x.shape
     view = call.input(name, x, like)
     return view, view, view.shape
 

@@ -55,7 +55,7 @@ def _room_for(call: Call, arrays: list[RowSparse]) -> int:
 
     By capacities alone, a running total would grow at every step.
     """
-    room = sum(x.capacity for x in arrays)
+    room: int = sum([x.padded.rows.shape[0] for x in arrays])
     if call.ordinal != HOST and call.library.shares_stream:
         return room
     needed = sum(most_rows(x) for x in arrays)
@@ -102,7 +102,7 @@ def add_n(
 
 
 def _summed_shape(shape: Shape, axes: list[int], keepdims: bool) -> Shape:
-    return tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
+    return tuple([1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes])
 
 
 def _axis_option(
