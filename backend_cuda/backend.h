@@ -14,6 +14,7 @@ typedef struct {
 } ThreadState;
 
 typedef struct StreamState StreamState;
+typedef struct FlagBlock FlagBlock;
 
 /* The launches that are held back, which have one dtype. */
 typedef struct {
@@ -31,7 +32,8 @@ typedef struct {
     cudaStream_t own_stream;
     cudaEvent_t handover; /* orders a new stream after the last */
     StreamState *states;  /* the current one first */
-    cudaMemPool_t pool;   /* of scratch, for independent streams; made at first use */
+    FlagBlock *flags;
+    cudaMemPool_t pool; /* of scratch, for independent streams; made at first use */
     Pending pending;
 } CudaContext;
 

@@ -38,6 +38,7 @@ typedef struct {
     Fault fault;
     char gap[256 - sizeof(Fault)];
     u32 finished;
+    char rest[256 - sizeof(u32)];
 } Flag;
 
 /* kernels.cu, once for each dtype: a kernel's address, or NULL if that dtype has none. */

@@ -24,44 +24,71 @@ struct StreamState {
     StreamState *next;
 };
 
+/* Flags and their mirrors are made many at a time, so that a capture seldom has to allocate any. */
+#define BLOCK_FLAGS 256
+
+struct FlagBlock {
+    Flag *flags;
+    Fault *mirrors, *mirrors_on_device;
+    int used;
+    FlagBlock *older;
+};
+
 static void CUDART_CB let_go(void *holders) {
     if (atomic_fetch_sub((atomic_int *)holders, 1) == 1)
         free(holders);
 }
 
-static void free_state(StreamState *state) {
-    (void)cudaFree(state->flag);
-    (void)cudaFreeHost((void *)state->mirror);
-    if (state->holders)
-        let_go(state->holders);
-    free(state);
-}
-
-static samesum_status allocate_flag(StreamState *state, bool is_captured) {
-    void *mirror;
-    if (is_captured) {
-        state->holders = malloc(sizeof *state->holders);
-        REQUIRE(state->holders, SAMESUM_NO_MEMORY, "the host is out of memory");
-        atomic_init(state->holders, 1);
-    }
-    TRY_CUDA(cudaMalloc((void **)&state->flag, sizeof(Flag)));
-    TRY_CUDA(cudaHostAlloc(&mirror, sizeof(Fault), cudaHostAllocMapped));
-    state->mirror = memset(mirror, 0, sizeof(Fault));
-    TRY_CUDA(cudaHostGetDevicePointer((void **)&state->mirror_on_device, mirror, 0));
-    state->is_stale = true;
+static samesum_status allocate_flags(FlagBlock *block) {
+    TRY_CUDA(cudaMalloc((void **)&block->flags, BLOCK_FLAGS * sizeof(Flag)));
+    TRY_CUDA(
+        cudaHostAlloc((void **)&block->mirrors, BLOCK_FLAGS * sizeof(Fault), cudaHostAllocMapped));
+    memset(block->mirrors, 0, BLOCK_FLAGS * sizeof(Fault));
+    TRY_CUDA(cudaHostGetDevicePointer((void **)&block->mirrors_on_device, block->mirrors, 0));
     return SAMESUM_OK;
 }
 
-/* At `link`, the end of the list. */
-static samesum_status add_state(StreamState **link, bool is_captured) {
-    StreamState *state = calloc(1, sizeof *state);
-    REQUIRE(state, SAMESUM_NO_MEMORY, "the host is out of memory");
-    samesum_status status = allocate_flag(state, is_captured);
-    if (status == SAMESUM_OK)
-        *link = state;
-    else
-        free_state(state);
+static void free_newest_block(CudaContext *cuda) {
+    FlagBlock *block = cuda->flags;
+    cuda->flags = block->older;
+    (void)cudaFree(block->flags);
+    (void)cudaFreeHost(block->mirrors);
+    free(block);
+}
+
+static samesum_status add_block(CudaContext *cuda) {
+    FlagBlock *block = calloc(1, sizeof *block);
+    REQUIRE(block, SAMESUM_NO_MEMORY, "the host is out of memory");
+    block->older = cuda->flags;
+    cuda->flags = block;
+    samesum_status status = allocate_flags(block);
+    if (status != SAMESUM_OK)
+        free_newest_block(cuda);
     return status;
+}
+
+/* At `link`, the end of the list. */
+static samesum_status add_state(CudaContext *cuda, StreamState **link, bool is_captured) {
+    if (!cuda->flags || cuda->flags->used == BLOCK_FLAGS)
+        TRY(add_block(cuda));
+    StreamState *state = malloc(sizeof *state);
+    atomic_int *holders = is_captured ? malloc(sizeof *holders) : NULL;
+    if (!state || (is_captured && !holders)) {
+        free(state);
+        free(holders);
+        return FAIL(SAMESUM_NO_MEMORY, "the host is out of memory");
+    }
+    if (holders)
+        atomic_init(holders, 1);
+    FlagBlock *block = cuda->flags;
+    int number = block->used++;
+    *state = (StreamState){.holders = holders,
+                           .flag = block->flags + number,
+                           .mirror = block->mirrors + number,
+                           .mirror_on_device = block->mirrors_on_device + number,
+                           .is_stale = true};
+    *link = state;
+    return SAMESUM_OK;
 }
 
 static View flag_of(const StreamState *state) {
@@ -70,7 +97,7 @@ static View flag_of(const StreamState *state) {
 
 samesum_status open_streams(CudaContext *cuda) {
     TRY_CUDA(load_renew_flag());
-    TRY(add_state(&cuda->states, false));
+    TRY(add_state(cuda, &cuda->states, false));
     StreamState *state = cuda->states;
     Flag clear = {.fault = {.first_bad = NONE_BAD, .mirror = (uintptr_t)state->mirror_on_device}};
     TRY_CUDA(
@@ -84,8 +111,12 @@ samesum_status open_streams(CudaContext *cuda) {
 void close_streams(CudaContext *cuda) {
     for (StreamState *state = cuda->states, *next; state; state = next) {
         next = state->next;
-        free_state(state);
+        if (state->holders)
+            let_go(state->holders);
+        free(state);
     }
+    while (cuda->flags)
+        free_newest_block(cuda);
 }
 
 /* The default stream answers with an error while another is being captured. */
@@ -173,7 +204,7 @@ static samesum_status find_state(CudaContext *cuda, cudaStream_t stream, StreamS
     if (*link)
         return SAMESUM_OK;
     if (!spare)
-        TRY(add_state(link, capture.graph != NULL));
+        TRY(add_state(cuda, link, capture.graph != NULL));
     StreamState *state = **found;
     state->stream = stream;
     state->capture = capture.number;

@@ -147,7 +147,8 @@ static void call_and_check(case_stage *stage, const test_case *c) {
     for (int i = 0; i < stage->count; i++)
         require(guards_are_whole(&stage->buffers[i]), c, "a guard byte changed");
     bool empties_output =
-        c->out.rows && status >= SAMESUM_BAD_INDEX && status <= SAMESUM_BAD_CAPACITY;
+        c->out.rows && ((status >= SAMESUM_BAD_INDEX && status <= SAMESUM_BAD_CAPACITY) ||
+                        status == SAMESUM_BAD_ORDER);
     if (status != SAMESUM_OK && !empties_output) {
         case_outcome outcome = stage_judge_unchanged(stage, c);
         require(outcome.verdict == CASE_IDENTICAL, c, outcome.detail);

@@ -60,16 +60,18 @@ KERNEL(count_keys, SortArgs) {
     LOCAL u32 *counts = (LOCAL u32 *)self.shared, *lows = counts + COUNTS_PITCH;
     u32 first = (u32)self.group * SORT_TILE + self.local_id, last = (u32)a->n - 1;
     i64 key[SORT_ITEMS];
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         key[k] = first + k * GROUP < last ? first + k * GROUP : last;
     }
     look_up(a->index.list, key);
     look_up(a->index.list, key + BATCH);
     if (self.local_id == 0)
         lows[0] = first ? (u32)key_of(a->index, integer_at(a->index.list, first - 1)) : 0;
-    u32 bad = 0;
-    FOR_ITEMS(k) {
-        key[k] = first + k * GROUP <= last ? key_of(a->index, key[k]) : -1;
+    u32 bad = 0, to_store = a->index.list.at == a->keys.at ? 0 : ~0u;
+    FOR_ITEMS (k) {
+        i64 value = key[k];
+        key[k] = first + k * GROUP <= last ? key_of(a->index, value) : -1;
+        to_store |= (u32)(key[k] != value || first + k * GROUP > last) << k;
         bad |= (u32)(key[k] == a->index.rows) << k;
         lows[1 + self.local_id + k * GROUP] = (u32)key[k];
     }
@@ -77,8 +79,9 @@ KERNEL(count_keys, SortArgs) {
         note_bad(a->fault, first + lowest_bit(bad) * GROUP);
     clear_counts(self);
     bool wide = a->is_wide, descends = wide;
-    FOR_ITEMS(k) {
-        store_key(address_in(a->keys, first, wide), k * GROUP, (u64)key[k], wide);
+    FOR_ITEMS (k) {
+        if (to_store >> k & 1)
+            store_key(address_in(a->keys, first, wide), k * GROUP, (u64)key[k], wide);
         local_add_u32(&counts[(u32)key[k] & ((1u << a->bits) - 1)], 1);
         descends |= (u32)key[k] < lows[self.local_id + k * GROUP];
     }
@@ -90,13 +93,13 @@ KERNEL(count_keys, SortArgs) {
 KERNEL(count_digits, SortArgs) {
     u32 first = (u32)self.group * SORT_TILE + self.local_id, digit[SORT_ITEMS];
     if (a->is_wide) {
-        FOR_ITEMS(k) {
+        FOR_ITEMS (k) {
             digit[k] =
                 digit_of(a, load_key(address_in(a->keys, first, true), k * GROUP, true), true);
         }
     } else {
         bool needless = is_needless(a);
-        FOR_ITEMS(k) {
+        FOR_ITEMS (k) {
             digit[k] =
                 needless
                     ? 0
@@ -105,7 +108,7 @@ KERNEL(count_digits, SortArgs) {
         }
     }
     clear_counts(self);
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         local_add_u32((LOCAL u32 *)self.shared + digit[k], 1);
     }
     write_counts(a, self);
@@ -165,14 +168,14 @@ INLINE u32 find_counts(const SortArgs *a, Thread self, u32 *before, u32 *all) {
     if (a->is_scanned) {
         const GLOBAL u32 *earlier = counts + (i64)tile * COUNTS_PITCH,
                          *totals = counts + (i64)tiles * COUNTS_PITCH;
-        FOR_OWN_DIGITS(k) {
+        FOR_OWN_DIGITS (k) {
             before[k] = own + k < digits ? earlier[own + k] : 0;
             all[k] = own + k < digits ? totals[own + k] : 0;
         }
         return totals[digits];
     }
     u32 descents = 0;
-    FOR_OWN_DIGITS(k) {
+    FOR_OWN_DIGITS (k) {
         before[k] = all[k] = 0;
     }
     for (int first = 0; first < tiles; first += DEEP_BATCH, counts += DEEP_BATCH * COUNTS_PITCH) {
@@ -180,7 +183,7 @@ INLINE u32 find_counts(const SortArgs *a, Thread self, u32 *before, u32 *all) {
         for (int t = 0; t < DEEP_BATCH; t++) {
             bool exists = t < tiles - first;
             descents += exists ? (counts + digits)[t * COUNTS_PITCH] : 0;
-            FOR_OWN_DIGITS(k) {
+            FOR_OWN_DIGITS (k) {
                 u32 count = exists && own + k < digits ? (counts + own)[t * COUNTS_PITCH + k] : 0;
                 before[k] += t < tile - first ? count : 0;
                 all[k] += count;
@@ -238,11 +241,11 @@ INLINE void rank_in_teams(Thread self, LOCAL SortShared *s, const u32 *digit, u3
     for (int i = 0; i < DIGITS / 2; i += TEAM)
         s->u.pairs[team][member + i] = 0;
 #ifndef WARP
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         digits[k * TEAM + member] = (u16)digit[k];
     }
 #endif
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         team_barrier();
         u32 peers = peers_of(digit[k], digits + k * TEAM);
         rank[k] = counters[digit[k]] + count_bits(peers & ((1u << member) - 1));
@@ -288,7 +291,7 @@ INLINE void place_digits(Thread self, LOCAL SortShared *s, const u32 *before, co
 INLINE void load_payload(const SortArgs *a, u32 first, u32 *payload) {
     const GLOBAL u32 *from = words_of(a->payload) + first;
     int present = a->payload.buffer ? (int)(a->n - first) : 0;
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         payload[k] = k * TEAM < present ? from[k * TEAM] : first + k * TEAM;
     }
 }
@@ -297,25 +300,25 @@ INLINE void sort_tile(const SortArgs *a, Thread self, const u64 *key, u32 first,
                       const u32 *all, bool wide) {
     LOCAL SortShared *s = AFTER_SCAN(SortShared, self);
     u32 digit[SORT_ITEMS], place[SORT_ITEMS];
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         digit[k] = digit_of(a, key[k], wide);
     }
     rank_in_teams(self, s, digit, place);
     u32 payload[SORT_ITEMS];
     load_payload(a, first, payload);
     place_digits(self, s, before, all);
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         place[k] += s->u.ranking.counters[(u32)self.local_id / TEAM][digit[k]];
     }
     group_barrier();
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         s->u.sorted.low[place[k]] = (u32)key[k];
         s->u.sorted.payload[place[k]] = payload[k];
         if (wide)
             s->u.sorted.high[place[k]] = (u32)(key[k] >> 32);
     }
     group_barrier();
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         int own = k * GROUP + self.local_id;
         u64 sorted = s->u.sorted.low[own] | (wide ? (u64)s->u.sorted.high[own] << 32 : 0);
         u32 to = s->shifts[digit_of(a, sorted, wide)] + own;
@@ -334,7 +337,7 @@ INLINE void move_tile(const SortArgs *a, Thread self, bool wide) {
     u32 before[OWN_DIGITS], all[OWN_DIGITS];
     u64 key[SORT_ITEMS];
     bool needless = is_needless(a);
-    FOR_ITEMS(k) {
+    FOR_ITEMS (k) {
         key[k] = needless ? 0 : load_key(address_in(a->keys, first, wide), k * TEAM, wide);
     }
     u32 descents = find_counts(a, self, before, all) | (a->shift > 0);
@@ -343,7 +346,7 @@ INLINE void move_tile(const SortArgs *a, Thread self, bool wide) {
     if (!wide && descents == 0) {
         u32 payload[SORT_ITEMS];
         load_payload(a, first, payload);
-        FOR_ITEMS(k) {
+        FOR_ITEMS (k) {
             AT(u32, address_in(a->last_keys, first, false))[k * TEAM] = (u32)key[k];
             AT(u32, address_in(a->last_payload, first, false))[k * TEAM] = payload[k];
         }
