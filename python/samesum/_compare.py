@@ -9,7 +9,7 @@ from samesum import _core
 from samesum._call import Call, is_literal
 from samesum._core import Dtype, Tensor
 from samesum._devices import DeviceLike
-from samesum._libraries import Array, Shape, dtype_name
+from samesum._libraries import Array, Shape, all_integers, dtype_name
 
 Position: TypeAlias = tuple[int, ...] | None
 
@@ -89,7 +89,7 @@ def _report(found: _core.Report, shape: Shape) -> Report:
 def _operand(call: Call, name: str, operand: Array, other: Array) -> Tensor:
     """Beside floats, a Python number takes their dtype and a list float64, as in NumPy."""
     like = None
-    if is_literal(operand):
+    if is_literal(operand) and not all_integers(other):
         theirs = other.dtype if hasattr(other, "dtype") else np.asarray(other).dtype
         if "float" in dtype_name(theirs):
             weak = type(operand) in (int, float)
