@@ -4,26 +4,26 @@
 #include "common/primitives/last_axis.h"
 #include "common/reduce_by_key/paths.h"
 
-#define ALONE_MOST_THREADS 4     /* beyond these a sort wins against one thread */
-#define ALONE_MOST_ENTRIES 65536 /* unless it is too short to share */
+/* A sort wins where it has so many times the threads, and the table lies beyond a core's cache. */
+#define SORT_THREADS 4
+#define NEAR_BYTES 2097152
+
+static i64 threads_for(const Call *call, const Problem *p) {
+    return smaller(groups_for(call, p->index->n, p->r.extents.inner), call->tuning->units);
+}
 
 static i64 tables_for(const Call *call, const Problem *p) {
-    i64 n = p->index->n,
-        threads = smaller(groups_for(call, n, p->r.extents.inner), call->tuning->units);
-    return smaller(threads, n / TABLE_TRAFFIC / p->index->rows);
+    return smaller(threads_for(call, p), p->index->n / TABLE_TRAFFIC / p->index->rows);
 }
 
 Fit fit_plain(const Call *call, const Problem *p) {
     Extents e = p->r.extents;
-    int dtype = p->r.out.dtype, size = size_of(dtype);
-    if (e.outer * e.mid > 1 || e.inner > PLAIN_WIDTH)
+    i64 tables = tables_for(call, p), size = size_of(p->r.out.dtype);
+    bool takes_sums = size >= 4 && (e.inner == 1 || p->r.out.inner == size);
+    if (e.outer * e.mid > 1 || e.inner > PLAIN_WIDTH || (tables == 0 && !takes_sums))
         return IMPOSSIBLE;
-    if (tables_for(call, p) > 0)
-        return PREFERRED;
-    if (size < 4 || (e.inner > 1 && p->r.out.inner != size))
-        return IMPOSSIBLE;
-    return preferred_if(call->tuning->units <= ALONE_MOST_THREADS ||
-                        p->index->n <= ALONE_MOST_ENTRIES);
+    return preferred_if(threads_for(call, p) <= SORT_THREADS * larger(tables, 1) ||
+                        p->index->rows <= NEAR_BYTES / (e.inner * size));
 }
 
 void run_plain(Call *call, Problem *p) {

@@ -31,11 +31,14 @@ INLINE i64 add_entries(const ScatterArgs *a, u64 table, i64 apart, i64 entry, i6
     return entry;
 }
 
-/* The same for unscaled scalars, up to the first octet that has a key out of range. Some processors
- * let no load pass a store whose address is unknown, so an octet's keys are all loaded first. */
-INLINE i64 add_octets(const ScatterArgs *a, u64 table, i64 entry, i64 end, bool wide) {
+/* The same for contiguous scalars, up to the first octet that has a key out of range. Some
+ * processors let no load pass a store whose address is unknown, so an octet's keys are all loaded
+ * first. */
+INLINE i64 add_octets(const ScatterArgs *a, u64 table, i64 entry, i64 end, bool wide,
+                      bool weighted) {
     const int key_size = wide ? 8 : 4;
-    u64 keys = a->keys.at, values = a->r.values.at, rows = (u64)a->rows;
+    u64 keys = a->keys.at, values = a->r.values.at, rows = (u64)a->rows, weights = a->r.weights.at;
+    Acc alpha = alpha_of(&a->r.store);
     for (; entry + OCTET <= end; entry += OCTET) {
         u64 key[OCTET];
         bool is_bad = false;
@@ -51,7 +54,12 @@ INLINE i64 add_octets(const ScatterArgs *a, u64 table, i64 entry, i64 end, bool 
         UNROLL
         for (int k = 0; k < OCTET; k++) {
             GLOBAL State *cell = AT(State, table) + key[k];
-            *cell = combine(*cell, decode(load_bits(values, entry + k, SIZE), DTYPE));
+            State x = decode(load_bits(values, entry + k, SIZE), DTYPE);
+            if (weighted)
+                x = result_of(
+                    addend_of(x, decode(load_bits(weights, entry + k, SIZE), DTYPE), true), alpha,
+                    false, 0);
+            *cell = combine(*cell, x);
         }
     }
     return entry;
@@ -60,13 +68,17 @@ INLINE i64 add_octets(const ScatterArgs *a, u64 table, i64 entry, i64 end, bool 
 INLINE i64 add_of_width(const ScatterArgs *a, u64 table, i64 apart, i64 first, i64 end, int width) {
     bool scaled = a->r.take.buffer || a->r.weights.buffer || alpha_of(&a->r.store) != 1;
     bool wide = a->keys.dtype == DTYPE_i64;
-    if (scaled)
-        return add_entries(a, table, apart, first, end, width, wide, true);
     bool is_dense = width == 1 && apart == sizeof(State) && a->r.values.row == SIZE &&
                     a->keys.row == (wide ? 8 : 4);
-    if (is_dense)
-        first =
-            wide ? add_octets(a, table, first, end, true) : add_octets(a, table, first, end, false);
+    View weights = a->r.weights;
+    if (is_dense && !scaled)
+        first = wide ? add_octets(a, table, first, end, true, false)
+                     : add_octets(a, table, first, end, false, false);
+    else if (is_dense && !a->r.take.buffer && weights.buffer && weights.dtype == DTYPE &&
+             weights.row == SIZE)
+        first = add_octets(a, table, first, end, wide, true);
+    if (scaled)
+        return add_entries(a, table, apart, first, end, width, wide, true);
     return wide ? add_entries(a, table, apart, first, end, width, true, false)
                 : add_entries(a, table, apart, first, end, width, false, false);
 }
