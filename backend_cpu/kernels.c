@@ -8,5 +8,6 @@
 #ifdef ELEMENT
 const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {TYPED_KERNELS(ENTRY) CPU_KERNELS(ENTRY)};
 #else
-const CpuKernel CPU_TABLE(ISA, untyped)[KERNEL_COUNT] = {INDEX_KERNELS(ENTRY)};
+const CpuKernel CPU_TABLE(ISA,
+                          untyped)[KERNEL_COUNT] = {INDEX_KERNELS(ENTRY) CPU_INDEX_KERNELS(ENTRY)};
 #endif

@@ -169,6 +169,7 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     EXPECT_RUN(INDEX_KERNELS);
     EXPECT_RUN(TYPED_KERNELS);
     if (shape == CPU) {
+        EXPECT_RUN(CPU_INDEX_KERNELS);
         EXPECT_RUN(CPU_KERNELS);
         return;
     }

@@ -19,6 +19,9 @@
 /* clang-format off */
 #include "core/base.inc"
 #include "core/faults.inc"
+#if !SHAPE_GPU
+#include "keys/blocks_cpu.inc"
+#endif
 
 #ifdef MODULE_INDEX
 #if !SHAPE_GPU
@@ -42,6 +45,7 @@
 #include "segments/sort_gpu.inc"
 #else
 #include "segments/sort_cpu.inc"
+#include "segments/tally_cpu.inc"
 #endif
 #endif
 
@@ -65,6 +69,10 @@
 #include "reduce_by_key/staged_gpu.inc"
 #include "reduce_by_key/tiles_gpu.inc"
 #else
+#include "reduce_by_key/octets_cpu.inc"
+#include "reduce_by_key/queue_cpu.inc"
+#include "reduce_by_key/wide_cpu.inc"
+#include "reduce_by_key/narrow_cpu.inc"
 #include "reduce_by_key/runs_cpu.inc"
 #include "reduce_by_key/trees_cpu.inc"
 #endif

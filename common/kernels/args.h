@@ -116,6 +116,18 @@ typedef struct {
 } TableArgs;
 #define TableArgs_BUFFERS(X) X(, fault) X(sorted., list) X(, tile_starts) Segments_BUFFERS(X)
 
+/* Fills them by counting each key, a tile of entries for each thread. */
+typedef struct {
+    View fault;
+    Keys keys;
+    Segments segments;
+    List payload; /* optional */
+    List tallies; /* u32 by (tile, key) */
+    i64 tile, tiles;
+    i64 first_long_run[MAX_LEVELS];
+} TallyArgs;
+#define TallyArgs_BUFFERS(X) X(, fault) X(keys., list) X(, payload) X(, tallies) Segments_BUFFERS(X)
+
 /* Row r has the entries from offsets[r] to offsets[r + 1], of n. */
 typedef struct {
     View fault, offsets, keys;

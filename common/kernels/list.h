@@ -27,6 +27,9 @@
     X(list_segments, INDEX, ListingArgs)
 #define GPU_INDEX_KERNELS(X)                                                                       \
     X(merge_parts, INDEX, MergeArgs) X(count_keys, SORT, SortArgs) X(move_wide_keys, SORT, SortArgs)
+#define CPU_INDEX_KERNELS(X)                                                                       \
+    X(tally_keys, SORT, TallyArgs)                                                                 \
+    X(list_tallies, SORT, TallyArgs) X(place_entries, SORT, TallyArgs)
 
 /* For each dtype. */
 #define TYPED_KERNELS(X)                                                                           \
@@ -88,7 +91,8 @@
 
 #define ALL_KERNELS(X)                                                                             \
     INDEX_KERNELS(X)                                                                               \
-    GPU_INDEX_KERNELS(X) TYPED_KERNELS(X) GPU_KERNELS(X) CPU_KERNELS(X) ATOMIC_KERNELS(X)
+    GPU_INDEX_KERNELS(X)                                                                           \
+    TYPED_KERNELS(X) GPU_KERNELS(X) CPU_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;

@@ -65,7 +65,12 @@ INLINE State tree_of_octet(const State *x) {
     return combine(tree_of_four(x[0], x[1], x[2], x[3]), tree_of_four(x[4], x[5], x[6], x[7]));
 }
 
-/* Of 1 to RUN terms. It may read all RUN, and selects rather than branches, since no processor
+INLINE State tree_of_octet_apart(const State *x, int apart) {
+    return combine(tree_of_four(x[0], x[apart], x[2 * apart], x[3 * apart]),
+                   tree_of_four(x[4 * apart], x[5 * apart], x[6 * apart], x[7 * apart]));
+}
+
+/* Of 0 to RUN terms. It may read all RUN, and selects rather than branches, since no processor
  * predicts the lengths of runs. */
 INLINE State tree_of_terms(const State *x, int count) {
 #ifdef trees_of_octets

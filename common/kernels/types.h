@@ -63,7 +63,8 @@ typedef uint64_t u64;
 #define ONE_LAUNCH_ENTRIES 2048 /* the most indices on the one-launch path */
 #define OWNED_ENTRIES 8         /* entries of one work-group there */
 #define MAX_AXES 16
-#define OCTET 8        /* addends that a CPU sums without a loop */
+#define OCTET_BITS 3 /* a CPU sums 8 addends without a loop */
+#define OCTET (1 << OCTET_BITS)
 #define SPAN_LEAST 6   /* elements of a row from which a CPU's vectors lie along it */
 #define PLAIN_WIDTH 15 /* elements of the widest rows that a CPU adds one by one, unordered */
 #define BLOCK_WIDTH 64 /* elements of the widest rows that a CPU maps several at a time */

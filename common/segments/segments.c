@@ -2,6 +2,7 @@
 
 #include "common/primitives/map.h"
 #include "common/segments/sort.h"
+#include "common/segments/tally.h"
 
 #define MERGE_MOST_PARTS 4    /* up to which a GPU's searching beats its sorting */
 #define LEAST_TABLE_TILE 2048 /* positions */
@@ -45,13 +46,16 @@ static Segments listed_segments(Call *call, i64 n, i64 rows, i64 spread) {
 }
 
 /* Skipped entries at the end are listed as one more segment, and then left out of the count. */
-Segments carve_segments(Call *call, i64 n, i64 rows, bool is_sorted) {
-    Segments s = listed_segments(call, n, rows, 1);
+static Segments with_own_tables(Call *call, Segments s, bool is_sorted) {
     if (!is_sorted)
-        s.order = scratch_words(call, n);
-    s.keys = scratch_list(call, index_dtype_for(rows), most_segments(&s) + 1);
+        s.order = scratch_words(call, s.n);
+    s.keys = scratch_list(call, index_dtype_for(s.rows), most_segments(&s) + 1);
     s.offsets = scratch_words(call, most_segments(&s) + 2);
     return s;
+}
+
+Segments carve_segments(Call *call, i64 n, i64 rows, bool is_sorted) {
+    return with_own_tables(call, listed_segments(call, n, rows, 1), is_sorted);
 }
 
 /* Marks the positions that begin a segment, lists the segments, and cuts long ones. `unchecked` is
@@ -94,12 +98,21 @@ static Segments segments_of_sorted(Call *call, SortBuffers sorted, Segments s,
     return s;
 }
 
-unsigned order_if_needed(const Call *call, i64 n) {
-    return sort_locates(call, n) ? 0 : WANT_ORDER;
+static Segments segments_by_tallies(Call *call, Keys keys, View payload, i64 n, i64 spread,
+                                    const Index *unchecked) {
+    Segments s = with_own_tables(call, listed_segments(call, n, keys.rows, spread), false);
+    fill_by_tallies(call, &s, keys, payload, unchecked);
+    return s;
+}
+
+unsigned order_if_needed(const Call *call, i64 n, i64 rows) {
+    return sort_locates(call, n) || suits_tallies(call, n, rows) ? 0 : WANT_ORDER;
 }
 
 Segments segments_by_sort(Call *call, View keys, View payload, i64 n, i64 rows, bool skips,
                           i64 spread) {
+    if (suits_tallies(call, n, rows))
+        return segments_by_tallies(call, checked_keys(keys, rows), payload, n, spread, NULL);
     SortBuffers sorted = sort_by_key(call, (SortBuffers){.keys = keys, .payload = payload},
                                      checked_keys(keys, rows), n, skips ? rows : rows - 1);
     return segments_of_sorted(call, sorted, listed_segments(call, n, rows, spread), NULL);
@@ -111,9 +124,11 @@ static Keys own_keys(const Index *index) {
 
 Segments segments_of_index(Call *call, const Index *index, View *take) {
     i64 n = index->n, rows = index->rows;
-    bool is_read_in_place = is_plain(index) && (index->is_sorted || sort_locates(call, n));
-    unsigned wanted =
-        has_segments(index) ? 0 : WANT_KEYS | (index->is_sorted ? 0 : order_if_needed(call, n));
+    bool is_read_in_place =
+        is_plain(index) && (index->is_sorted || !order_if_needed(call, n, rows));
+    unsigned wanted = has_segments(index)
+                          ? 0
+                          : WANT_KEYS | (index->is_sorted ? 0 : order_if_needed(call, n, rows));
     Located located =
         is_read_in_place ? (Located){0} : locate(call, index, wanted | take_if_any(index));
     *take = located.take;
@@ -127,6 +142,8 @@ Segments segments_of_index(Call *call, const Index *index, View *take) {
     }
     if (!is_read_in_place)
         return segments_by_sort(call, located.keys, located.order, n, rows, may_skip(index), 1);
+    if (suits_tallies(call, n, rows))
+        return segments_by_tallies(call, own_keys(index), (View){0}, n, 1, index);
     SortBuffers sorted =
         sort_by_key(call, (SortBuffers){0}, own_keys(index), n, rows - !may_skip(index));
     return segments_of_sorted(call, sorted, listed_segments(call, n, rows, 1),
@@ -144,8 +161,8 @@ void check_alone(Call *call, const Index *index) {
 Segments segments_of_parts(Call *call, View parts, i64 count, i64 n, i64 rows, bool skips,
                            int take_bits, View *take) {
     bool sorts = !call->tuning->gpu_shape || count > MERGE_MOST_PARTS;
-    Located located =
-        locate_parts(call, parts, count, n, rows, take_bits, sorts && !sort_locates(call, n));
+    Located located = locate_parts(call, parts, count, n, rows, take_bits,
+                                   sorts && order_if_needed(call, n, rows));
     *take = located.take;
     if (sorts)
         return segments_by_sort(call, located.keys, located.order, n, rows, skips, 1);
@@ -166,13 +183,17 @@ static void keep_keys(Call *call, const Segments *segments, View kept, View keys
 void fill_segments(Call *call, const Segments *segments, View kept_keys, const Index *index) {
     i64 n = index->n, rows = index->rows;
     Located located =
-        locate(call, index, WANT_KEYS | (index->is_sorted ? 0 : order_if_needed(call, n)));
+        locate(call, index, WANT_KEYS | (index->is_sorted ? 0 : order_if_needed(call, n, rows)));
     if (index->is_sorted) {
         fill_tables(call, segments, checked_keys(located.keys, rows), index);
         keep_keys(call, segments, kept_keys, located.keys);
         return;
     }
     keep_keys(call, segments, kept_keys, located.keys);
+    if (suits_tallies(call, n, rows)) {
+        fill_by_tallies(call, segments, checked_keys(located.keys, rows), (View){0}, NULL);
+        return;
+    }
     SortBuffers sorted =
         sort_by_key(call, (SortBuffers){.keys = located.keys, .payload = located.order},
                     checked_keys(located.keys, rows), n, rows);

@@ -18,7 +18,7 @@ Segments segments_of_index(Call *call, const Index *index, View *take);
 void check_alone(Call *call, const Index *index);
 
 /* WANT_ORDER, unless the sort of `n` entries takes an absent payload for their numbers. */
-unsigned order_if_needed(const Call *call, i64 n);
+unsigned order_if_needed(const Call *call, i64 n, i64 rows);
 
 /* Sorts `payload`, which becomes the order, by `keys`. Both are from sortable_list, and are used
  * up. Unless `skips`, no key may equal `rows` while the error flag is clear. */

@@ -1,171 +1,216 @@
-/* The ordered sum with no sort: the entries are read in input order, and each destination keeps
- * its unfinished tree. One item, one range of destinations; each reads all the keys.
+/* The ordered sum with no sort: one thread reads and checks the entries in input order, and each
+ * destination keeps its unfinished tree.
  *
- * A destination's cell has 2^cell_bits slots for addends, with their count in the last. The addend
+ * A destination's cell has 2^cell_bits slots, with the count of its entries in the last. The entry
  * that would go there completes the cell, whose sum then climbs: where bit `level` of the number of
- * whole cells is set, that level's table holds the sum of 2^level of them. */
+ * whole cells is set, that level's table holds the sum of 2^level of them. Skipped entries go to
+ * one more row, which is not stored. */
 
-#define TREE_BLOCK 256 /* entries */
-#define TREE_AHEAD 16
-#define OCTET_BITS 3
-
-INLINE GLOBAL State *cell_of(const ScatterArgs *a, i64 key, int width) {
-    return AT(State, a->tables.at) + (key << a->cell_bits) * width;
-}
-
-INLINE u32 last_slot(const ScatterArgs *a) {
-    return (1u << a->cell_bits) - 1;
-}
-
-INLINE GLOBAL u32 *count_in(const ScatterArgs *a, GLOBAL State *cell, int width) {
-    return (GLOBAL u32 *)(cell + (i64)last_slot(a) * width);
-}
+#define ROWS_AHEAD 4096 /* bytes */
 
 /* Returns where x is to wait, if it is not the key's last subtree. */
-INLINE GLOBAL State *climb_levels(const ScatterArgs *a, i64 key, u32 addends, bool is_last,
-                                  State *x, int width) {
-    GLOBAL State *waiting = cell_of(a, a->rows, width) + key * width;
-    return climb_memory(x, waiting, a->rows * width, addends >> a->cell_bits, is_last, width);
+INLINE GLOBAL State *climb_levels(const ScatterArgs *a, i64 key, u32 cells, bool is_last, State *x,
+                                  int width) {
+    GLOBAL State *levels = AT(State, a->tables.at) + ((a->rows + 1) << a->cell_bits);
+    return climb_memory(x, levels + key * width, (a->rows + 1) * width, cells, is_last, width);
 }
 
-/* The sum of a column's first `count` slots and one more term. */
-INLINE State sum_slots(const GLOBAL State *column, int count, State last, int width) {
-    State terms[RUN + OCTET];
-    for (int k = 0; k < count; k++)
-        terms[k] = column[k * width];
-    for (int k = 0; k < OCTET; k++)
-        terms[count + k] = last;
-    return tree_of_terms(terms, count + 1);
+INLINE Keys keys_of(const ScatterArgs *a) {
+    Keys keys = {a->keys, a->rows, a->bounds};
+    return keys;
 }
 
-/* Only single columns have cells of more than an octet. */
-INLINE void complete_cell(const ScatterArgs *a, const GLOBAL State *cell, State *x, int width) {
-    if (width == 1 && a->cell_bits == RUN_BITS) {
-        State terms[RUN];
-        FOR_SPAN (i, RUN) {
-            State term = cell[i];
-            terms[i] = i < RUN - 1 ? term : x[0];
-        }
-        x[0] = tree_of_terms(terms, RUN);
+INLINE u64 row_at(const ScatterArgs *a, i64 entry) {
+    return a->r.values.at + entry_or_self(a->r.take, entry) * a->r.values.row;
+}
+
+INLINE Acc weight_at(const ScatterArgs *a, i64 entry) {
+    View weights = a->r.weights;
+    return weights.buffer ? load_value(weights.at + entry * weights.row, weights.dtype) : 1;
+}
+
+/* Scalars: a slot holds the addend itself. `bits` is a constant. */
+
+INLINE GLOBAL State *cell_of(const ScatterArgs *a, i64 key, int bits) {
+    return AT(State, a->tables.at) + (key << bits);
+}
+
+INLINE GLOBAL u32 *count_in(GLOBAL State *cell, int bits) {
+    return (GLOBAL u32 *)(cell + (1 << bits) - 1);
+}
+
+INLINE void load_cell(State *terms, const GLOBAL State *cell, int bits) {
+    FOR_SPAN (i, 1 << bits) {
+        terms[i] = cell[i];
+    }
+}
+
+/* Of the entries from `first` on. Those that are skipped may have no row to take. */
+INLINE void load_scalars(State *x, const ScatterArgs *a, const KeyBlock *block, i64 first) {
+    View weights = a->r.weights;
+    if (a->r.take.buffer) {
+        for (int i = 0; i < block->count; i++)
+            x[i] = block->key[i] < a->rows ? decode(load_bits(row_at(a, first + i), 0, SIZE), DTYPE)
+                                           : 0;
+    } else {
+        load_span(x, row_at(a, first), a->r.values.row, block->count, DTYPE);
+    }
+    if (!weights.buffer)
+        return;
+    Acc weight[BLOCK_KEYS];
+    load_span(weight, weights.at + first * weights.row, weights.row, block->count, weights.dtype);
+    FOR_SPAN (i, block->count) {
+        x[i] = addend_of(x[i], weight[i], true);
+    }
+}
+
+INLINE void push_scalar(const ScatterArgs *a, i64 key, State x, int bits) {
+    const u32 last = (1u << bits) - 1;
+    GLOBAL State *cell = cell_of(a, key, bits);
+    u32 before = (*count_in(cell, bits))++;
+    if ((before & last) != last) {
+        cell[before & last] = x;
         return;
     }
-    FOR_SPAN (i, width) {
-        const GLOBAL State *t = cell + i;
-        const State octet[OCTET] = {t[0],         t[width],     t[2 * width], t[3 * width],
-                                    t[4 * width], t[5 * width], t[6 * width], x[i]};
-        x[i] = tree_of_octet(octet);
+    State terms[RUN];
+    load_cell(terms, cell, bits);
+    terms[last] = x;
+    x = bits == OCTET_BITS ? tree_of_octet(terms) : tree_of_terms(terms, RUN);
+    *climb_levels(a, key, before >> bits, false, &x, 1) = x;
+}
+
+/* An octet of one key completes a small cell, and leaves it as full as it was. It reads up to two
+ * octets from x. */
+INLINE void push_streak(const ScatterArgs *a, i64 key, const State *x) {
+    GLOBAL State *cell = cell_of(a, key, OCTET_BITS);
+    u32 before = *count_in(cell, OCTET_BITS);
+    int held = (int)(before % OCTET);
+    State terms[2 * OCTET];
+    load_cell(terms, cell, OCTET_BITS);
+    FOR_SPAN (i, OCTET) {
+        terms[held + i] = x[i];
+        cell[i] = x[OCTET - held + i];
+    }
+    *count_in(cell, OCTET_BITS) = before + OCTET;
+    State tree = tree_of_octet(terms);
+    *climb_levels(a, key, before / OCTET, false, &tree, 1) = tree;
+}
+
+INLINE void push_scalars(const ScatterArgs *a, const KeyBlock *block, const State *x, i64 first,
+                         int bits) {
+    for (int i = 0; i < block->count; i += OCTET) {
+        fetch_keys(keys_of(a), first + i);
+        fetch_line(a->r.values.at + (first + i + 2 * BLOCK_KEYS) * a->r.values.row);
+        if (bits == OCTET_BITS && is_streak(block, i)) {
+            push_streak(a, block->key[i], x + i);
+            continue;
+        }
+        for (int k = i, end = (int)least(i + OCTET, block->count); k < end; k++) {
+            if (bits == OCTET_BITS)
+                fetch_line((uintptr_t)cell_of(a, block->key[k + KEYS_AHEAD], bits));
+            push_scalar(a, block->key[k], x[k], bits);
+        }
     }
 }
 
-INLINE void push_addend(const ScatterArgs *a, i64 key, State *x, int width) {
-    GLOBAL State *cell = cell_of(a, key, width);
-    u32 before = (*count_in(a, cell, width))++, slot = before & last_slot(a);
-    GLOBAL State *to = cell + (i64)slot * width;
-    if (slot == last_slot(a)) {
-        complete_cell(a, cell, x, width);
-        to = climb_levels(a, key, before, false, x, width);
+INLINE void sum_scalar_trees(const ScatterArgs *a, int bits) {
+    for (i64 key = 0; key <= a->rows; key++)
+        *count_in(cell_of(a, key, bits), bits) = 0;
+    KeyBlock block;
+    State addends[BLOCK_KEYS + OCTET] = {0};
+    for (i64 first = 0; first < a->n; first += BLOCK_KEYS) {
+        read_keys(&block, a->fault, keys_of(a), first, a->n);
+        if (block.has_bad)
+            return;
+        load_scalars(addends, a, &block, first);
+        push_scalars(a, &block, addends, first, bits);
     }
-    FOR_SPAN (i, width) {
-        to[i] = x[i];
+    Acc alpha = alpha_of(&a->r.store);
+    for (i64 key = 0; key < a->rows; key++) {
+        GLOBAL State *cell = cell_of(a, key, bits);
+        u32 count = *count_in(cell, bits);
+        u64 out = a->r.out.at + key * a->r.out.row;
+        State terms[RUN];
+        load_cell(terms, cell, bits);
+        State x = tree_of_terms(terms, (int)(count & ((1u << bits) - 1)));
+        climb_levels(a, key, count >> bits, true, &x, 1);
+        if (count > 0)
+            store_element(x, alpha, a->r.store.accumulate, out, a->r.out.dtype);
+        else
+            store_empty(a->r.store.accumulate, out, 0, lanes_for(SINGLE, 1), a->r.out.dtype);
     }
 }
 
-INLINE void push_entries(const ScatterArgs *a, const u32 *key, const u32 *entry, int count,
-                         int width) {
-    for (int k = 0; k < count; k++) {
-        fetch_line((uintptr_t)cell_of(a, key[k + TREE_AHEAD], width));
-        i64 row = entry_or_self(a->r.take, entry[k]);
-        u64 from = a->r.values.at + row * a->r.values.row;
-        State x[SPAN];
-        load_span(x, from, width == 1 ? SIZE : a->r.values.inner, width, DTYPE);
-        if (a->r.weights.buffer) {
-            Acc weight =
-                load_value(a->r.weights.at + entry[k] * a->r.weights.row, a->r.weights.dtype);
+/* Longer rows: a slot holds the entry's number, and the row waits in the cache. */
+
+INLINE void sum_entries(State (*x)[SPAN], const ScatterArgs *a, const GLOBAL u32 *entry,
+                        int count) {
+    u64 at[OCTET];
+    Acc weight[OCTET];
+    for (int k = 0; k < count; k++)
+        at[k] = row_at(a, entry[k]), weight[k] = weight_at(a, entry[k]);
+    sum_octet(x, &a->r, at, weight, count, (int)a->r.extents.inner);
+}
+
+INLINE void sum_row_trees(const ScatterArgs *a) {
+    const int last = OCTET - 1;
+    int width = (int)a->r.extents.inner;
+    i64 bytes = a->r.values.inner == SIZE ? width * SIZE : 1, ahead = ROWS_AHEAD / (width * SIZE);
+    Acc alpha = alpha_of(&a->r.store);
+    State x[2][SPAN];
+    for (i64 key = 0; key < a->rows; key++)
+        words_of(a->tables)[key * OCTET + last] = 0;
+    /* After the entries, each row has a step that ends its tree. */
+    for (i64 step = 0; step < a->n + a->rows; step++) {
+        bool ends = step >= a->n;
+        i64 key = ends ? step - a->n : key_of(keys_of(a), integer_at(a->keys, step));
+        if (key == a->rows && a->bounds != BOUNDS_SKIP) {
+            note_bad(a->fault, step);
+            return;
+        }
+        if (key == a->rows)
+            continue;
+        GLOBAL u32 *cell = words_of(a->tables) + key * OCTET;
+        u32 before = cell[last];
+        int count = before % OCTET;
+        if (!ends) {
+            if (step + ahead < a->n)
+                fetch_lines(row_at(a, step + ahead), bytes);
+            cell[last] = before + 1;
+            cell[count++] = (u32)step;
+            if (count < OCTET)
+                continue;
+        }
+        if (count > 0) {
+            sum_entries(x, a, cell, count);
+        } else {
             FOR_SPAN (i, width) {
-                x[i] = addend_of(x[i], weight, true);
+                x[0][i] = IDENTITY;
             }
         }
-        push_addend(a, key[k], x, width);
-    }
-}
-
-/* The same for scalars as they are, in a loop that keeps all it needs in registers. */
-INLINE void push_scalars(const ScatterArgs *a, const u32 *key, const u32 *entry, int count,
-                         int bits) {
-    const u32 last = (1u << bits) - 1;
-    GLOBAL State *cells = cell_of(a, 0, 1);
-    u64 values = a->r.values.at;
-    i64 apart = a->r.values.row;
-    for (int k = 0; k < count; k++) {
-        if (bits < RUN_BITS)
-            fetch_line((uintptr_t)(cells + ((i64)key[k + TREE_AHEAD] << bits)));
-        State x = decode(load_bits(values + entry[k] * apart, 0, SIZE), DTYPE);
-        GLOBAL State *cell = cells + ((i64)key[k] << bits);
-        GLOBAL u32 *held = (GLOBAL u32 *)(cell + last);
-        u32 before = *held;
-        if ((before & last) == last) {
-            push_addend(a, key[k], &x, 1);
+        GLOBAL State *waiting = climb_levels(a, key, before / OCTET, ends, x[0], width);
+        u64 out = a->r.out.at + key * a->r.out.row;
+        if (!ends) {
+            cell[last] = before + 1;
+            FOR_SPAN (i, width) {
+                waiting[i] = x[0][i];
+            }
+        } else if (before > 0) {
+            store_span(x[0], alpha, a->r.store.accumulate, out, a->r.out.inner, width,
+                       a->r.out.dtype);
         } else {
-            *held = before + 1;
-            cell[before & last] = x;
+            store_empty_span(a->r.store.accumulate, out, a->r.out.inner, width, a->r.out.dtype);
         }
     }
-}
-
-INLINE void store_tree(const ScatterArgs *a, i64 key, Acc alpha, int width) {
-    GLOBAL State *cell = cell_of(a, key, width);
-    u32 count = *count_in(a, cell, width);
-    u64 out = a->r.out.at + key * a->r.out.row;
-    if (count == 0) {
-        store_empty_span(a->r.store.accumulate, out, a->r.out.inner, width, a->r.out.dtype);
-        return;
-    }
-    State x[SPAN];
-    for (int i = 0; i < width; i++)
-        x[i] = sum_slots(cell + i, (int)(count & last_slot(a)), IDENTITY, width);
-    climb_levels(a, key, count, true, x, width);
-    store_span(x, alpha, a->r.store.accumulate, out, a->r.out.inner, width, a->r.out.dtype);
-}
-
-/* Lists the block's entries whose keys lie in a range, without a branch, and counts them. */
-INLINE int pick_entries(u32 *key, u32 *entry, View keys, i64 first, i64 end, i64 low, i64 high) {
-    int count = 0;
-    for (i64 i = first; i < end; i++) {
-        i64 found = integer_at(keys, i);
-        key[count] = (u32)found, entry[count] = (u32)i;
-        count += (u64)found - (u64)low < (u64)(high - low);
-    }
-    for (int k = 0; k < TREE_AHEAD; k++)
-        key[count + k] = (u32)low;
-    return count;
 }
 
 KERNEL(sum_trees, ScatterArgs) {
-    if (failed(a->fault))
+    if (self.id > 0 || failed(a->fault))
         return;
-    int width = (int)a->r.extents.inner;
-    i64 low = a->rows * self.id / self.count, high = a->rows * (self.id + 1) / self.count;
-    bool plain = !a->r.take.buffer && !a->r.weights.buffer;
-    for (i64 key = low; key < high; key++)
-        *count_in(a, cell_of(a, key, width), width) = 0;
-    for (i64 first = 0; first < a->n; first += TREE_BLOCK) {
-        u32 key[TREE_BLOCK + TREE_AHEAD], entry[TREE_BLOCK];
-        int count =
-            pick_entries(key, entry, a->keys, first, least(first + TREE_BLOCK, a->n), low, high);
-        fetch_lines(a->keys.at + (first + 2 * TREE_BLOCK) * a->keys.row,
-                    a->keys.row > 0 ? least(a->keys.row, 8) * TREE_BLOCK : 0);
-        if (width == 1 && plain && a->cell_bits == RUN_BITS)
-            push_scalars(a, key, entry, count, RUN_BITS);
-        else if (width == 1 && plain)
-            push_scalars(a, key, entry, count, OCTET_BITS);
-        else if (width == 1)
-            push_entries(a, key, entry, count, 1);
-        else if (width < SPAN_LEAST) /* told so, the compiler unrolls the loops along a row */
-            push_entries(a, key, entry, count, (int)least(width, SPAN_LEAST - 1));
-        else
-            push_entries(a, key, entry, count, width);
-    }
-    Acc alpha = alpha_of(&a->r.store);
-    for (i64 key = low; key < high; key++)
-        store_tree(a, key, alpha, width);
+    if (a->r.extents.inner > 1)
+        sum_row_trees(a);
+    else if (a->cell_bits == RUN_BITS)
+        sum_scalar_trees(a, RUN_BITS);
+    else
+        sum_scalar_trees(a, OCTET_BITS);
 }

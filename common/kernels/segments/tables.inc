@@ -5,10 +5,10 @@
 
 /* A bit for each of STEP integers that differs from the one before. They are contiguous and, on a
  * GPU, aligned. `is_sound` is whether they and that one ascend within 0..rows-1. */
+#if SHAPE_GPU
 INLINE u32 changes_in(u64 at, bool wide, i64 rows, bool *is_sound) {
     i64 value[STEP + 1];
     value[0] = wide ? AT(i64, at)[-1] : AT(i32, at)[-1];
-#if SHAPE_GPU
     UNROLL
     for (int i = 0; i < STEP; i += 4) {
         if (wide) {
@@ -20,11 +20,6 @@ INLINE u32 changes_in(u64 at, bool wide, i64 rows, bool *is_sound) {
             value[i + 3] = (i32)p.z, value[i + 4] = (i32)p.w;
         }
     }
-#else
-    fetch_lines(at + FETCH_BYTES * 8, STEP * (wide ? 8 : 4));
-    for (int i = 0; i < STEP; i++)
-        value[i + 1] = wide ? AT(i64, at)[i] : AT(i32, at)[i];
-#endif
     u32 mask = 0, descents = 0;
     UNROLL
     for (int i = STEP - 1; i >= 0; i--) {
@@ -34,6 +29,25 @@ INLINE u32 changes_in(u64 at, bool wide, i64 rows, bool *is_sound) {
     *is_sound = !descents && value[0] >= 0 && value[STEP] < rows;
     return mask;
 }
+#else
+INLINE i64 contiguous_at(u64 at, i64 i, bool wide) {
+    return wide ? AT(i64, at)[i] : AT(i32, at)[i];
+}
+
+INLINE u32 changes_in(u64 at, bool wide, i64 rows, bool *is_sound) {
+    fetch_lines(at + FETCH_BYTES * 8, STEP * (wide ? 8 : 4));
+    u64 mask = 0, descents = 0;
+    VECTORIZE
+    for (i64 i = 0; i < STEP; i++) {
+        i64 value = contiguous_at(at, i, wide), before = contiguous_at(at, i - 1, wide);
+        mask |= (u64)(value != before) << i;
+        descents |= -(u64)(value < before);
+    }
+    *is_sound =
+        !descents && contiguous_at(at, -1, wide) >= 0 && contiguous_at(at, STEP - 1, wide) < rows;
+    return (u32)mask;
+}
+#endif
 
 INLINE u32 changes_from(Keys keys, i64 first, i64 n, bool *is_sound) {
     View list = keys.list;

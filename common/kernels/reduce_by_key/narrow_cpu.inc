@@ -1,0 +1,146 @@
+/* Runs of narrow rows on a CPU. */
+
+#define QUAD 4
+#define QUADS_AHEAD 32 /* rows */
+
+INLINE void store_run(const SumArgs *a, State sum, Acc alpha, bool last, u64 at) {
+    store_element(sum, last ? alpha : 1, last && a->r.store.accumulate, at,
+                  last ? a->r.out.dtype : a->level.partials.dtype);
+}
+
+/* One column's terms are gathered, and each run's then lie side by side. */
+INLINE void sum_queued_column(const Queue *queue, const SumArgs *a, Acc alpha, i64 outer,
+                              i64 column) {
+    Acc terms[QUEUE + RUN + OCTET];
+    i64 from = outer * a->r.values.outer + column * a->r.values.inner;
+    i64 to_out = outer * a->r.out.outer + column * a->r.out.inner;
+    i64 to_partials = outer * a->level.partials.outer + column * a->level.partials.inner;
+    for (int k = 0; k < queue->length; k++) {
+        Acc value = decode(load_bits(queue->at[k] + from, 0, SIZE), DTYPE);
+        terms[k] = addend_of(value, a->r.squares ? value : queue->weight[k], true);
+    }
+    for (int k = 0; k < OCTET; k++)
+        terms[queue->length + k] = IDENTITY;
+    for (int r = 0, first = 0; r < queue->runs; first += queue->run[r++].count) {
+        QueuedRun run = queue->run[r];
+        u64 out = run.out + (run.last ? to_out : to_partials);
+        if (run.count == 0)
+            store_empty(a->r.store.accumulate, out, 0, lanes_for(SINGLE, 1), a->r.out.dtype);
+        else
+            store_run(a, run.count == 1 ? terms[first] : tree_of_terms(terms + first, run.count),
+                      alpha, run.last, out);
+    }
+}
+
+/* Floats of two to four columns fill a short vector. */
+INLINE bool are_quads(const Reduction *r) {
+    return IS_FLOAT && SIZE >= 4 && r->extents.inner > 1 && r->extents.inner <= QUAD &&
+           sums_in_place(r);
+}
+
+INLINE void sum_quads(State *x, const Rows *rows, i64 offset, int width) {
+    FOR_SPAN (i, QUAD) {
+        x[i] = tree_of_column(rows, offset, i < width ? i : i - width, 0, OCTET);
+    }
+}
+
+/* `width` is a constant. */
+INLINE void sum_queued_quads(const Queue *queue, const SumArgs *a, Acc alpha, i64 outer,
+                             int width) {
+    i64 offset = outer * a->r.values.outer;
+    for (int r = 0, first = 0; r < queue->runs; first += queue->run[r++].count) {
+        QueuedRun run = queue->run[r];
+        run.n = width;
+        if (run.count == 0) {
+            store_empty_span(a->r.store.accumulate, run.out + outer * a->r.out.outer,
+                             a->r.out.inner, width, a->r.out.dtype);
+            continue;
+        }
+        State octets[RUN / OCTET * QUAD], x[QUAD];
+        FOR_SPAN (i, RUN / OCTET * QUAD) {
+            octets[i] = IDENTITY;
+        }
+        for (int done = 0; done < run.count; done += OCTET) {
+            const u64 *at = queue->at + first + done;
+            const Acc *weight = queue->weight + first + done;
+            if (first + done + QUADS_AHEAD + OCTET <= queue->length) {
+                UNROLL
+                for (int k = QUADS_AHEAD; k < QUADS_AHEAD + OCTET; k++) {
+                    fetch_line(at[k] + offset);
+                    if (width == 3) /* it may lie in two lines */
+                        fetch_line(at[k] + offset + 2 * SIZE);
+                }
+            }
+            if (done + OCTET <= run.count) {
+                Rows rows = rows_of(at, weight, OCTET, OCTET, OCTET);
+                sum_quads(octets + done / OCTET * QUAD, &rows, offset, width);
+            } else {
+                Rows rows = rows_of(at, weight, run.count - done, 1, OCTET);
+                sum_quads(octets + done / OCTET * QUAD, &rows, offset, width);
+            }
+        }
+        FOR_SPAN (i, QUAD) {
+            x[i] = tree_of_octet_apart(octets + i, QUAD);
+        }
+        store_queued(a, run, x, alpha, outer);
+    }
+}
+
+INLINE void sum_narrow_queue(const Queue *queue, const SumArgs *a, Acc alpha, i64 outer) {
+    i64 width = a->r.extents.inner;
+    if (!are_quads(&a->r)) {
+        for (i64 column = 0; column < width; column++)
+            sum_queued_column(queue, a, alpha, outer, column);
+    } else if (width == 2) {
+        sum_queued_quads(queue, a, alpha, outer, 2);
+    } else if (width == 3) {
+        sum_queued_quads(queue, a, alpha, outer, 3);
+    } else {
+        sum_queued_quads(queue, a, alpha, outer, 4);
+    }
+}
+
+/* One item, one run, a block of outer rows. */
+INLINE void sum_narrow_rows(const SumArgs *a, Thread self, Queue *queue, Acc alpha) {
+    RunItems items = run_items(a);
+    FOR_EACH (item, count_sum_items(a, (a->r.extents.outer + OUTER_BLOCK - 1) / OUTER_BLOCK)) {
+        SumItem it;
+        Run run;
+        bool is_found = find_item(a, items, item, &it, &run);
+        i64 outer = it.outer * OUTER_BLOCK;
+        if (is_found)
+            enqueue(queue, a, &run, outer, it.mid, 0, 1);
+        bool ends_block = it.place + 1 == a->level.most_runs.by && it.mid + 1 == a->mid.by;
+        if (!is_full(queue) && !ends_block && !IS_LAST(item))
+            continue;
+        for (i64 row = 0; row < least(a->r.extents.outer - outer, OUTER_BLOCK); row++)
+            sum_narrow_queue(queue, a, alpha, row);
+        queue->runs = queue->length = 0;
+    }
+}
+
+/* Single addends that are in order already need no queue. One item, one run. */
+INLINE void sum_sorted_scalars(const SumArgs *a, Thread self, Acc alpha) {
+    RunItems items = run_items(a);
+    Acc terms[RUN] = {0};
+    FOR_EACH (place, items.runs) {
+        SumItem it;
+        Run run;
+        if (!find_item(a, items, place, &it, &run))
+            continue;
+        u64 out = output_of(a, &run, 0, 0, 0);
+        if (run.count == 0) {
+            store_empty(a->r.store.accumulate, out, 0, lanes_for(SINGLE, 1), a->r.out.dtype);
+            continue;
+        }
+        u64 from = a->r.values.at + run.first * SIZE;
+        fetch_lines(from + QUEUE_AHEAD, RUN * SIZE);
+        if (a->level.number > 0 || run.first + RUN > a->segments.n || a->segments.are_equal)
+            load_span(terms, from, SIZE, run.count, DTYPE);
+        else if (run.count > OCTET) /* loops of a fixed length end where they are expected to */
+            load_span(terms, from, SIZE, RUN, DTYPE);
+        else
+            load_span(terms, from, SIZE, OCTET, DTYPE);
+        store_run(a, tree_of_terms(terms, run.count), alpha, run.last, out);
+    }
+}
