@@ -19,13 +19,15 @@
 #define VECTORIZE _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define UNROLL _Pragma("GCC unroll 16")
-#define VECTORIZE _Pragma("GCC ivdep")
+/* Left to itself, GCC unrolls a short loop into scalar code before it looks for vectors. */
+#define VECTORIZE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
-/* The body works on its own copy of the arguments, which no store can be taken to change. */
+/* The body works on its own copy of the arguments, which no store can be taken to change. Unless
+ * it is hot, GCC guesses that loops behind many conditions seldom run, and leaves them scalar. */
 #define KERNEL(name, Args)                                                                         \
     INLINE void name##_body(const Args *a, Thread self);                                           \
-    static void name##_kernel(const void *args, Thread self) {                                     \
+    __attribute__((hot)) static void name##_kernel(const void *args, Thread self) {                                     \
         const Args own = *(const Args *)args;                                                      \
         name##_body(&own, self);                                                                   \
     }                                                                                              \

@@ -70,6 +70,16 @@ INLINE State tree_of_octet_apart(const State *x, int apart) {
                    tree_of_four(x[4 * apart], x[5 * apart], x[6 * apart], x[7 * apart]));
 }
 
+/* Of up to two octets of terms. It reads both. */
+INLINE State tree_of_few(const State *x, int count) {
+    State pairs[OCTET];
+    FOR_SPAN (i, OCTET) {
+        State left = x[2 * i], right = x[2 * i + 1];
+        pairs[i] = combine(2 * i < count ? left : IDENTITY, 2 * i + 1 < count ? right : IDENTITY);
+    }
+    return tree_of_octet(pairs);
+}
+
 /* Of 0 to RUN terms. It may read all RUN, and selects rather than branches, since no processor
  * predicts the lengths of runs. */
 INLINE State tree_of_terms(const State *x, int count) {

@@ -20,7 +20,7 @@ static List list_or_zero_rows(Call *call, const Reduction *r, const Segments *s,
     bool is_cheap =
         row_bytes <= ZEROED_ROW_BYTES || s->rows <= s->n / ZEROED_SHARE + ZEROED_BYTES / row_bytes;
     if (s->rows > smaller(listed, INT32_MAX) ||
-        (is_cheap && !reaches_all_rows && !r->reads_output)) {
+        (is_cheap && (zeroes_faster || !reaches_all_rows) && !r->reads_output)) {
         zero_rows(call, r->out, s->rows, r->extents);
         return (List){0};
     }

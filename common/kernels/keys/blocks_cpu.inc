@@ -9,28 +9,28 @@ typedef struct {
     bool ascends, has_bad;
 } KeyBlock;
 
-/* False if any of these contiguous integers is out of range, or needs wrapping. */
-INLINE bool narrow_keys(u32 *key, u64 at, int count, u32 rows, bool wide) {
-    u64 all = 0;
-    u32 highest = 0;
+INLINE bool narrow_contiguous(u32 *key, u64 at, int count, i64 rows, bool wide) {
+    u32 most = (u32)least(rows, 0x7fffffff), bad = 0;
     VECTORIZE
     for (int i = 0; i < count; i++) {
         u64 value = wide ? AT(u64, at)[i] : AT(u32, at)[i];
-        all |= value;
         key[i] = (u32)value;
-        highest = (u32)value > highest ? (u32)value : highest;
+        bad |= (u32)(value >> 32) | ((u32)value >= most);
     }
-    return all >> 32 == 0 && highest < rows;
+    return !bad;
+}
+
+/* The quick way, for integers that are contiguous, and all within 0..rows-1. Otherwise false. */
+INLINE bool narrow_keys(u32 *key, View list, i64 first, int count, i64 rows) {
+    u64 at = list.at + first * list.row;
+    return list.dtype == DTYPE_i64 ? list.row == 8 && narrow_contiguous(key, at, count, rows, true)
+                                   : list.row == 4 && narrow_contiguous(key, at, count, rows, false);
 }
 
 /* Reads from entry `first` on, up to `end`, and notes those that are bad. */
 INLINE void read_keys(KeyBlock *block, View fault, Keys keys, i64 first, i64 end) {
     int count = block->count = (int)least(end - first, BLOCK_KEYS);
-    u64 at = keys.list.at + first * keys.list.row;
-    bool are_good =
-        keys.list.dtype == DTYPE_i64
-            ? keys.list.row == 8 && narrow_keys(block->key, at, count, keys.rows, true)
-            : keys.list.row == 4 && narrow_keys(block->key, at, count, keys.rows, false);
+    bool are_good = narrow_keys(block->key, keys.list, first, count, keys.rows);
     block->has_bad = false;
     for (int i = 0; !are_good && i < count; i++) {
         block->key[i] = (u32)key_of(keys, integer_at(keys.list, first + i));

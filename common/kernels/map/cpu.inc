@@ -143,24 +143,81 @@ INLINE void copy_block(const Map *a, MapItem it, const i64 *offset, int rows) {
     }
 }
 
-/* With one outer row, a list of offsets would be used only once. */
-INLINE bool gathers_scalars(const Map *a) {
-    return a->extents.outer * a->extents.inner == 1 && a->take.buffer && a->a.buffer &&
-           a->kind != MAP_COPY;
+/* Products that are written an octet at a time, with no buffer between. */
+
+INLINE bool writes_products(const Map *a) {
+    return a->kind == MAP_PRODUCT && a->a.buffer && !a->b_take.buffer && !a->store.accumulate &&
+           a->out.dtype == DTYPE && flat_stride(a, a->out, a->put) == SIZE && SIZE >= 4 &&
+           (!a->b.buffer || (a->b.outer == 0 && (a->b.inner == 0 || a->extents.inner == 1)));
 }
 
-/* Finds and loads in one loop, whose work hides the cache's misses. False if any is skipped. */
-INLINE bool gather_scalars(Acc *x, const Map *a, MapItem it, int rows) {
-    u64 base = address_of(a->a, it.outer, 0, it.mid, 0), limit = (u64)a->limit;
-    i64 apart = a->a.row;
-    View take = a->take;
-    for (int r = 0; r < rows; r++) {
-        i64 row = integer_at(take, it.row + r);
-        if ((u64)row >= limit)
-            return false;
-        x[r] = decode(load_bits(base + row * apart, 0, SIZE), DTYPE);
+INLINE void load_factors(Acc *y, const Map *a, MapItem it, int rows) {
+    if (a->b.buffer) {
+        load_span(y, address_of(a->b, 0, it.row, it.mid, 0), a->b.row, rows, a->b.dtype);
+    } else {
+        FOR_SPAN (r, rows) {
+            y[r] = 1;
+        }
+    }
+}
+
+INLINE Bits product_bits(Bits value, Acc factor, Acc alpha) {
+    return result_bits(decode(value, DTYPE) * factor, alpha, false, 0, DTYPE);
+}
+
+/* Scalars that are taken from contiguous rows. False, with nothing written, if one is skipped. */
+INLINE bool gather_scalars(const Map *a, MapItem it, int rows, i64 outer_end, Acc alpha) {
+    u32 key[BLOCK];
+    Acc y[BLOCK];
+    u64 keys = a->take.at + it.row * a->take.row;
+    if (!narrow_keys(key, a->take, it.row, rows, a->limit))
+        return false;
+    load_factors(y, a, it, rows);
+    for (bool first = true; it.outer < outer_end; it.outer++, first = false) {
+        u64 from = address_of(a->a, it.outer, 0, it.mid, 0);
+        u64 out = address_of(a->out, it.outer, it.row, it.mid, 0);
+        int done = 0;
+        for (; done + OCTET <= rows; done += OCTET) {
+            if (first) {
+                fetch_line(keys + (done + BLOCK) * a->take.row);
+                fetch_line(address_of(a->b, 0, it.row + done + BLOCK, it.mid, 0));
+            }
+            fetch_line(out + (done + BLOCK / 4) * SIZE);
+            Bits value[OCTET];
+            UNROLL
+            for (int k = 0; k < OCTET; k++)
+                value[k] = load_bits(from, key[done + k], SIZE);
+            FOR_SPAN (k, OCTET) {
+                store_bits(out, done + k, SIZE, product_bits(value[k], y[done + k], alpha));
+            }
+        }
+        for (; done < rows; done++)
+            store_bits(out, done, SIZE,
+                       product_bits(load_bits(from, key[done], SIZE), y[done], alpha));
     }
     return true;
+}
+
+/* Rows of whole octets whose elements lie apart, as in a transposition. */
+INLINE void gather_columns(const Map *a, MapItem it, int rows, i64 outer_end, Acc alpha) {
+    Acc y[BLOCK];
+    load_factors(y, a, it, rows);
+    for (; it.outer < outer_end; it.outer++) {
+        for (i64 column = 0; column < a->extents.inner; column += OCTET) {
+            u64 from = address_of(a->a, it.outer, it.row, it.mid, column);
+            u64 out = address_of(a->out, it.outer, it.row, it.mid, column);
+            for (int r = 0; r < rows; r++, from += a->a.row, out += a->out.row) {
+                fetch_line(from + r % OCTET * a->a.inner + FETCH_BYTES);
+                Bits value[OCTET];
+                UNROLL
+                for (int k = 0; k < OCTET; k++)
+                    value[k] = load_bits(from + k * a->a.inner, 0, SIZE);
+                FOR_SPAN (k, OCTET) {
+                    store_bits(out, k, SIZE, product_bits(value[k], y[r], alpha));
+                }
+            }
+        }
+    }
 }
 
 /* False, with nothing written, if a row is skipped. */
@@ -169,8 +226,14 @@ INLINE bool map_block(const Map *a, MapItem it, int rows, i64 outer_end, Acc alp
     i64 a_apart = flat_stride(a, a->a, a->take), b_apart = flat_stride(a, a->b, a->b_take);
     i64 out_apart = flat_stride(a, a->out, a->put);
     i64 a_offset[BLOCK], b_offset[BLOCK];
-    bool gathers = gathers_scalars(a);
-    if (a->a.buffer && !a_apart && !gathers && !find_rows(a_offset, a, a->a, a->take, it.row, rows))
+    if (writes_products(a) && a->take.buffer && width == 1 && a->a.row == SIZE &&
+        gather_scalars(a, it, rows, outer_end, alpha))
+        return true;
+    if (writes_products(a) && !a->take.buffer && !a_apart && width % OCTET == 0) {
+        gather_columns(a, it, rows, outer_end, alpha);
+        return true;
+    }
+    if (a->a.buffer && !a_apart && !find_rows(a_offset, a, a->a, a->take, it.row, rows))
         return false;
     if ((a->b.buffer || a->b_take.buffer) && !b_apart &&
         !find_rows(b_offset, a, a->b, a->b_take, it.row, rows))
@@ -186,10 +249,7 @@ INLINE bool map_block(const Map *a, MapItem it, int rows, i64 outer_end, Acc alp
         } else if (a->kind == MAP_COPY) {
             copy_block(a, it, a_offset, rows);
         } else {
-            if (!gathers)
-                load_block(x, a->a, DTYPE, it, a_offset, a_apart, rows, width);
-            else if (!gather_scalars(x, a, it, rows))
-                return false;
+            load_block(x, a->a, DTYPE, it, a_offset, a_apart, rows, width);
             if (a->b.buffer && (first || a->b.outer))
                 load_block(y, a->b, a->b.dtype, it, b_offset, b_apart, rows, width);
             if (a->b.buffer)

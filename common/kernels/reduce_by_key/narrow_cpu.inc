@@ -32,6 +32,33 @@ INLINE void sum_queued_column(const Queue *queue, const SumArgs *a, Acc alpha, i
     }
 }
 
+/* Whole segments of one scalar, which are most of a sparse sketch. This stores them in `rows` outer
+ * rows, and leaves the other runs in the queue. */
+INLINE void store_singles(Queue *queue, const SumArgs *a, Acc alpha, i64 rows) {
+    u64 at[QUEUE_RUNS], out[QUEUE_RUNS];
+    Acc weight[QUEUE_RUNS];
+    int singles = 0, runs = 0, length = 0;
+    for (int r = 0, first = 0; r < queue->runs; r++) {
+        QueuedRun run = queue->run[r];
+        if (run.count == 1 && run.last) {
+            at[singles] = queue->at[first], weight[singles] = queue->weight[first++];
+            out[singles++] = run.out;
+            continue;
+        }
+        queue->run[runs++] = run;
+        for (int k = 0; k < run.count; k++, first++, length++)
+            queue->at[length] = queue->at[first], queue->weight[length] = queue->weight[first];
+    }
+    queue->runs = runs, queue->length = length;
+    for (i64 row = 0; row < rows; row++) {
+        i64 from = row * a->r.values.outer, to = row * a->r.out.outer;
+        for (int k = 0; k < singles; k++) {
+            State x = addend_of(decode(load_bits(at[k] + from, 0, SIZE), DTYPE), weight[k], true);
+            store_bits(out[k] + to, 0, SIZE, written_bits(x, alpha, true));
+        }
+    }
+}
+
 /* Floats of two to four columns fill a short vector. */
 INLINE bool are_quads(const Reduction *r) {
     return IS_FLOAT && SIZE >= 4 && r->extents.inner > 1 && r->extents.inner <= QUAD &&
@@ -39,9 +66,9 @@ INLINE bool are_quads(const Reduction *r) {
 }
 
 INLINE void sum_quads(State *x, const Rows *rows, i64 offset, int width) {
-    FOR_SPAN (i, QUAD) {
+    UNROLL
+    for (int i = 0; i < QUAD; i++)
         x[i] = tree_of_column(rows, offset, i < width ? i : i - width, 0, OCTET);
-    }
 }
 
 /* `width` is a constant. */
@@ -113,7 +140,11 @@ INLINE void sum_narrow_rows(const SumArgs *a, Thread self, Queue *queue, Acc alp
         bool ends_block = it.place + 1 == a->level.most_runs.by && it.mid + 1 == a->mid.by;
         if (!is_full(queue) && !ends_block && !IS_LAST(item))
             continue;
-        for (i64 row = 0; row < least(a->r.extents.outer - outer, OUTER_BLOCK); row++)
+        i64 rows = least(a->r.extents.outer - outer, OUTER_BLOCK);
+        if (rows > 1 && a->r.extents.inner == 1 && a->r.out.dtype == DTYPE && !a->r.squares &&
+            !a->r.store.accumulate)
+            store_singles(queue, a, alpha, rows);
+        for (i64 row = 0; row < rows; row++)
             sum_narrow_queue(queue, a, alpha, row);
         queue->runs = queue->length = 0;
     }
@@ -134,13 +165,23 @@ INLINE void sum_sorted_scalars(const SumArgs *a, Thread self, Acc alpha) {
             continue;
         }
         u64 from = a->r.values.at + run.first * SIZE;
-        fetch_lines(from + QUEUE_AHEAD, RUN * SIZE);
-        if (a->level.number > 0 || run.first + RUN > a->segments.n || a->segments.are_equal)
+        fetch_line(from + QUEUE_AHEAD);
+        State x;
+        if (a->level.number > 0 || run.first + RUN > a->segments.n || a->segments.are_equal) {
             load_span(terms, from, SIZE, run.count, DTYPE);
-        else if (run.count > OCTET) /* loops of a fixed length end where they are expected to */
-            load_span(terms, from, SIZE, RUN, DTYPE);
-        else
-            load_span(terms, from, SIZE, OCTET, DTYPE);
-        store_run(a, tree_of_terms(terms, run.count), alpha, run.last, out);
+            x = tree_of_terms(terms, run.count);
+        } else if (run.count <= 2 * OCTET) { /* loops of a fixed length end as predicted */
+            State few[2 * OCTET];
+            load_span(few, from, SIZE, 2 * OCTET, DTYPE);
+            x = tree_of_few(few, run.count);
+        } else {
+            State many[RUN];
+            UNROLL
+            for (int line = 1; line < RUN * SIZE / CACHE_LINE; line++)
+                fetch_line(from + QUEUE_AHEAD + line * CACHE_LINE);
+            load_span(many, from, SIZE, RUN, DTYPE);
+            x = tree_of_terms(many, run.count);
+        }
+        store_run(a, x, alpha, run.last, out);
     }
 }
