@@ -155,4 +155,15 @@ INLINE GLOBAL State *climb_memory(State *x, GLOBAL State *waiting, i64 apart, u3
     }
     return waiting;
 }
+
+/* The same for the last subtrees of `n` trees, each with its own number. `all` has their bits. */
+INLINE void end_trees(State *x, const GLOBAL State *waiting, i64 apart, const u32 *number, u32 all,
+                      int n) {
+    for (int level = 0; all >> level; level++, waiting += apart) {
+        FOR_SPAN (i, n) {
+            State left = waiting[i];
+            x[i] = combine(number[i] >> level & 1 ? left : IDENTITY, x[i]);
+        }
+    }
+}
 #endif

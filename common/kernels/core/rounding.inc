@@ -35,5 +35,5 @@ INLINE u32 narrow_from_f32(float x, int dtype) {
     }
     if (dtype == DTYPE_bf16)
         return is_nan ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-    return is_nan ? 0x7fc00000 : bits;
+    return (SHAPE_GPU ? is_nan : x != x) ? 0x7fc00000 : bits;
 }

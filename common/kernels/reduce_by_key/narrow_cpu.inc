@@ -66,12 +66,11 @@ INLINE bool are_quads(const Reduction *r) {
 }
 
 INLINE void sum_quads(State *x, const Rows *rows, i64 offset, int width) {
-    UNROLL
-    for (int i = 0; i < QUAD; i++)
-        x[i] = tree_of_column(rows, offset, i < width ? i : i - width, 0, OCTET);
+    FOR_SPAN (i, QUAD) {
+        x[i] = i < width ? tree_of_column(rows, offset, i, 0, OCTET) : IDENTITY;
+    }
 }
 
-/* `width` is a constant. */
 INLINE void sum_queued_quads(const Queue *queue, const SumArgs *a, Acc alpha, i64 outer,
                              int width) {
     i64 offset = outer * a->r.values.outer;
@@ -118,12 +117,10 @@ INLINE void sum_narrow_queue(const Queue *queue, const SumArgs *a, Acc alpha, i6
     if (!are_quads(&a->r)) {
         for (i64 column = 0; column < width; column++)
             sum_queued_column(queue, a, alpha, outer, column);
-    } else if (width == 2) {
-        sum_queued_quads(queue, a, alpha, outer, 2);
-    } else if (width == 3) {
-        sum_queued_quads(queue, a, alpha, outer, 3);
+    } else if (width == QUAD) {
+        sum_queued_quads(queue, a, alpha, outer, QUAD);
     } else {
-        sum_queued_quads(queue, a, alpha, outer, 4);
+        sum_queued_quads(queue, a, alpha, outer, width == 3 ? 3 : 2);
     }
 }
 

@@ -8,11 +8,15 @@
 
 #define ROWS_AHEAD 4096 /* bytes */
 
+INLINE GLOBAL State *levels_of(const ScatterArgs *a) {
+    return AT(State, a->tables.at) + ((a->rows + 1) << a->cell_bits);
+}
+
 /* Returns where x is to wait, if it is not the key's last subtree. */
 INLINE GLOBAL State *climb_levels(const ScatterArgs *a, i64 key, u32 cells, bool is_last, State *x,
                                   int width) {
-    GLOBAL State *levels = AT(State, a->tables.at) + ((a->rows + 1) << a->cell_bits);
-    return climb_memory(x, levels + key * width, (a->rows + 1) * width, cells, is_last, width);
+    return climb_memory(x, levels_of(a) + key * width, (a->rows + 1) * width, cells, is_last,
+                        width);
 }
 
 INLINE Keys keys_of(const ScatterArgs *a) {
@@ -64,10 +68,9 @@ INLINE void load_scalars(State *x, const ScatterArgs *a, const KeyBlock *block, 
     }
 }
 
-INLINE void push_scalar(const ScatterArgs *a, i64 key, State x, int bits) {
+INLINE void push_scalar(const ScatterArgs *a, i64 key, u32 before, State x, int bits) {
     const u32 last = (1u << bits) - 1;
     GLOBAL State *cell = cell_of(a, key, bits);
-    u32 before = (*count_in(cell, bits))++;
     if ((before & last) != last) {
         cell[before & last] = x;
         return;
@@ -105,11 +108,49 @@ INLINE void push_scalars(const ScatterArgs *a, const KeyBlock *block, const Stat
             push_streak(a, block->key[i], x + i);
             continue;
         }
-        for (int k = i, end = (int)least(i + OCTET, block->count); k < end; k++) {
-            if (bits == OCTET_BITS)
-                fetch_line((uintptr_t)cell_of(a, block->key[k + KEYS_AHEAD], bits));
-            push_scalar(a, block->key[k], x[k], bits);
+        if (i + OCTET > block->count) {
+            for (int k = i; k < block->count; k++)
+                push_scalar(a, block->key[k], (*count_in(cell_of(a, block->key[k], bits), bits))++,
+                            x[k], bits);
+            break;
         }
+        u32 before[OCTET];
+        UNROLL
+        for (int k = 0; k < OCTET; k++) {
+            if (bits == OCTET_BITS)
+                fetch_line((uintptr_t)cell_of(a, block->key[i + k + KEYS_AHEAD], bits));
+            before[k] = (*count_in(cell_of(a, block->key[i + k], bits), bits))++;
+        }
+        UNROLL
+        for (int k = 0; k < OCTET; k++)
+            push_scalar(a, block->key[i + k], before[k], x[i + k], bits);
+    }
+}
+
+/* Ends the trees of `n` keys side by side, since no branch on their counts can be predicted. */
+INLINE void store_scalars(const ScatterArgs *a, i64 first, int n, Acc alpha, int bits) {
+    State x[SPAN];
+    u32 count[SPAN], cells[SPAN], all = 0;
+    bool has_empty = false;
+    for (int i = 0; i < n; i++) {
+        GLOBAL State *cell = cell_of(a, first + i, bits);
+        State terms[RUN];
+        load_cell(terms, cell, bits);
+        count[i] = *count_in(cell, bits), cells[i] = count[i] >> bits;
+        all |= cells[i], has_empty |= count[i] == 0;
+        x[i] = tree_of_terms(terms, (int)(count[i] & ((1u << bits) - 1)));
+    }
+    end_trees(x, levels_of(a) + first, a->rows + 1, cells, all, n);
+    u64 out = a->r.out.at + first * a->r.out.row;
+    if (!has_empty) {
+        store_span(x, alpha, a->r.store.accumulate, out, a->r.out.row, n, a->r.out.dtype);
+        return;
+    }
+    for (int i = 0; i < n; i++, out += a->r.out.row) {
+        if (count[i] > 0)
+            store_element(x[i], alpha, a->r.store.accumulate, out, a->r.out.dtype);
+        else
+            store_empty(a->r.store.accumulate, out, 0, lanes_for(SINGLE, 1), a->r.out.dtype);
     }
 }
 
@@ -125,82 +166,72 @@ INLINE void sum_scalar_trees(const ScatterArgs *a, int bits) {
         load_scalars(addends, a, &block, first);
         push_scalars(a, &block, addends, first, bits);
     }
-    Acc alpha = alpha_of(&a->r.store);
-    for (i64 key = 0; key < a->rows; key++) {
-        GLOBAL State *cell = cell_of(a, key, bits);
-        u32 count = *count_in(cell, bits);
-        u64 out = a->r.out.at + key * a->r.out.row;
-        State terms[RUN];
-        load_cell(terms, cell, bits);
-        State x = tree_of_terms(terms, (int)(count & ((1u << bits) - 1)));
-        climb_levels(a, key, count >> bits, true, &x, 1);
-        if (count > 0)
-            store_element(x, alpha, a->r.store.accumulate, out, a->r.out.dtype);
-        else
-            store_empty(a->r.store.accumulate, out, 0, lanes_for(SINGLE, 1), a->r.out.dtype);
-    }
+    for (i64 first = 0; first < a->rows; first += SPAN)
+        store_scalars(a, first, (int)least(a->rows - first, SPAN), alpha_of(&a->r.store), bits);
 }
 
 /* Longer rows: a slot holds the entry's number, and the row waits in the cache. */
 
-INLINE void sum_entries(State (*x)[SPAN], const ScatterArgs *a, const GLOBAL u32 *entry,
-                        int count) {
-    u64 at[OCTET];
+/* Sums a key's cell, which has had `entries`. The sum then waits in its level, or ends the tree. */
+INLINE void empty_cell(const ScatterArgs *a, i64 key, const u32 *entry, u32 entries, bool ends) {
+    int width = (int)a->r.extents.inner, count = ends ? (int)(entries % OCTET) : OCTET;
+    u64 at[OCTET], out = a->r.out.at + key * a->r.out.row;
     Acc weight[OCTET];
+    State x[2][SPAN];
     for (int k = 0; k < count; k++)
         at[k] = row_at(a, entry[k]), weight[k] = weight_at(a, entry[k]);
-    sum_octet(x, &a->r, at, weight, count, (int)a->r.extents.inner);
+    if (count > 0) {
+        sum_octet(x, &a->r, at, weight, count, width);
+    } else {
+        FOR_SPAN (i, width) {
+            x[0][i] = IDENTITY;
+        }
+    }
+    GLOBAL State *waiting = climb_levels(a, key, (entries - count) / OCTET, ends, x[0], width);
+    if (!ends) {
+        FOR_SPAN (i, width) {
+            waiting[i] = x[0][i];
+        }
+    } else if (entries > 0) {
+        store_span(x[0], alpha_of(&a->r.store), a->r.store.accumulate, out, a->r.out.inner, width,
+                   a->r.out.dtype);
+    } else {
+        store_empty_span(a->r.store.accumulate, out, a->r.out.inner, width, a->r.out.dtype);
+    }
 }
 
 INLINE void sum_row_trees(const ScatterArgs *a) {
     const int last = OCTET - 1;
-    int width = (int)a->r.extents.inner;
-    i64 bytes = a->r.values.inner == SIZE ? width * SIZE : 1, ahead = ROWS_AHEAD / (width * SIZE);
-    Acc alpha = alpha_of(&a->r.store);
-    State x[2][SPAN];
+    bool is_flat = !a->r.take.buffer && a->r.values.inner == SIZE;
+    i64 bytes = is_flat ? a->r.extents.inner * SIZE : 0, ahead = ROWS_AHEAD / (bytes + 1);
     for (i64 key = 0; key < a->rows; key++)
         words_of(a->tables)[key * OCTET + last] = 0;
-    /* After the entries, each row has a step that ends its tree. */
-    for (i64 step = 0; step < a->n + a->rows; step++) {
-        bool ends = step >= a->n;
-        i64 key = ends ? step - a->n : key_of(keys_of(a), integer_at(a->keys, step));
-        if (key == a->rows && a->bounds != BOUNDS_SKIP) {
-            note_bad(a->fault, step);
+    KeyBlock block;
+    u32 entry[OCTET];
+    for (i64 first = 0; first < a->n; first += BLOCK_KEYS) {
+        read_keys(&block, a->fault, keys_of(a), first, a->n);
+        if (block.has_bad)
             return;
-        }
-        if (key == a->rows)
-            continue;
-        GLOBAL u32 *cell = words_of(a->tables) + key * OCTET;
-        u32 before = cell[last];
-        int count = before % OCTET;
-        if (!ends) {
-            if (step + ahead < a->n)
-                fetch_lines(row_at(a, step + ahead), bytes);
-            cell[last] = before + 1;
-            cell[count++] = (u32)step;
-            if (count < OCTET)
+        for (int i = 0; i < block.count; i++) {
+            fetch_lines(a->r.values.at + (first + i + ahead) * a->r.values.row, bytes);
+            if (block.key[i] == a->rows)
                 continue;
-        }
-        if (count > 0) {
-            sum_entries(x, a, cell, count);
-        } else {
-            FOR_SPAN (i, width) {
-                x[0][i] = IDENTITY;
+            GLOBAL u32 *cell = words_of(a->tables) + (i64)block.key[i] * OCTET;
+            u32 before = cell[last]++;
+            if (before % OCTET < last) {
+                cell[before % OCTET] = (u32)(first + i);
+                continue;
             }
+            fetch_keys(keys_of(a), first + i);
+            for (int k = 0; k < OCTET; k++)
+                entry[k] = k < last ? cell[k] : (u32)(first + i);
+            empty_cell(a, block.key[i], entry, before + 1, false);
         }
-        GLOBAL State *waiting = climb_levels(a, key, before / OCTET, ends, x[0], width);
-        u64 out = a->r.out.at + key * a->r.out.row;
-        if (!ends) {
-            cell[last] = before + 1;
-            FOR_SPAN (i, width) {
-                waiting[i] = x[0][i];
-            }
-        } else if (before > 0) {
-            store_span(x[0], alpha, a->r.store.accumulate, out, a->r.out.inner, width,
-                       a->r.out.dtype);
-        } else {
-            store_empty_span(a->r.store.accumulate, out, a->r.out.inner, width, a->r.out.dtype);
-        }
+    }
+    for (i64 key = 0; key < a->rows; key++) {
+        for (int k = 0; k < OCTET; k++)
+            entry[k] = words_of(a->tables)[key * OCTET + k];
+        empty_cell(a, key, entry, entry[last], true);
     }
 }
 

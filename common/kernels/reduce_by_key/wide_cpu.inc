@@ -2,7 +2,8 @@
 
 #define MOST_SPANS 64          /* of a run that needs no buffer */
 #define FETCHED_BYTES 1024     /* of each row; the hardware follows a longer one by itself */
-#define CACHED_BYTES (1 << 23) /* of such long rows, which are then not worth fetching */
+#define NEAR_BYTES (1 << 19)   /* of all the rows, which are then not worth fetching */
+#define CACHED_BYTES (1 << 23) /* the same for those long rows */
 
 INLINE bool stores_in_place(const SumArgs *a) {
     return sums_in_place(&a->r) && has_words(a->r.out, a->r.extents);
@@ -12,7 +13,7 @@ INLINE bool stores_in_place(const SumArgs *a) {
 INLINE void sum_wide_queue(const Queue *queue, const SumArgs *a, Acc alpha, bool in_place) {
     i64 row_bytes = a->r.values.inner == SIZE ? a->r.extents.inner * SIZE : 1;
     int bytes = (int)least(row_bytes, FETCHED_BYTES);
-    bool is_cached = row_bytes > bytes && a->segments.n <= CACHED_BYTES / row_bytes;
+    bool is_cached = a->segments.n <= (row_bytes > bytes ? CACHED_BYTES : NEAR_BYTES) / row_bytes;
     int fetched = is_cached ? queue->length : 0;
     int ahead = OCTET + QUEUE_AHEAD / (bytes + CACHE_LINE);
     State stack[RUN_BITS - OCTET_BITS + 2][SPAN];
