@@ -1,7 +1,7 @@
 /* Runs of narrow rows on a CPU. */
 
 #define QUAD 4
-#define QUADS_AHEAD 32 /* rows */
+#define QUADS_AHEAD 48 /* rows */
 
 INLINE void store_run(const SumArgs *a, State sum, Acc alpha, bool last, u64 at) {
     store_element(sum, last ? alpha : 1, last && a->r.store.accumulate, at,
@@ -65,10 +65,11 @@ INLINE bool are_quads(const Reduction *r) {
            sums_in_place(r);
 }
 
-INLINE void sum_quads(State *x, const Rows *rows, i64 offset, int width) {
-    FOR_SPAN (i, QUAD) {
-        x[i] = i < width ? tree_of_column(rows, offset, i, 0, OCTET) : IDENTITY;
-    }
+/* GCC sizes a vector by the loop's narrowest type, so the counter is as wide as the data. */
+INLINE void sum_quads(State *x, const Rows *rows, i64 offset, Bits width) {
+    VECTORIZE
+    for (Bits i = 0; i < QUAD; i++)
+        x[i] = i < width ? tree_of_column(rows, offset, (i64)i, 0, OCTET) : IDENTITY;
 }
 
 INLINE void sum_queued_quads(const Queue *queue, const SumArgs *a, Acc alpha, i64 outer,

@@ -29,7 +29,7 @@ INLINE Bits part_of(Bits word, int part) {
 }
 
 /* Of one part of each row's word `i`. */
-INLINE State tree_of_column(const Rows *rows, i64 offset, int i, int part, int terms) {
+INLINE State tree_of_column(const Rows *rows, i64 offset, i64 i, int part, int terms) {
     State x[OCTET];
     UNROLL
     for (int k = 0; k < OCTET; k++) {

@@ -68,6 +68,11 @@ INLINE void load_scalars(State *x, const ScatterArgs *a, const KeyBlock *block, 
     }
 }
 
+/* Returns the key's entries before this one. */
+INLINE u32 count_entry(const ScatterArgs *a, i64 key, int bits) {
+    return (*count_in(cell_of(a, key, bits), bits))++;
+}
+
 INLINE void push_scalar(const ScatterArgs *a, i64 key, u32 before, State x, int bits) {
     const u32 last = (1u << bits) - 1;
     GLOBAL State *cell = cell_of(a, key, bits);
@@ -108,18 +113,17 @@ INLINE void push_scalars(const ScatterArgs *a, const KeyBlock *block, const Stat
             push_streak(a, block->key[i], x + i);
             continue;
         }
-        if (i + OCTET > block->count) {
-            for (int k = i; k < block->count; k++)
-                push_scalar(a, block->key[k], (*count_in(cell_of(a, block->key[k], bits), bits))++,
-                            x[k], bits);
-            break;
+        if (bits == RUN_BITS || i + OCTET > block->count) {
+            for (int k = i, end = (int)least(i + OCTET, block->count); k < end; k++)
+                push_scalar(a, block->key[k], count_entry(a, block->key[k], bits), x[k], bits);
+            continue;
         }
+        /* Small cells lie far, and their loads overlap best with no stores to slots between. */
         u32 before[OCTET];
         UNROLL
         for (int k = 0; k < OCTET; k++) {
-            if (bits == OCTET_BITS)
-                fetch_line((uintptr_t)cell_of(a, block->key[i + k + KEYS_AHEAD], bits));
-            before[k] = (*count_in(cell_of(a, block->key[i + k], bits), bits))++;
+            fetch_line((uintptr_t)cell_of(a, block->key[i + k + KEYS_AHEAD], bits));
+            before[k] = count_entry(a, block->key[i + k], bits);
         }
         UNROLL
         for (int k = 0; k < OCTET; k++)
