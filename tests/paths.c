@@ -26,7 +26,8 @@ static const route paths[] = {
     {"global_atomics", GPU, CASE_INDEX_ADD, {1, 3000, 3, 9000}},
     {"plain", CPU, CASE_INDEX_ADD, {1, 3000, 3, 100}},
     {"plain", CPU, CASE_INDEX_ADD, {1, 70000, 1, 100}},
-    {"trees", CPU, CASE_INDEX_ADD, {1, 3000, 2, 20}},
+    {"trees", CPU, CASE_INDEX_ADD, {1, 3000, 1, 200}},
+    {"trees", CPU, CASE_INDEX_ADD, {1, 9000, 1, 20}},
     {"payload", CPU, CASE_INDEX_ADD, {1, 5000, 1, 6000}},
     {"slabs", BOTH, CASE_COUNT_SKETCH, {171, 2100, 1, 300}},
     {"slabs", BOTH, CASE_SKETCH_APPLY, {171, 2100, 1, 300}},
@@ -48,6 +49,10 @@ static const route kernels[] = {
     {"gather_last_axis_cached", GPU, CASE_SKETCH_TRANSPOSE, {5, 2100, 1, 300}},
     {"sum_partials", GPU, CASE_INDEX_ADD, {1, 2100, 8, 3}},
     {"move_wide_keys", GPU, CASE_COALESCE, {1, 5000, 2, INT64_C(1) << 33}},
+    {"place_entries", CPU, CASE_INDEX_ADD, {1, 140000, 3, 9000}},
+    {"place_entries", CPU, CASE_INDEX_ADD, {1, 300, 700, 200}},
+    {"place_entries", CPU, CASE_COUNT_SKETCH, {11, 700, 1, 2500}},
+    {"move_keys", CPU, CASE_COALESCE, {1, 40000, 2, 900000}},
     {"repack", BOTH, CASE_COPY, {16, 6, 16, 1}},
     {"reduce_short", GPU, CASE_SQUARE_SUM, {1, 3003, 3, 6006}},
     {"reduce_staged", GPU, CASE_SQUARE_SUM, {1, 903, 10, 1806}},
@@ -116,6 +121,17 @@ Test(paths, each_is_taken_at_its_own_sizes) {
 
 Test(paths, each_can_be_forced_at_other_sizes) {
     reach_each("path", paths, LENGTH_OF(paths), "path");
+}
+
+/* Left to themselves they take no fewer than 16 MiB. */
+Test(paths, unfinished_trees_take_longer_rows_too) {
+    trace_with("path=trees");
+    if (has_gpu_shape())
+        cr_skip_test("the path is a CPU's");
+    for (samesum_dtype dtype = SAMESUM_F16; dtype <= SAMESUM_F64; dtype++) {
+        reach("path", &(route){"trees", CPU, CASE_INDEX_ADD, {1, 3000, 3, 20}}, dtype, true);
+        reach("path", &(route){"trees", CPU, CASE_INDEX_ADD, {1, 1100, 44, 90}}, dtype, true);
+    }
 }
 
 Test(paths, special_kernels_are_taken_at_their_own_sizes) {

@@ -34,9 +34,9 @@ Fit fit_trees(const Call *call, const Problem *p) {
         return IMPOSSIBLE;
     i64 waiting = column_bytes(p) * e.inner * OCTET;
     i64 streamed = p->index->source_rows * e.inner * size_of(p->r.values.dtype);
-    bool is_faster = e.inner == 1
-                         ? waiting <= FAR_BYTES && (!has_segments(p->index) || streamed > FAR_BYTES)
-                         : waiting <= NEAR_BYTES && streamed > CACHED_BYTES;
+    bool plan_wins = has_segments(p->index) && streamed <= FAR_BYTES;
+    bool is_faster = e.inner == 1 ? waiting <= FAR_BYTES && !plan_wins
+                                  : waiting <= NEAR_BYTES && streamed > CACHED_BYTES;
     return preferred_if(is_faster && call->packs && call->tuning->units <= MOST_THREADS &&
                         trees_bytes(p) <= p->index->n * INDEX_BYTES);
 }

@@ -68,6 +68,11 @@ INLINE void load_scalars(State *x, const ScatterArgs *a, const KeyBlock *block, 
     }
 }
 
+INLINE void push_tree(const ScatterArgs *a, i64 key, u32 cells, State x) {
+    GLOBAL State *waiting = climb_levels(a, key, cells, false, &x, 1);
+    *waiting = x;
+}
+
 /* Returns the key's entries before this one. */
 INLINE u32 count_entry(const ScatterArgs *a, i64 key, int bits) {
     return (*count_in(cell_of(a, key, bits), bits))++;
@@ -84,7 +89,7 @@ INLINE void push_scalar(const ScatterArgs *a, i64 key, u32 before, State x, int 
     load_cell(terms, cell, bits);
     terms[last] = x;
     x = bits == OCTET_BITS ? tree_of_octet(terms) : tree_of_terms(terms, RUN);
-    *climb_levels(a, key, before >> bits, false, &x, 1) = x;
+    push_tree(a, key, before >> bits, x);
 }
 
 /* An octet of one key completes a small cell, and leaves it as full as it was. It reads up to two
@@ -97,11 +102,12 @@ INLINE void push_streak(const ScatterArgs *a, i64 key, const State *x) {
     load_cell(terms, cell, OCTET_BITS);
     FOR_SPAN (i, OCTET) {
         terms[held + i] = x[i];
-        cell[i] = x[OCTET - held + i];
     }
+    UNROLL
+    for (int i = 0; i < OCTET - 1; i++)
+        cell[i] = x[OCTET - held + i];
     *count_in(cell, OCTET_BITS) = before + OCTET;
-    State tree = tree_of_octet(terms);
-    *climb_levels(a, key, before / OCTET, false, &tree, 1) = tree;
+    push_tree(a, key, before / OCTET, tree_of_octet(terms));
 }
 
 INLINE void push_scalars(const ScatterArgs *a, const KeyBlock *block, const State *x, i64 first,
