@@ -83,17 +83,8 @@ INLINE State tree_of_few(const State *x, int count) {
 /* Of 0 to RUN terms. It may read all RUN, and selects rather than branches, since no processor
  * predicts the lengths of runs. */
 INLINE State tree_of_terms(const State *x, int count) {
-#ifdef trees_of_octets
-    if (count > OCTET) {
-        State padded[RUN], trees[OCTET];
-        FOR_SPAN (i, RUN) {
-            State term = x[i];
-            padded[i] = i < count ? term : IDENTITY;
-        }
-        trees_of_octets(trees, padded);
-        return tree_of_octet(trees);
-    }
-#endif
+    if (count > OCTET && count <= 2 * OCTET)
+        return tree_of_few(x, count);
     int whole = (count - 1) / OCTET;
     State last[OCTET], octets[RUN / OCTET];
     FOR_SPAN (i, OCTET) {
@@ -103,9 +94,17 @@ INLINE State tree_of_terms(const State *x, int count) {
     State rest = tree_of_octet(last);
     if (whole == 0)
         return rest;
+#ifdef trees_of_octets
+    trees_of_octets(octets, x);
+    FOR_SPAN (k, RUN / OCTET) {
+        State tree = octets[k], other = k == whole ? rest : IDENTITY;
+        octets[k] = k < whole ? tree : other;
+    }
+#else
     UNROLL
     for (int k = 0; k < RUN / OCTET; k++)
         octets[k] = k < whole ? tree_of_octet(x + k * OCTET) : k == whole ? rest : IDENTITY;
+#endif
     return tree_of_octet(octets);
 }
 

@@ -1,9 +1,15 @@
 /* Runs of wide rows on a CPU: vectors lie along a span of columns. */
 
-#define MOST_SPANS 64          /* of a run that needs no buffer */
-#define FETCHED_BYTES 1024     /* of each row; the hardware follows a longer one by itself */
-#define NEAR_BYTES (1 << 19)   /* of all the rows, which are then not worth fetching */
-#define CACHED_BYTES (1 << 23) /* the same for those long rows */
+#define MOST_SPANS 64        /* of a run that needs no buffer */
+#define NEAR_BYTES (1 << 19) /* of all the rows, which are then not worth fetching */
+#define CACHED_BYTES                                                                               \
+    (1 << 23) /* the same for rows of several spans, which the hardware follows                    \
+               */
+
+INLINE bool is_cached(const SumArgs *a) {
+    i64 width = a->r.extents.inner;
+    return a->segments.n <= (width > SPAN ? CACHED_BYTES : NEAR_BYTES) / (width * SIZE);
+}
 
 INLINE bool stores_in_place(const SumArgs *a) {
     return sums_in_place(&a->r) && has_words(a->r.out, a->r.extents);
@@ -11,10 +17,8 @@ INLINE bool stores_in_place(const SumArgs *a) {
 
 /* In the queue, each run's addends are followed by its output, which is fetched in its turn. */
 INLINE void sum_wide_queue(const Queue *queue, const SumArgs *a, Acc alpha, bool in_place) {
-    i64 row_bytes = a->r.values.inner == SIZE ? a->r.extents.inner * SIZE : 1;
-    int bytes = (int)least(row_bytes, FETCHED_BYTES);
-    bool is_cached = a->segments.n <= (row_bytes > bytes ? CACHED_BYTES : NEAR_BYTES) / row_bytes;
-    int fetched = is_cached ? queue->length : 0;
+    int bytes = a->r.values.inner == SIZE ? (int)least(a->r.extents.inner, SPAN) * SIZE : 1;
+    int fetched = is_cached(a) ? queue->length : 0;
     int ahead = OCTET + QUEUE_AHEAD / (bytes + CACHE_LINE);
     State stack[RUN_BITS - OCTET_BITS + 2][SPAN];
     for (int r = 0, first = 0; r < queue->runs; first += queue->run[r++].count + 1) {
@@ -40,17 +44,17 @@ INLINE void sum_wide_queue(const Queue *queue, const SumArgs *a, Acc alpha, bool
     }
 }
 
-/* One item, one run, one span. A run of one octet goes straight to the output, so it takes the
- * items that follow in its row too. */
+/* One item, one run, one span. A run of one octet goes straight to the output, so where nothing is
+ * fetched it takes the items that follow in its row too. */
 INLINE void sum_wide_rows(const SumArgs *a, Thread self, Queue *queue, Acc alpha) {
     RunItems items = run_items(a);
-    bool in_place = stores_in_place(a);
+    bool in_place = stores_in_place(a), takes_rows = in_place && is_cached(a);
     FOR_EACH (item, count_sum_items(a, a->r.extents.outer)) {
         SumItem it;
         Run run;
         if (find_item(a, items, item, &it, &run)) {
             i64 spans = 1, column = it.column * SPAN;
-            if (in_place && run.last && run.count <= OCTET)
+            if (takes_rows && run.last && run.count <= OCTET)
                 spans = least(least(a->columns.by - it.column, item_end - item), MOST_SPANS);
             item += spans - 1;
             int n = (int)least(a->r.extents.inner - column, spans * SPAN);

@@ -54,7 +54,7 @@ INLINE bool rows_are_flat(const RowReduction *a) {
 /* One item, as many whole rows as fit. Later rows load while these are summed. */
 INLINE void reduce_flat(const RowReduction *a, Thread self, i64 rows) {
     int length = (int)a->length, together = FLAT_TERMS / length;
-    Acc alpha = alpha_of(&a->store), terms[FLAT_TERMS + OCTET] = {0}, spare[FLAT_TERMS];
+    Acc alpha = alpha_of(&a->store), terms[FLAT_TERMS + RUN] = {0}, spare[FLAT_TERMS];
     FOR_EACH (item, (rows + together - 1) / together) {
         i64 first = item * together;
         int held = (int)least(rows - first, together);
