@@ -27,7 +27,7 @@
  * it is hot, GCC guesses that loops behind many conditions seldom run, and leaves them scalar. */
 #define KERNEL(name, Args)                                                                         \
     INLINE void name##_body(const Args *a, Thread self);                                           \
-    __attribute__((hot)) static void name##_kernel(const void *args, Thread self) {                                     \
+    __attribute__((hot)) static void name##_kernel(const void *args, Thread self) {                \
         const Args own = *(const Args *)args;                                                      \
         name##_body(&own, self);                                                                   \
     }                                                                                              \

@@ -23,8 +23,9 @@ INLINE bool narrow_contiguous(u32 *key, u64 at, int count, i64 rows, bool wide) 
 /* The quick way, for integers that are contiguous, and all within 0..rows-1. Otherwise false. */
 INLINE bool narrow_keys(u32 *key, View list, i64 first, int count, i64 rows) {
     u64 at = list.at + first * list.row;
-    return list.dtype == DTYPE_i64 ? list.row == 8 && narrow_contiguous(key, at, count, rows, true)
-                                   : list.row == 4 && narrow_contiguous(key, at, count, rows, false);
+    return list.dtype == DTYPE_i64
+               ? list.row == 8 && narrow_contiguous(key, at, count, rows, true)
+               : list.row == 4 && narrow_contiguous(key, at, count, rows, false);
 }
 
 /* Reads from entry `first` on, up to `end`, and notes those that are bad. */
