@@ -12,6 +12,19 @@
 #define CONVERTS_OCTETS 0
 #endif
 
+/* Vectors of bf16 convert faster as words of two, which need no shuffle. */
+#define IN_WORD (DTYPE == DTYPE_bf16 ? 2 : 1)
+#define WORD (IN_WORD * SIZE)
+
+INLINE Bits part_of(Bits word, int part) {
+    return IN_WORD == 1 ? word : part ? word >> 16 : word & 0xffff;
+}
+
+INLINE bool has_words(View v, Extents extents) {
+    return v.dtype == DTYPE && v.inner == SIZE &&
+           (v.at | (u64)(v.outer | v.row | v.mid | extents.inner * SIZE)) % WORD == 0;
+}
+
 #define OUTER_BLOCK 8 /* outer rows that share the finding of narrower rows */
 
 INLINE void load_span(Acc *x, u64 at, i64 apart, int n, int dtype) {

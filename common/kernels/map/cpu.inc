@@ -25,7 +25,29 @@ INLINE void multiply_span(const Map *a, Acc *x, const Acc *factors, int n) {
     }
 }
 
-INLINE void map_span(const Map *a, MapItem it, Acc alpha) {
+/* Whether a span is multiplied and written in one loop, by one factor or by a word of them. */
+INLINE bool writes_words(const Map *a) {
+    return DTYPE != DTYPE_f16 && !a->store.accumulate && has_words(a->a, a->extents) &&
+           has_words(a->out, a->extents) && (a->b.inner == 0 || has_words(a->b, a->extents));
+}
+
+INLINE void write_words(const Map *a, u64 out, u64 from, u64 factors, Acc alpha, int n,
+                        bool varies) {
+    Acc scale = scale_of(a), only = a->b.buffer ? load_value(factors, a->b.dtype) : 1;
+    FOR_SPAN (i, n / IN_WORD) {
+        Bits values = load_bits(from, i, WORD), word = 0;
+        Bits others = varies ? load_bits(factors, i, WORD) : 0;
+        UNROLL
+        for (int part = 0; part < IN_WORD; part++) {
+            Acc factor = varies ? decode(part_of(others, part), DTYPE) : only;
+            Acc x = scale * decode(part_of(values, part), DTYPE) * factor;
+            word |= written_bits(x, alpha, true) << 16 * part;
+        }
+        store_bits(out, i, WORD, word);
+    }
+}
+
+INLINE void map_span(const Map *a, MapItem it, Acc alpha, bool by_words) {
     i64 column = it.column * SPAN;
     int n = (int)least(a->extents.inner - column, SPAN);
     i64 a_row = entry_or_self(a->take, it.row), b_row = entry_or_self(a->b_take, it.row);
@@ -43,6 +65,13 @@ INLINE void map_span(const Map *a, MapItem it, Acc alpha) {
     Acc x[SPAN], y[SPAN];
     if (!a->take.buffer)
         fetch_lines(from + FLAT_AHEAD, n * SIZE);
+    if (by_words) {
+        if (a->b.inner == 0)
+            write_words(a, out, from, factors, alpha, n, false);
+        else
+            write_words(a, out, from, factors, alpha, n, true);
+        return;
+    }
     if (a->b.inner == 0 && a->a.inner == SIZE && DTYPE != DTYPE_f16) {
         Acc scale = scale_of(a), factor = a->b.buffer ? load_value(factors, a->b.dtype) : 1;
         FOR_SPAN (i, n) {
@@ -281,7 +310,7 @@ KERNEL(map_spans, Map) {
     if (stored == 0)
         return;
     Acc alpha = alpha_of(&a->store);
-    bool in_blocks = suits_blocks(a);
+    bool in_blocks = suits_blocks(a), by_words = writes_words(a);
     i64 height = in_blocks ? BLOCK / a->extents.inner : 1;
     i64 depth = in_blocks ? OUTER_BLOCK : 1, blocks = (stored + height - 1) / height;
     i64 items = in_blocks ? (a->extents.outer + depth - 1) / depth * blocks * a->mid.by
@@ -296,7 +325,7 @@ KERNEL(map_spans, Map) {
             for (it.row = first; it.row < end; it.row++) {
                 if (it.column == 0 && it.row + FETCH_AHEAD < stored)
                     fetch_row(a, it, it.row + FETCH_AHEAD);
-                map_span(a, it, alpha);
+                map_span(a, it, alpha, by_words);
             }
         }
     }

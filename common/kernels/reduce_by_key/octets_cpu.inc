@@ -1,10 +1,6 @@
 /* The tree of up to an octet of rows, on a CPU. Fewer rows are padded to a power of two, so that a
  * few loops serve every count. */
 
-/* Vectors of bf16 convert faster as words of two, which need no shuffle. */
-#define IN_WORD (DTYPE == DTYPE_bf16 ? 2 : 1)
-#define WORD (IN_WORD * SIZE)
-
 typedef struct {
     u64 at[OCTET];
     Acc weight[OCTET];
@@ -24,10 +20,6 @@ INLINE Rows rows_of(const u64 *at, const Acc *weight, int count, int certain, in
     return rows;
 }
 
-INLINE Bits part_of(Bits word, int part) {
-    return IN_WORD == 1 ? word : part ? word >> 16 : word & 0xffff;
-}
-
 /* Of one part of each row's word `i`. */
 INLINE State tree_of_column(const Rows *rows, i64 offset, i64 i, int part, int terms) {
     State x[OCTET];
@@ -38,11 +30,6 @@ INLINE State tree_of_column(const Rows *rows, i64 offset, i64 i, int part, int t
                          : IDENTITY;
     }
     return tree_of_octet(x);
-}
-
-INLINE bool has_words(View v, Extents extents) {
-    return v.dtype == DTYPE && v.inner == SIZE &&
-           (v.at | (u64)(v.outer | v.row | v.mid | extents.inner * SIZE)) % WORD == 0;
 }
 
 /* Whether vectors are loaded from the rows themselves. f16 converts faster a row at a time. */
