@@ -53,6 +53,7 @@ def test_torch_func_agrees_with_reverse_mode(torch_device, name):
 
 
 @each_case
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_vmap_over_any_arguments_has_the_bits_of_a_loop(torch_device, name):
     function, *shapes = CASES[name]
     torch.manual_seed(0)

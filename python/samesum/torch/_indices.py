@@ -49,5 +49,7 @@ def stored_rows(
     rows = torch.where(rows < 0, num_rows, rows)
     index = index.long()
     index = torch.where(index < 0, index + num_rows if bounds == "wrap" else num_rows, index)
-    places = torch.searchsorted(rows, torch.stack([index]))[0]  # contiguous, under vmap too
+    # Contiguous under vmap too, where it must have every batch axis that the rows have.
+    wanted = torch.stack([index + rows.new_zeros(())])[0]
+    places = torch.searchsorted(rows, wanted)
     return Indexing(torch.where(index < num_rows, places, OUT_OF_RANGE), source, bounds=bounds)
