@@ -44,7 +44,8 @@ INLINE GLOBAL u32 *count_in(GLOBAL State *cell, int bits) {
 }
 
 INLINE void load_cell(State *terms, const GLOBAL State *cell, int bits) {
-    FOR_SPAN (i, 1 << bits) {
+    const int slots = 1 << bits;
+    FOR_SPAN (i, slots) {
         terms[i] = cell[i];
     }
 }
