@@ -120,16 +120,17 @@ INLINE void push_scalars(const ScatterArgs *a, const KeyBlock *block, const Stat
             push_streak(a, block->key[i], x + i);
             continue;
         }
-        if (bits == RUN_BITS || i + OCTET > block->count) {
-            for (int k = i, end = (int)least(i + OCTET, block->count); k < end; k++)
+        if (i + OCTET > block->count) {
+            for (int k = i; k < block->count; k++)
                 push_scalar(a, block->key[k], count_entry(a, block->key[k], bits), x[k], bits);
             continue;
         }
-        /* Small cells lie far, and their loads overlap best with no stores to slots between. */
+        /* Loads of the counts overlap best with no stores to slots between. Small cells lie far. */
         u32 before[OCTET];
         UNROLL
         for (int k = 0; k < OCTET; k++) {
-            fetch_line((uintptr_t)cell_of(a, block->key[i + k + KEYS_AHEAD], bits));
+            if (bits == OCTET_BITS)
+                fetch_line((uintptr_t)cell_of(a, block->key[i + k + KEYS_AHEAD], bits));
             before[k] = count_entry(a, block->key[i + k], bits);
         }
         UNROLL
