@@ -72,6 +72,7 @@
 #include "reduce_by_key/octets_cpu.inc"
 #include "reduce_by_key/queue_cpu.inc"
 #include "reduce_by_key/wide_cpu.inc"
+#include "reduce_by_key/quads_cpu.inc"
 #include "reduce_by_key/narrow_cpu.inc"
 #include "reduce_by_key/runs_cpu.inc"
 #include "reduce_by_key/trees_cpu.inc"

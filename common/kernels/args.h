@@ -121,12 +121,14 @@ typedef struct {
     View fault;
     Keys keys;
     Segments segments;
-    List payload; /* optional */
-    List tallies; /* u32 by (tile, key) */
+    List payload;  /* optional */
+    List tallies;  /* u32 by (tile, key) */
+    List descents; /* a u32 for each tile: whether its keys have any */
     i64 tile, tiles;
     i64 first_long_run[MAX_LEVELS];
 } TallyArgs;
-#define TallyArgs_BUFFERS(X) X(, fault) X(keys., list) X(, payload) X(, tallies) Segments_BUFFERS(X)
+#define TallyArgs_BUFFERS(X) X(, fault) X(keys., list) X(, payload) X(, tallies) \
+    X(, descents) Segments_BUFFERS(X)
 
 /* Row r has the entries from offsets[r] to offsets[r + 1], of n. */
 typedef struct {
@@ -241,9 +243,10 @@ typedef struct {
     Divider chunks;  /* work-groups for one outer row's local table */
     i64 chunk;       /* entries of each */
     List tables; /* on a CPU: the unfinished trees, or each thread's copy of the output */
+    List counts; /* a u32 for each tree, if its cell is large */
     i64 cell_bits;
 } ScatterArgs;
-#define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, tables) Reduction_BUFFERS(X)
+#define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, tables) X(, counts) Reduction_BUFFERS(X)
 
 /* Each outer row of the output and of the values is contiguous. */
 typedef struct {

@@ -6,7 +6,7 @@
 #define MOST_THREADS 2         /* beyond these a sort wins, since they share its work */
 #define INDEX_BYTES 40         /* of scratch that the trees may take for each entry */
 #define NEAR_BYTES 524288      /* of cells or waiting rows, which stay in a core's own cache */
-#define CACHED_BYTES (1 << 24) /* of longer rows, which are as quickly gathered */
+#define CACHED_BYTES (1 << 22) /* of longer rows, which are as quickly gathered */
 #define FAR_BYTES 4194304      /* of scalars' cells, which stay in the shared one */
 
 /* Kernels add narrow integers as words. */
@@ -45,6 +45,8 @@ void run_trees(Call *call, Problem *p) {
     ScatterArgs args = is_plain(p->index) ? by_unchecked_keys(call, p) : by_checked_keys(call, p);
     args.tables = list_of(scratch_bytes(call, (size_t)trees_bytes(p)));
     args.cell_bits = cell_bits(p);
+    if (args.cell_bits == RUN_BITS)
+        args.counts = list_of(scratch_list(call, SAMESUM_I32, args.rows + 1));
     LAUNCH(call, KERNEL_sum_trees, p->r.values.dtype, args, 1);
     if (args.bounds != BOUNDS_SKIP)
         raise_bad_index(call, p->index);

@@ -23,6 +23,7 @@ void fill_by_tallies(Call *call, const Segments *segments, Keys keys, View paylo
                       .tiles = threads_for(call, segments->n)};
     args.tile = ceil_div(segments->n, args.tiles);
     args.tallies = list_of(scratch_list(call, SAMESUM_I32, args.tiles * (keys.rows + 1)));
+    args.descents = list_of(scratch_list(call, SAMESUM_I32, args.tiles));
     for (int level = 0; level < segments->levels; level++)
         args.first_long_run[level] = first_long_run(segments, level);
     LAUNCH(call, KERNEL_tally_keys, UNTYPED, args, args.tiles);

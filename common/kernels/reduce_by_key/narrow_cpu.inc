@@ -1,8 +1,5 @@
 /* Runs of narrow rows on a CPU. */
 
-#define QUAD 4
-#define QUADS_AHEAD 48 /* rows */
-
 INLINE void store_run(const SumArgs *a, State sum, Acc alpha, bool last, u64 at) {
     store_element(sum, last ? alpha : 1, last && a->r.store.accumulate, at,
                   last ? a->r.out.dtype : a->level.partials.dtype);
@@ -56,60 +53,6 @@ INLINE void store_singles(Queue *queue, const SumArgs *a, Acc alpha, i64 rows) {
             State x = addend_of(decode(load_bits(at[k] + from, 0, SIZE), DTYPE), weight[k], true);
             store_bits(out[k] + to, 0, SIZE, written_bits(x, alpha, true));
         }
-    }
-}
-
-/* Floats of two to four columns fill a short vector. */
-INLINE bool are_quads(const Reduction *r) {
-    return IS_FLOAT && SIZE >= 4 && r->extents.inner > 1 && r->extents.inner <= QUAD &&
-           sums_in_place(r);
-}
-
-/* GCC sizes a vector by the loop's narrowest type, so the counter is as wide as the data. */
-INLINE void sum_quads(State *x, const Rows *rows, i64 offset, Bits width) {
-    VECTORIZE
-    for (Bits i = 0; i < QUAD; i++)
-        x[i] = i < width ? tree_of_column(rows, offset, (i64)i, 0, OCTET) : IDENTITY;
-}
-
-INLINE void sum_queued_quads(const Queue *queue, const SumArgs *a, Acc alpha, i64 outer,
-                             int width) {
-    i64 offset = outer * a->r.values.outer;
-    for (int r = 0, first = 0; r < queue->runs; first += queue->run[r++].count) {
-        QueuedRun run = queue->run[r];
-        run.n = width;
-        if (run.count == 0) {
-            store_empty_span(a->r.store.accumulate, run.out + outer * a->r.out.outer,
-                             a->r.out.inner, width, a->r.out.dtype);
-            continue;
-        }
-        State octets[RUN / OCTET * QUAD], x[QUAD];
-        FOR_SPAN (i, RUN / OCTET * QUAD) {
-            octets[i] = IDENTITY;
-        }
-        for (int done = 0; done < run.count; done += OCTET) {
-            const u64 *at = queue->at + first + done;
-            const Acc *weight = queue->weight + first + done;
-            if (first + done + QUADS_AHEAD + OCTET <= queue->length) {
-                UNROLL
-                for (int k = QUADS_AHEAD; k < QUADS_AHEAD + OCTET; k++) {
-                    fetch_line(at[k] + offset);
-                    if (width == 3) /* it may lie in two lines */
-                        fetch_line(at[k] + offset + 2 * SIZE);
-                }
-            }
-            if (done + OCTET <= run.count) {
-                Rows rows = rows_of(at, weight, OCTET, OCTET, OCTET);
-                sum_quads(octets + done / OCTET * QUAD, &rows, offset, width);
-            } else {
-                Rows rows = rows_of(at, weight, run.count - done, 1, OCTET);
-                sum_quads(octets + done / OCTET * QUAD, &rows, offset, width);
-            }
-        }
-        FOR_SPAN (i, QUAD) {
-            x[i] = tree_of_octet_apart(octets + i, QUAD);
-        }
-        store_queued(a, run, x, alpha, outer);
     }
 }
 

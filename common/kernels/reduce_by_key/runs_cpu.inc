@@ -13,6 +13,9 @@ KERNEL(sum_spans, SumArgs) {
     else if (in_order && a->r.extents.outer * a->mid.by * a->r.extents.inner == 1 &&
              a->r.values.row == SIZE)
         sum_sorted_scalars(a, self, alpha);
+    else if (are_quads(&a->r) && a->r.extents.outer * a->mid.by == 1 && !a->r.take.buffer &&
+             !a->r.weights.buffer)
+        sum_plain_quads(a, self, alpha);
     else
         sum_narrow_rows(a, self, &queue, alpha);
 }

@@ -1,10 +1,10 @@
 /* The ordered sum with no sort: one thread reads and checks the entries in input order, and each
  * destination keeps its unfinished tree.
  *
- * A destination's cell has 2^cell_bits slots, with the count of its entries in the last. The entry
- * that would go there completes the cell, whose sum then climbs: where bit `level` of the number of
- * whole cells is set, that level's table holds the sum of 2^level of them. Skipped entries go to
- * one more row, which is not stored. */
+ * A destination's cell has 2^cell_bits slots, and a small one counts its entries in the last. The
+ * entry that would go there completes the cell, whose sum then climbs: where bit `level` of the
+ * number of whole cells is set, that level's table holds the sum of 2^level of them. Skipped
+ * entries go to one more row, which is not stored. */
 
 #define ROWS_AHEAD 4096 /* bytes */
 
@@ -39,8 +39,10 @@ INLINE GLOBAL State *cell_of(const ScatterArgs *a, i64 key, int bits) {
     return AT(State, a->tables.at) + (key << bits);
 }
 
-INLINE GLOBAL u32 *count_in(GLOBAL State *cell, int bits) {
-    return (GLOBAL u32 *)(cell + (1 << bits) - 1);
+/* In large cells the counts would all fall into a few sets of the nearest cache. */
+INLINE GLOBAL u32 *count_of(const ScatterArgs *a, i64 key, int bits) {
+    return bits == OCTET_BITS ? (GLOBAL u32 *)(cell_of(a, key, bits) + OCTET - 1)
+                              : words_of(a->counts) + key;
 }
 
 INLINE void load_cell(State *terms, const GLOBAL State *cell, int bits) {
@@ -76,7 +78,7 @@ INLINE void push_tree(const ScatterArgs *a, i64 key, u32 cells, State x) {
 
 /* Returns the key's entries before this one. */
 INLINE u32 count_entry(const ScatterArgs *a, i64 key, int bits) {
-    return (*count_in(cell_of(a, key, bits), bits))++;
+    return (*count_of(a, key, bits))++;
 }
 
 INLINE void push_scalar(const ScatterArgs *a, i64 key, u32 before, State x, int bits) {
@@ -97,7 +99,7 @@ INLINE void push_scalar(const ScatterArgs *a, i64 key, u32 before, State x, int 
  * octets from x. */
 INLINE void push_streak(const ScatterArgs *a, i64 key, const State *x) {
     GLOBAL State *cell = cell_of(a, key, OCTET_BITS);
-    u32 before = *count_in(cell, OCTET_BITS);
+    u32 before = *count_of(a, key, OCTET_BITS);
     int held = (int)(before % OCTET);
     State terms[2 * OCTET];
     load_cell(terms, cell, OCTET_BITS);
@@ -107,7 +109,7 @@ INLINE void push_streak(const ScatterArgs *a, i64 key, const State *x) {
     UNROLL
     for (int i = 0; i < OCTET - 1; i++)
         cell[i] = x[OCTET - held + i];
-    *count_in(cell, OCTET_BITS) = before + OCTET;
+    *count_of(a, key, OCTET_BITS) = before + OCTET;
     push_tree(a, key, before / OCTET, tree_of_octet(terms));
 }
 
@@ -125,12 +127,19 @@ INLINE void push_scalars(const ScatterArgs *a, const KeyBlock *block, const Stat
                 push_scalar(a, block->key[k], count_entry(a, block->key[k], bits), x[k], bits);
             continue;
         }
-        /* Loads of the counts overlap best with no stores to slots between. Small cells lie far. */
+        if (bits == RUN_BITS) {
+            UNROLL
+            for (int k = 0; k < OCTET; k++) {
+                u32 key = block->key[i + k];
+                push_scalar(a, key, count_entry(a, key, bits), x[i + k], bits);
+            }
+            continue;
+        }
+        /* Small cells lie far, and loads of their counts overlap best with no stores between. */
         u32 before[OCTET];
         UNROLL
         for (int k = 0; k < OCTET; k++) {
-            if (bits == OCTET_BITS)
-                fetch_line((uintptr_t)cell_of(a, block->key[i + k + KEYS_AHEAD], bits));
+            fetch_line((uintptr_t)cell_of(a, block->key[i + k + KEYS_AHEAD], bits));
             before[k] = count_entry(a, block->key[i + k], bits);
         }
         UNROLL
@@ -148,7 +157,7 @@ INLINE void store_scalars(const ScatterArgs *a, i64 first, int n, Acc alpha, int
         GLOBAL State *cell = cell_of(a, first + i, bits);
         State terms[RUN];
         load_cell(terms, cell, bits);
-        count[i] = *count_in(cell, bits), cells[i] = count[i] >> bits;
+        count[i] = *count_of(a, first + i, bits), cells[i] = count[i] >> bits;
         all |= cells[i], has_empty |= count[i] == 0;
         x[i] = tree_of_terms(terms, (int)(count[i] & ((1u << bits) - 1)));
     }
@@ -168,7 +177,7 @@ INLINE void store_scalars(const ScatterArgs *a, i64 first, int n, Acc alpha, int
 
 INLINE void sum_scalar_trees(const ScatterArgs *a, int bits) {
     for (i64 key = 0; key <= a->rows; key++)
-        *count_in(cell_of(a, key, bits), bits) = 0;
+        *count_of(a, key, bits) = 0;
     KeyBlock block;
     State addends[BLOCK_KEYS + OCTET] = {0};
     for (i64 first = 0; first < a->n; first += BLOCK_KEYS) {

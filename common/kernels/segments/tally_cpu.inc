@@ -13,8 +13,14 @@ KERNEL(tally_keys, TallyArgs) {
         tallies[key] = 0;
     KeyBlock block;
     i64 first = self.id * a->tile, end = least(first + a->tile, a->segments.n);
+    u32 last =
+        first > 0 && first < end ? (u32)key_of(a->keys, integer_at(a->keys.list, first - 1)) : 0;
+    words_of(a->descents)[self.id] = false;
     for (; first < end; first += BLOCK_KEYS) {
         read_keys(&block, a->fault, a->keys, first, end);
+        if (!block.ascends || block.key[0] < last)
+            words_of(a->descents)[self.id] = true;
+        last = block.key[block.count - 1];
         int i = 0;
         for (; i + OCTET <= block.count; i += OCTET) {
             fetch_keys(a->keys, first + i);
@@ -112,9 +118,19 @@ INLINE void place_block(const TallyArgs *a, GLOBAL u32 *next, const KeyBlock *bl
         order[next[block->key[i]]++] = has_payload ? payload[i] : (u32)first + i;
 }
 
+/* Keys that are in order already are not read again. */
 KERNEL(place_entries, TallyArgs) {
     KeyBlock block;
     i64 first = self.id * a->tile, end = least(first + a->tile, a->segments.n);
+    u32 moves = a->payload.buffer != 0;
+    for (i64 tile = 0; tile < a->tiles; tile++)
+        moves |= words_of(a->descents)[tile];
+    if (!moves) {
+        VECTORIZE
+        for (i64 entry = first; entry < end; entry++)
+            words_of(a->segments.order)[entry] = (u32)entry;
+        return;
+    }
     for (; first < end && !failed(a->fault); first += BLOCK_KEYS) {
         read_keys(&block, a->fault, a->keys, first, end);
         if (a->payload.buffer)
