@@ -35,6 +35,8 @@ typedef struct {
     FlagBlock *flags;
     cudaMemPool_t pool; /* of scratch, for independent streams; made at first use */
     Pending pending;
+    bool is_cache_small;                                      /* in the last launch */
+    bool has_asked_for_memory[UNTYPED + 1][KERNEL_CHAIN + 1]; /* more shared memory */
 } CudaContext;
 
 samesum_status cuda_status(cudaError_t error, const char *doing);

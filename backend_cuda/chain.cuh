@@ -14,15 +14,26 @@ INLINE void await(const u32 *finished, u32 wanted) {
 #endif
 }
 
-/* The last block brings the count back to 0. */
-INLINE void finish(u32 *finished, bool is_awaited) {
+/* The last of the blocks brings the count back to 0. */
+INLINE void finish(u32 *finished, u32 blocks, bool is_awaited) {
 #if __CUDA_ARCH__ >= 700
     if (is_awaited)
         asm volatile("fence.acq_rel.gpu;" ::: "memory");
 #else
     __threadfence();
 #endif
-    atomicInc(finished, gridDim.x - 1);
+    atomicInc(finished, blocks - 1);
+}
+
+/* Of the steps that have anything to do. */
+INLINE u32 count_blocks(const Chain &chain) {
+#ifdef ELEMENT
+    for (int i = 0; chain.firsts[i] < gridDim.x; i++) {
+        if (is_empty_level(reinterpret_cast<const SumArgs *>(chain.words + chain.steps[i].word)))
+            return chain.firsts[i];
+    }
+#endif
+    return gridDim.x;
 }
 
 #define STEP_CASE(name, module, Args)                                                              \
@@ -39,10 +50,9 @@ __launch_bounds__(GROUP, 3) void KERNEL_NAME(chain)(const __grid_constant__ Chai
     Step step = chain.steps[number];
     Thread self = thread_of(blockIdx.x - chain.firsts[number], step.blocks);
     follow_earlier_kernels();
-#ifdef ELEMENT
-    if (ends_chain(reinterpret_cast<const SumArgs *>(chain.words)))
+    u32 blocks = count_blocks(chain);
+    if (blockIdx.x >= blocks)
         return;
-#endif
     if (step.waits_for) {
         if (threadIdx.x == 0)
             await(chain.finished, step.waits_for);
@@ -56,6 +66,6 @@ __launch_bounds__(GROUP, 3) void KERNEL_NAME(chain)(const __grid_constant__ Chai
 #endif
     }
     __syncthreads();
-    if (threadIdx.x == 0)
-        finish(chain.finished, chain.firsts[number] + step.blocks < gridDim.x);
+    if (threadIdx.x == 0 && blocks > chain.steps[0].blocks)
+        finish(chain.finished, blocks, chain.firsts[number] + step.blocks < blocks);
 }

@@ -5,6 +5,8 @@
 
 /* A kernel gets more shared memory than this only by asking. */
 #define USUAL_SHARED_BYTES (48 * 1024)
+/* Beyond this it leaves little cache, and a kernel that starts early would have no more. */
+#define CROWDING_BYTES (64 * 1024)
 #define CHAINED_MOST_GROUPS 1024
 
 #define TABLE_ENTRY(element) cuda_kernel_##element,
@@ -26,12 +28,16 @@ samesum_status find_overlap(CudaContext *cuda) {
 }
 
 static samesum_status launch_now(samesum_context *ctx, const Launch *launch) {
+    CudaContext *cuda = (CudaContext *)ctx;
     const void *kernel = tables[launch->dtype](launch->kernel);
     void *args = (void *)launch->args;
     TRY(ready_flag(ctx));
-    if (launch->local_bytes > (size_t)USUAL_SHARED_BYTES)
+    bool *has_asked = &cuda->has_asked_for_memory[launch->dtype][launch->kernel];
+    if (launch->local_bytes > (size_t)USUAL_SHARED_BYTES && !*has_asked) {
         TRY_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                       ctx->tuning.local_bytes));
+        *has_asked = true;
+    }
     cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                  .val.programmaticStreamSerializationAllowed = 1};
     cudaLaunchConfig_t config = {.gridDim = {(unsigned)launch->groups, 1, 1},
@@ -39,7 +45,8 @@ static samesum_status launch_now(samesum_context *ctx, const Launch *launch) {
                                  .dynamicSmemBytes = launch->local_bytes,
                                  .stream = ctx->stream,
                                  .attrs = &early,
-                                 .numAttrs = ((CudaContext *)ctx)->overlaps};
+                                 .numAttrs = cuda->overlaps && !cuda->is_cache_small};
+    cuda->is_cache_small = launch->local_bytes > (size_t)CROWDING_BYTES;
     TRY_CUDA(cudaLaunchKernelExC(&config, kernel, &args));
     return SAMESUM_OK;
 }
@@ -72,9 +79,12 @@ samesum_status flush_on_gpu(samesum_context *ctx) {
 samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch) {
     Pending *pending = &((CudaContext *)ctx)->pending;
     int words = (int)(launch->size / sizeof(u64));
-    bool chains = (false CHAINED_INDEX_KERNELS(OR_IS) CHAINED_LEVELS(OR_IS)) && launch->is_short &&
+    bool is_level = false CHAINED_LEVELS(OR_IS);
+    bool chains = (is_level || (launch->is_short && (false CHAINED_INDEX_KERNELS(OR_IS)))) &&
                   launch->groups <= CHAINED_MOST_GROUPS;
-    if (!chains || launch->dtype != pending->dtype || pending->steps == CHAIN_STEPS ||
+    /* A chain of levels ends at its first empty one, so it holds those of one sum alone. */
+    bool begins_sum = is_level && ((const SumArgs *)launch->args)->level.number == 0;
+    if (!chains || begins_sum || launch->dtype != pending->dtype || pending->steps == CHAIN_STEPS ||
         pending->words + words > CHAIN_WORDS)
         TRY(flush_on_gpu(ctx));
     if (!chains)

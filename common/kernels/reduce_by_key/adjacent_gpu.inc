@@ -58,6 +58,6 @@ KERNEL(sum_partials, SumArgs) {
 }
 
 /* A level with no runs has none above it. */
-INLINE bool ends_chain(const SumArgs *a) {
+INLINE bool is_empty_level(const SumArgs *a) {
     return a->level.number > 0 && count_runs(&a->segments, &a->level) == 0;
 }
