@@ -29,7 +29,7 @@ typedef struct {
 } Chain;
 
 /* What a chain can hold. */
-#define CHAINED_INDEX_KERNELS(X) INDEX_KERNELS(X) X(count_keys, SORT, SortArgs)
+#define CHAINED_INDEX_KERNELS(X) INDEX_KERNELS(X) BUCKET_KERNELS(X) X(count_keys, SORT, SortArgs)
 #define CHAINED_LEVELS(X) X(sum_adjacent, SUM, SumArgs) X(sum_partials, SUM, SumArgs)
 #define KERNEL_CHAIN KERNEL_COUNT
 

@@ -18,6 +18,7 @@
 #define INLINE [[maybe_unused]] static __device__ __forceinline__
 #define AT(Type, address) ((Type *)in_global_memory((u64)(address)))
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
 
 /* Gives global loads and atomics, not generic ones. Without the empty asm, which hides where the
  * address came from, nvcc 13.0 goes into an endless loop. */
@@ -93,6 +94,7 @@ INLINE u32 threads_that_agree(u32 x) {
     return x;
 }
 
+#define fetch_line(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 #define load_once __ldcs /* leaves the cache to other data */
 #define group_barrier __syncthreads
 #define value_across(x, lanes) __shfl_xor_sync(~0u, x, lanes)
@@ -106,6 +108,7 @@ INLINE u32 threads_that_agree(u32 x) {
 #define atomic_add_f32 atomicAdd
 #define atomic_add_f64 atomicAdd
 #define local_min_u32 atomicMin
+#define local_exchange_u32 atomicCAS
 #define local_or_u32 atomicOr
 #define local_add_u32 atomicAdd
 #define local_add_u64 atomic_add_u64

@@ -27,7 +27,6 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
         return 5;
     case KERNEL_scatter_global:
         return element_size == 8 ? 4 : 5;
-    case KERNEL_sum_tile_packed:
     case KERNEL_sum_packed:
         return element_size == 4 ? 4 : 3;
     case KERNEL_sum_tile_single:
@@ -36,6 +35,8 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_sum_staged_single:
     case KERNEL_move_wide_keys:
     case KERNEL_move_keys:
+    case KERNEL_deal_entries:
+    case KERNEL_collect_buckets:
     case KERNEL_sum_single:
     case KERNEL_sum_adjacent:
     case KERNEL_sum_across:
@@ -45,6 +46,8 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:
         return 4;
+    case KERNEL_sum_tile_packed:
+    case KERNEL_sum_tile_once:
     case KERNEL_sum_partials:
     case KERNEL_map_packed:
     case KERNEL_reduce_products:

@@ -15,6 +15,7 @@
 #define INLINE static inline __attribute__((always_inline))
 #define AT(Type, address) ((global Type *)(uintptr_t)(address))
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
 #define VECTORIZE _Pragma("clang loop vectorize(assume_safety)")
 
 /* Thread `id` of `count`, which is number `local_id` in its work-group. */
@@ -57,6 +58,7 @@ typedef struct {
 #define atomic_add_u32 atomic_add
 #define atomic_add_u64 atom_add
 #define local_min_u32 atomic_min
+#define local_exchange_u32 atomic_cmpxchg
 #define local_or_u32 atomic_or
 #define local_add_u32 atomic_add
 #define local_add_u64 atom_add

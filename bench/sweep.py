@@ -10,8 +10,8 @@ ADDENDS_A_ROW = 8
 WIDTHS = (1, 2, 3, 4, 7, 8, 16, 17, 32, 33, 64, 100, 127, 128, 255, 1000, 1024, 4095, 8191, 8192)
 FEW_WIDTHS = (1, 3, 17, 64, 1000, 8192)
 SIZES = (0.1, 1, 10)
-THRESHOLDS = (2**11, 2**15, 2**19, 3 * 2**20, 2**22)
-"""Of entries, beyond which a sum is launched or sorted in another way."""
+THRESHOLDS = (2**11, 2**15, 2**17, 2**18, 2**19, 2**20, 3 * 2**20, 7 * 2**19, 2**22)
+"""Of entries, beyond which a sum is launched or grouped in another way."""
 
 
 def _lines(elements: float, width: int) -> int:

@@ -7,7 +7,7 @@ find_library(CRITERION_LIBRARY criterion REQUIRED)
 
 set(operation_suites
   index_add gather plan row_sparse add_n square_sum count_sketch sketch compare)
-set(contract_suites sorted sum_rule layouts indices unordered errors allocator context large)
+set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
 
 set(sources ${operation_suites} ${contract_suites} ${host_suites}
@@ -105,8 +105,8 @@ if(SAMESUM_HAS_OPENCL)
   # each dtype, so the entries from here on share the dtypes out.
   set(gpu_shapes DEVICE opencl/cpu DTYPES bf16,f32,f64)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu ${generated})
-  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted sum_rule layouts indices errors paths)
-  add_suites(gpu-shapes-rows ${gpu_shapes} TUNING shape=gpu SUITES sketch ONLY transposes_many*)
+  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted skew sum_rule layouts indices errors paths)
+  add_suites(gpu-shapes-rows ${gpu_shapes} TUNING shape=gpu SUITES sketch ONLY *_many_rows_*)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu,atomics=1 SUITES unordered)
   add_suites(gpu-shapes-payload ${gpu_shapes} TUNING shape=gpu,path=payload SUITES index_add
     ONLY matches_the_oracle_at_the_edges_of_runs)

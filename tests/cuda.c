@@ -245,7 +245,7 @@ Test(cuda, a_call_that_waits_is_refused_in_a_capture_and_leaves_it_valid) {
     ASSERT_CUDA(cudaGraphDestroy(graph));
 }
 
-/* Large enough for CUB's sort and scan. */
+/* One that sorts. */
 static test_case *sorting_case(void) {
     return case_create_sized(case_seed(CASE_COALESCE, SAMESUM_F32, 0, 0),
                              (case_sizes){1, 50000, 4, 9000});

@@ -17,15 +17,6 @@ typedef struct {
     samesum_tensor *index, *offsets, *values, *weights;
 } problem;
 
-static samesum_tensor *noise(random_stream *stream, samesum_dtype dtype, tuple shape) {
-    double *drawn = must_allocate(tuple_product(&shape), sizeof *drawn);
-    FOR_EACH (walk, shape)
-        drawn[walk.element] = (double)(int64_t)random_bits(stream) * 0x1p-60;
-    samesum_tensor *tensor = tensor_of(dtype, shape, drawn);
-    free(drawn);
-    return tensor;
-}
-
 static int ascending(const void *x, const void *y) {
     return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);
 }
@@ -49,7 +40,8 @@ static problem draw(layout at, samesum_dtype dtype, samesum_dtype index_dtype) {
     }
     problem p = {tensor_of(index_dtype, TUPLE(at.n), index),
                  tensor_of(index_dtype, TUPLE(at.rows + 1), offsets),
-                 noise(&stream, dtype, TUPLE(at.n, at.width)), noise(&stream, dtype, TUPLE(at.n))};
+                 tensor_of_noise(dtype, TUPLE(at.n, at.width)),
+                 tensor_of_noise(dtype, TUPLE(at.n))};
     free(offsets);
     free(index);
     return p;
@@ -194,4 +186,22 @@ Test(sorted, is_off_for_options_of_the_size_that_had_no_such_member) {
     ASSERT_OK(samesum_index_add(ctx, out, INDEX(IDS(1, 0)), VECTOR(SAMESUM_F32, 1, 2),
                                 SORTED(.size = offsetof(samesum_options, sorted))));
     EXPECT_VALUES(out, 2, 1);
+}
+
+/* A GPU reads so long an index only once, where its keys count up without a gap. */
+Test(sorted, finds_the_gaps_in_a_long_index) {
+    enum { N = (1 << 21) + 77, ROWS = N };
+    int32_t *ids = must_allocate(N, sizeof *ids);
+    double *counts = must_allocate(ROWS, sizeof *counts);
+    for (int i = 0, key = 3; i < N; i++) {
+        uint64_t bits = hash_pair(2, (uint64_t)i);
+        key += (bits % 4 == 0) + 2 * (bits % 101 == 0);
+        counts[ids[i] = key]++;
+    }
+    samesum_tensor *out = tensor_filled(SAMESUM_F32, TUPLE(ROWS), UNWRITTEN);
+    ASSERT_OK(samesum_index_add(ctx, out, INDEX(tensor_from(SAMESUM_I32, TUPLE(N), ids)),
+                                VECTOR(SAMESUM_F32, 1), SORTED(.accumulate = 0)));
+    expect_values(__LINE__, out, counts, ROWS);
+    free(counts);
+    free(ids);
 }

@@ -42,7 +42,15 @@
 #include "core/scan.inc"
 #include "segments/tables.inc"
 #if SHAPE_GPU
+#include "segments/teams_gpu.inc"
 #include "segments/sort_gpu.inc"
+#include "segments/run_order_gpu.inc"
+#if HAS_ATOMICS_64
+#include "segments/rounds_gpu.inc"
+#include "segments/deal_gpu.inc"
+#include "segments/pieces_gpu.inc"
+#include "segments/collect_gpu.inc"
+#endif
 #else
 #include "segments/sort_cpu.inc"
 #include "segments/tally_cpu.inc"

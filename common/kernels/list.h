@@ -25,8 +25,14 @@
     X(cut_runs, SORT, TableArgs)                                                                   \
     X(zero_list, INDEX, ListingArgs)                                                               \
     X(list_segments, INDEX, ListingArgs)
+#define BUCKET_KERNELS(X) X(deal_entries, SORT, BucketArgs) X(collect_buckets, SORT, BucketArgs)
 #define GPU_INDEX_KERNELS(X)                                                                       \
-    X(merge_parts, INDEX, MergeArgs) X(count_keys, SORT, SortArgs) X(move_wide_keys, SORT, SortArgs)
+    BUCKET_KERNELS(X)                                                                              \
+    X(merge_parts, INDEX, MergeArgs)                                                               \
+    X(count_keys, SORT, SortArgs)                                                                  \
+    X(move_wide_keys, SORT, SortArgs)                                                              \
+    X(key_runs, SORT, RunOrderArgs)                                                                \
+    X(reorder_runs, SORT, RunOrderArgs)
 #define CPU_INDEX_KERNELS(X)                                                                       \
     X(tally_keys, SORT, TallyArgs)                                                                 \
     X(list_tallies, SORT, TallyArgs) X(place_entries, SORT, TallyArgs)
@@ -44,6 +50,7 @@
 #define GPU_KERNELS(X)                                                                             \
     X(sum_packed, SUM, SumArgs)                                                                    \
     X(sum_tile_packed, SUM, SumArgs)                                                               \
+    X(sum_tile_once, SUM, SumArgs)                                                                 \
     X(sum_tile_single, SUM, SumArgs)                                                               \
     X(sum_staged_flat, SUM, SumArgs)                                                               \
     X(sum_staged_single, SUM, SumArgs)                                                             \

@@ -76,6 +76,10 @@ typedef uint64_t u64;
 /* Addends of one thread in a GPU reduction. */
 #define STRIP_OF(size, packed) ((size) == 8 ? 8 : (size) < 4 && (packed) ? 32 : 16)
 
+/* Grouping by buckets: the digits of a round, four for each thread; and the most levels. */
+#define ROUND_DIGITS_OF(group) (4 * (group))
+#define BUCKET_LEVELS 4
+
 /* Positions that a thread marks at a time. */
 #define START_STEP(gpu_shape) ((gpu_shape) ? 8 : START_WORD)
 
@@ -84,7 +88,10 @@ typedef uint64_t u64;
 #define COUNT_LOCAL_BYTES(group) (4 * (COUNTS_PITCH + SORT_ITEMS * (group) + 2))
 #define SORT_LOCAL_BYTES(group, wide)                                                              \
     (SCAN_LOCAL_BYTES(group) + ((wide) ? 96 : 64) * (group) + 2048)
-#define STARTS_LOCAL_BYTES(group) (SCAN_LOCAL_BYTES(group) + 2 * START_WORD * (group))
+#define ROUND_LOCAL_BYTES(group, items) (16 * ROUND_DIGITS_OF(group) + 10 * (items) * (group))
+#define TABLE_LOCAL_BYTES(group) (8 * ROUND_DIGITS_OF(group) + 24)
+#define PIECES_LOCAL_BYTES(tiles) (8 * (tiles) + 8)
+#define STARTS_LOCAL_BYTES(group) (SCAN_LOCAL_BYTES(group) + (4 + 2 * START_WORD) * (group))
 #define ONE_LAUNCH_LOCAL_BYTES 2304
 #define TILE_LOCAL_BYTES(positions) (32 * (positions) + 16 * RUN + 16)
 #define STAGED_LOCAL_BYTES(group) (76 * (group))
@@ -164,6 +171,11 @@ typedef struct {
 typedef struct {
     u32 segment, number;
 } LongRun;
+
+/* Slice `number` of the `count` that a hot key's entries are copied in. */
+typedef struct {
+    u32 key, digit, number, count;
+} Slice;
 
 /* The largest value so far, as bits that order like it, and its lowest position. */
 typedef struct {

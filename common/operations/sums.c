@@ -44,8 +44,8 @@ void sum_into_table(Call *call, const Indexed *x, const samesum_tensor *from) {
 static void sum_by_source(Call *call, const Index *index, Reduction *sum, const Spread *spread) {
     Located located = locate(
         call, index, WANT_KEYS | WANT_TAKE | order_if_needed(call, index->n, index->source_rows));
-    Segments segments = segments_by_sort(call, located.take, located.order, index->n,
-                                         index->source_rows, may_skip(index), spread->total);
+    Segments segments = segments_by_key(call, located.take, located.order, index->n,
+                                        index->source_rows, may_skip(index), spread->total);
     sum->take = located.keys;
     reduce_segments(call, sum, &segments, spread);
 }

@@ -146,7 +146,7 @@ void set_row_ids(Call *call, const samesum_sparse *out, View ids, View count, i6
     LAUNCH(call, KERNEL_write_rows, UNTYPED, args, groups_for(call, larger(args.capacity, 1), 2));
 }
 
-void hash_columns(Call *call, const Hashing *hashing, Located to) {
+static void launch_hash(Call *call, const Hashing *hashing, Located to, List entries) {
     const samesum_sketch *sketch = hashing->sketch;
     const samesum_sparse *x = hashing->x;
     HashArgs args = {.fault = call->ctx->fault,
@@ -156,6 +156,7 @@ void hash_columns(Call *call, const Hashing *hashing, Located to) {
                      .weights = hashing->weights,
                      .take = to.take,
                      .order = to.order,
+                     .entries = entries,
                      .n = hashing->columns,
                      .offset = hashing->offset,
                      .out_dim = sketch->out_dim,
@@ -167,4 +168,12 @@ void hash_columns(Call *call, const Hashing *hashing, Located to) {
                          constant_bits(1.0 / sqrt((double)sketch->nnz), hashing->weights.dtype)};
     note_entries(call, args.n * sketch->nnz);
     LAUNCH(call, KERNEL_hash_columns, UNTYPED, args, groups_for(call, args.n * sketch->nnz, 8));
+}
+
+void hash_columns(Call *call, const Hashing *hashing, Located to) {
+    launch_hash(call, hashing, to, (List){0});
+}
+
+void hash_in_order(Call *call, const Hashing *hashing, View take, List order) {
+    launch_hash(call, hashing, (Located){.take = take}, order);
 }

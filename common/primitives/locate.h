@@ -91,4 +91,7 @@ void set_row_ids(Call *call, const samesum_sparse *out, View ids, View count, i6
 /* `to.keys` is shaped as the weights; `to.take` and `to.order` are optional. */
 void hash_columns(Call *call, const Hashing *hashing, Located to);
 
+/* Writes the weights and `take` again, by position in `order`. */
+void hash_in_order(Call *call, const Hashing *hashing, View take, List order);
+
 #endif

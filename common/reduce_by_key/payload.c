@@ -34,7 +34,7 @@ void run_payload(Call *call, Problem *p) {
                      .extents = r->extents,
                      .store = plain_store(r->values.dtype)});
     Segments segments =
-        segments_by_sort(call, located.keys, addends, index->n, index->rows, may_skip(index), 1);
+        segments_by_key(call, located.keys, addends, index->n, index->rows, may_skip(index), 1);
     r->values = view_of_list(segments.order, addends.dtype);
     r->weights = (View){0};
     segments.order = (List){0};

@@ -1,5 +1,6 @@
 /* The path that takes any problem: a thread for each run and column, level after level. */
 #include "common/reduce_by_key/paths.h"
+#include "common/segments/buckets.h"
 
 #define LOOKUP_ROWS_EACH 2     /* a written sum lists every row, up to this many for each entry */
 #define LOOKUP_ROWS_FREE 65536 /* plus these; beyond that it zeroes the output first */
@@ -8,7 +9,8 @@
 #define ZEROED_SHARE 32 /* or one row for so many entries, */
 #define ZEROED_BYTES (1 << 23) /* and this much more */
 #define LATER_WAVES 3          /* for the levels above the first, which mostly find little to do */
-#define ACROSS_SHORT_BITS 5    /* log2 of a thread's outer rows, where runs are short */
+#define SHORT_PLAIN_ENTRIES (1 << 18) /* beyond these, a call of four launches is not short */
+#define ACROSS_SHORT_BITS 5           /* log2 of a thread's outer rows, where runs are short */
 
 /* A table of the rows' segments lets a written sum write each row once, but is as long as the
  * output. An output that is also an input has no more rows than there are entries. */
@@ -57,9 +59,18 @@ static Level level_of(Call *call, const SumArgs *args, int number, List lookup) 
     return level;
 }
 
+/* Two for the buckets, the first level, and the others. */
+static bool needs_four_launches(const Call *call, const Problem *p) {
+    const Index *index = p->index;
+    return p->r.store.accumulate && !p->start && is_plain(index) && !index->planned &&
+           !index->is_sorted && suits_buckets(call, index->n, index->rows);
+}
+
 SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows) {
     SumArgs args = {.fault = call->ctx->fault, .mid = divider(p->r.extents.mid)};
-    args.segments = p->index ? segments_of_index(call, p->index, &p->r.take) : *p->segments;
+    if (p->index && p->index->n > SHORT_PLAIN_ENTRIES && needs_four_launches(call, p))
+        call->is_long = true;
+    args.segments = p->index ? segments_in_any_order(call, p->index, &p->r.take) : *p->segments;
     args.r = p->r;
     note_entries(call, args.segments.n);
     if (p->start)

@@ -2,9 +2,13 @@
  * threads sum the runs. */
 #include "common/reduce_by_key/paths.h"
 
-#define LEAST_COLUMNS 5      /* threads along a row */
-#define TEAM_SHARE 40        /* a tile's positions for each of its teams */
-#define NARROW_TEAM_SHARE 64 /* the same for elements under 4 bytes */
+#define LEAST_COLUMNS 4 /* threads along a row */
+#define TEAM_SHARE 64   /* a tile's positions for each of its teams */
+#define LEAST_WAVES 6   /* work-groups for each unit */
+
+/* Up to so many bytes of values leave the cache to the output, the tables and the code. That saves
+ * a few microseconds, and slows their own loads by a few hundredths. */
+#define ONCE_MOST_BYTES (400 << 20)
 
 static bool is_in_packs(const Call *call, const Reduction *r) {
     return coverage_of(call, r->extents, r->values, r->out) == BY_PACK;
@@ -19,6 +23,15 @@ Fit fit_tiles(const Call *call, const Problem *p) {
     return preferred_if(columns_of(call, &p->r) >= LEAST_COLUMNS);
 }
 
+static KernelId kernel_for(const Call *call, const Reduction *r, i64 n) {
+    i64 size = size_of(r->values.dtype), entry_bytes = r->extents.outer * width_of(r) * size;
+    bool reads_once = is_float(r->values.dtype) && size <= 4 && !r->take.buffer &&
+                      n <= ONCE_MOST_BYTES / entry_bytes;
+    return !is_in_packs(call, r) ? KERNEL_sum_tile_single
+           : reads_once          ? KERNEL_sum_tile_once
+                                 : KERNEL_sum_tile_packed;
+}
+
 void run_tiles(Call *call, Problem *p) {
     SumArgs args = first_level(call, p, false);
     const Reduction *r = &args.r;
@@ -29,13 +42,11 @@ void run_tiles(Call *call, Problem *p) {
     tiling->team = (i32)ceil_div(args.columns.by, tiling->chunks.by);
     /* A thread stages at most one batch, and a few work-groups must be left for each unit. */
     i64 across = r->extents.outer * r->extents.mid * tiling->chunks.by;
-    i64 share = n * across / ((i64)call->tuning->units * GPU_RARE_WAVES);
-    i64 each_team = size_of(r->values.dtype) < 4 ? NARROW_TEAM_SHARE : TEAM_SHARE;
-    i64 most = smaller(group / tiling->team * each_team, group * BATCH - RUN);
+    i64 share = n * across / ((i64)call->tuning->units * LEAST_WAVES);
+    i64 most = smaller(group / tiling->team * TEAM_SHARE, group * BATCH - RUN);
     tiling->positions = (i32)round_up(larger(smaller(most, share), 1), BATCH);
     tiling->tiles = divider(ceil_div(n, tiling->positions));
-    LAUNCH_SHARING(call, is_in_packs(call, r) ? KERNEL_sum_tile_packed : KERNEL_sum_tile_single,
-                   r->values.dtype, args, tiling->tiles.by * across,
+    LAUNCH_SHARING(call, kernel_for(call, r, n), r->values.dtype, args, tiling->tiles.by * across,
                    (size_t)TILE_LOCAL_BYTES(tiling->positions));
     reduce_later_levels(call, &args);
 }

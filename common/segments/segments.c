@@ -1,11 +1,13 @@
 #include "common/segments/segments.h"
 
 #include "common/primitives/map.h"
+#include "common/segments/buckets.h"
 #include "common/segments/sort.h"
 #include "common/segments/tally.h"
 
 #define MERGE_MOST_PARTS 4    /* up to which a GPU's searching beats its sorting */
 #define LEAST_TABLE_TILE 2048 /* positions */
+#define FAR_KEYS (1 << 21)    /* from which a GPU should read them only once */
 #define MOST_TABLE_TILE 262144
 #define TABLE_WAVES 6 /* tiles for each unit of a GPU; each sums the counts of all */
 
@@ -35,13 +37,18 @@ static List scratch_words(Call *call, i64 n) {
     return list_of(scratch_list(call, SAMESUM_I32, n));
 }
 
-/* With all the tables but those that can take the place of a sort's buffers. */
-static Segments listed_segments(Call *call, i64 n, i64 rows, i64 spread) {
+static Segments with_long_runs(Call *call, i64 n, i64 rows, i64 spread) {
     Segments s = {.n = n, .rows = rows, .spread = spread, .levels = levels_for(n * spread)};
     s.counts = scratch_words(call, 1 + MAX_LEVELS);
-    s.start_bits = scratch_words(call, ceil_div(n, START_WORD));
-    s.starts_before = scratch_words(call, ceil_div(n, START_WORD));
     s.long_runs = list_of(scratch_list(call, SAMESUM_I64, first_long_run(&s, s.levels)));
+    return s;
+}
+
+/* With all the tables but those that can take the place of a sort's buffers. */
+static Segments listed_segments(Call *call, i64 n, i64 rows, i64 spread) {
+    Segments s = with_long_runs(call, n, rows, spread);
+    s.start_bits = scratch_words(call, ceil_div(n, START_WORD));
+    s.numbers = scratch_words(call, ceil_div(n, START_WORD));
     return s;
 }
 
@@ -71,6 +78,9 @@ static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index 
     args.tile = round_up(larger(ceil_div(s->n, tiles), 1), LEAST_TABLE_TILE);
     args.tiles = ceil_div(s->n, args.tile);
     args.tile_starts = scratch_words(call, args.tiles);
+    bool may_have_gaps = args.checks && sorted.bounds == BOUNDS_SKIP; /* which only its keys show */
+    if (tuning->gpu_shape && s->n >= FAR_KEYS && s->rows < INT32_MAX && !may_have_gaps)
+        args.last_keys = scratch_words(call, ceil_div(s->n, START_WORD));
     i64 marks = s->levels > 1 ? ceil_div(s->n * s->spread, RUN) : 1,
         cutters = groups_for(call, marks, RUN);
     args.marks_each = round_up(ceil_div(marks, cutters), tuning->group);
@@ -79,7 +89,7 @@ static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index 
     LAUNCH_SHARING(call, KERNEL_write_offsets, UNTYPED, args, larger(args.tiles, 1),
                    STARTS_LOCAL_BYTES(group));
     if (unchecked) {
-        call->goes_beside = !args.checks || sorted.bounds != BOUNDS_SKIP;
+        call->goes_beside = !may_have_gaps;
         raise_bad_index(call, unchecked);
     }
     LAUNCH_SHARING(call, KERNEL_cut_runs, UNTYPED, args, cutters, SCAN_LOCAL_BYTES(group) + 8);
@@ -148,6 +158,32 @@ Segments segments_of_index(Call *call, const Index *index, View *take) {
         sort_by_key(call, (SortBuffers){0}, own_keys(index), n, rows - !may_skip(index));
     return segments_of_sorted(call, sorted, listed_segments(call, n, rows, 1),
                               may_skip(index) ? NULL : index);
+}
+
+static Segments segments_by_buckets(Call *call, Keys keys, View payload, i64 n, bool skips,
+                                    const char *name) {
+    Segments s = with_own_tables(call, with_long_runs(call, n, keys.rows, 1), false);
+    s.numbers = scratch_words(call, n);
+    fill_by_buckets(call, &s, keys, payload, skips, name);
+    return s;
+}
+
+Segments segments_by_key(Call *call, View keys, View payload, i64 n, i64 rows, bool skips,
+                         i64 spread) {
+    if (spread > 1 || !suits_buckets(call, n, rows))
+        return segments_by_sort(call, keys, payload, n, rows, skips, spread);
+    return segments_by_buckets(call, checked_keys(keys, rows), payload, n, skips, NULL);
+}
+
+Segments segments_in_any_order(Call *call, const Index *index, View *take) {
+    if (has_segments(index) || index->is_sorted || !suits_buckets(call, index->n, index->rows))
+        return segments_of_index(call, index, take);
+    bool is_checked = !is_plain(index) || index->rank != 1; /* the buckets name a plain position */
+    Located located =
+        is_checked ? locate(call, index, WANT_KEYS | take_if_any(index)) : (Located){0};
+    *take = located.take;
+    Keys keys = is_checked ? checked_keys(located.keys, index->rows) : own_keys(index);
+    return segments_by_buckets(call, keys, (View){0}, index->n, may_skip(index), index->name);
 }
 
 void check_alone(Call *call, const Index *index) {

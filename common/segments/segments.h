@@ -14,6 +14,9 @@ static inline bool has_segments(const Index *index) {
  * a source. */
 Segments segments_of_index(Call *call, const Index *index, View *take);
 
+/* The same for a sum into a dense output, which can take the keys in any order. */
+Segments segments_in_any_order(Call *call, const Index *index, View *take);
+
 /* Only checks it, as that does. */
 void check_alone(Call *call, const Index *index);
 
@@ -24,6 +27,10 @@ unsigned order_if_needed(const Call *call, i64 n, i64 rows);
  * up. Unless `skips`, no key may equal `rows` while the error flag is clear. */
 Segments segments_by_sort(Call *call, View keys, View payload, i64 n, i64 rows, bool skips,
                           i64 spread);
+
+/* The same with the keys in any order. */
+Segments segments_by_key(Call *call, View keys, View payload, i64 n, i64 rows, bool skips,
+                         i64 spread);
 
 /* Checks the inputs of locate_parts, and merges their rows. */
 Segments segments_of_parts(Call *call, View parts, i64 count, i64 n, i64 rows, bool skips,
@@ -43,6 +50,10 @@ static inline i64 most_segments(const Segments *segments) {
 
 /* Where a level's long runs begin in their table; the next level's begin where they end. */
 i64 first_long_run(const Segments *segments, int level);
+
+/* On a GPU, orders the first level's long runs roughly by the first of `rows` rows that each takes.
+ * `take` goes by position. */
+void order_runs(Call *call, const Segments *segments, View take, i64 rows);
 
 /* Writes each segment's size, or its number + 1, at its key in `out`, and 0 at the others. */
 void list_segments(Call *call, const Segments *segments, View out, bool sizes);

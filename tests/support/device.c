@@ -67,6 +67,16 @@ samesum_tensor *tensor_of(samesum_dtype dtype, tuple shape, const double *values
     return upload(dtype, shape, values, 1);
 }
 
+samesum_tensor *tensor_of_noise(samesum_dtype dtype, tuple shape) {
+    int64_t count = tuple_product(&shape);
+    double *drawn = must_allocate(count, sizeof *drawn);
+    for (int64_t i = 0; i < count; i++)
+        drawn[i] = (double)(int64_t)hash_pair((uint64_t)count, (uint64_t)i) * 0x1p-60;
+    samesum_tensor *tensor = tensor_of(dtype, shape, drawn);
+    free(drawn);
+    return tensor;
+}
+
 samesum_tensor *tensor_filled(samesum_dtype dtype, tuple shape, double value) {
     return upload(dtype, shape, &value, 0);
 }

@@ -30,6 +30,9 @@ const char *naming_device(const char *before, const char *after);
 samesum_tensor *tensor_of(samesum_dtype dtype, tuple shape, const double *values);
 samesum_tensor *tensor_filled(samesum_dtype dtype, tuple shape, double value);
 
+/* Between -8 and 8, and the same for the same number of elements. */
+samesum_tensor *tensor_of_noise(samesum_dtype dtype, tuple shape);
+
 /* From elements of the dtype itself, or left unset for NULL. */
 samesum_tensor *tensor_from(samesum_dtype dtype, tuple shape, const void *host);
 

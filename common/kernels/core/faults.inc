@@ -45,3 +45,10 @@ INLINE void raise_fault(View fault, FaultKind kind, Fault cause) {
 INLINE i64 lowest_index(i64 extent, int bounds) {
     return bounds == BOUNDS_WRAP ? -extent : 0;
 }
+
+/* For an index that is one list of integers. */
+INLINE void raise_bad_key(View fault, FaultNames names, Keys keys, i64 entry) {
+    raise_fault(fault, FAULT_INDEX,
+                fault_of(names, -1, entry, integer_at(keys.list, entry),
+                         lowest_index(keys.rows, (int)keys.bounds), keys.rows - 1));
+}

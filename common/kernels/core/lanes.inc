@@ -8,10 +8,11 @@ typedef struct {
     int count;
     int valid;   /* lanes beyond these load as 0, and are not stored */
     bool packed; /* contiguous, and aligned for one access */
+    bool once;   /* no one loads them again, so a GPU may keep other data in its cache */
 } Lanes;
 
 INLINE Lanes lanes_of(int count, i64 valid, bool packed) {
-    Lanes lanes = {count, (int)least(valid, count), packed};
+    Lanes lanes = {count, (int)least(valid, count), packed, false};
     return lanes;
 }
 
@@ -45,10 +46,10 @@ INLINE void set_lane(Raw *raw, Lanes lanes, int size, int l, Bits bits) {
 }
 
 #if SHAPE_GPU
-INLINE void load_block(Bits *slot, u64 at, int bytes) {
+INLINE void load_block(Bits *slot, u64 at, int bytes, bool once) {
 #if SIZE == 8
     ulong2 block = *AT(ulong2, at);
-    (void)bytes;
+    (void)bytes, (void)once;
     slot[0] = block.x, slot[1] = block.y;
 #else
     if (bytes == 8) {
@@ -58,7 +59,7 @@ INLINE void load_block(Bits *slot, u64 at, int bytes) {
     }
     UNROLL
     for (int i = 0; i < bytes / 16; i++) {
-        uint4 block = AT(uint4, at)[i];
+        uint4 block = once ? load_once(AT(uint4, at) + i) : AT(uint4, at)[i];
         Bits *to = slot + 4 * i;
         to[0] = block.x, to[1] = block.y, to[2] = block.z, to[3] = block.w;
     }
@@ -91,7 +92,7 @@ INLINE Raw load_raw(u64 at, i64 apart, Lanes lanes, int size) {
     Raw raw = no_bits();
 #if SHAPE_GPU
     if (lanes.packed && lanes.valid == lanes.count) {
-        load_block(raw.slot, at, lanes.count * size);
+        load_block(raw.slot, at, lanes.count * size, lanes.once);
         return raw;
     }
 #endif

@@ -16,7 +16,7 @@ KERNEL(hash_columns, HashArgs) {
     i64 stored = stored_rows(a->count, a->n);
     u64 stream = scramble(a->seed + GOLDEN);
     FOR_EACH (item, a->n * a->nnz.by) {
-        i64 j = item;
+        i64 j = a->entries.buffer ? words_of(a->entries)[item] : item;
         i64 k = split_rare(&j, a->nnz);
         u64 column = (u64)a->offset + (j < stored ? (u64)entry_or_self(a->rows, j) : 0);
         u64 bits = scramble(scramble(stream + GOLDEN * (column + 1)) + GOLDEN * (u64)(k + 1));
@@ -25,8 +25,10 @@ KERNEL(hash_columns, HashArgs) {
 
         View keys = a->keys;
         keys.at += k * keys.inner;
-        put_integer(keys, j, j < stored ? bucket : a->out_dim);
-        u64 weight = address_of(a->weights, 0, j, 0, k);
+        if (keys.buffer)
+            put_integer(keys, j, j < stored ? bucket : a->out_dim);
+        u64 weight = a->entries.buffer ? a->weights.at + item * a->weights.inner
+                                       : address_of(a->weights, 0, j, 0, k);
         if (a->weights.dtype == DTYPE_f64)
             *AT(u64, weight) = a->weight | bits << 63;
         else

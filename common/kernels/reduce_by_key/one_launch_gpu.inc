@@ -111,10 +111,9 @@ KERNEL(sum_one_launch, ScatterArgs) {
     if (s->stopped)
         return;
     if (s->first_bad != NONE_BAD) {
+        Keys keys = {a->keys, a->rows, a->bounds};
         if (self.id == 0)
-            raise_fault(a->fault, FAULT_INDEX,
-                        fault_of(a->names, -1, s->first_bad, integer_at(a->keys, s->first_bad),
-                                 lowest_index(a->rows, a->bounds), a->rows - 1));
+            raise_bad_key(a->fault, a->names, keys, s->first_bad);
         return;
     }
     for (i64 item = self.local_id;

@@ -16,7 +16,9 @@ INLINE u32 run_from(const Segments *s, u32 position, u32 segments) {
 
 /* The segments that begin before a multiple of START_WORD; all ones for all of them. */
 INLINE u32 segments_before(const Segments *s, u32 position) {
-    return position < (u32)s->n ? words_of(s->starts_before)[position / START_WORD] : ~0u;
+    u32 has_numbers = !s->start_bits.buffer && position > 0;
+    u32 word = has_numbers ? position - 1 : position / START_WORD;
+    return position < (u32)s->n ? words_of(s->numbers)[word] + has_numbers : ~0u;
 }
 
 /* Addends that are one aligned stretch of memory are loaded all at once. */
@@ -132,6 +134,26 @@ INLINE void sum_job(const SumArgs *a, const LOCAL State *staged, Job job, Acc al
     }
 }
 
+/* A thread's later jobs would each wait for memory twice. */
+INLINE void fetch_later_jobs(const SumArgs *a, Stage stage, i64 outer, Thread self) {
+    for (u32 first = GROUP / 2 + self.local_id; first < stage.own_segments;
+         first += BATCH * GROUP) {
+        i64 row[BATCH];
+        UNROLL
+        for (int k = 0; k < BATCH; k++) {
+            row[k] = stage.first_segment +
+                     (first + k * GROUP < stage.own_segments ? first + k * GROUP : first);
+            fetch_line(a->segments.offsets.at + row[k] * sizeof(u32));
+        }
+        look_up(a->segments.keys, row);
+        UNROLL
+        for (int k = 0; k < BATCH; k++) {
+            if (a->r.store.accumulate)
+                fetch_line(address_of(a->r.out, outer, row[k], 0, 0));
+        }
+    }
+}
+
 /* Flat addends are staged from the tile's start to the furthest end of its last run, so that their
  * loads wait for no table. */
 INLINE void sum_staged(const SumArgs *a, Thread self, bool is_flat) {
@@ -160,6 +182,7 @@ INLINE void sum_staged(const SumArgs *a, Thread self, bool is_flat) {
                    0};
         stage_gathered(a, staged, all, outer, self);
     }
+    fetch_later_jobs(a, stage, outer, self);
     int items = ((int)stage.own_segments + a->tiling.positions / RUN) * width;
     Acc alpha = alpha_of(&a->r.store);
     group_barrier();

@@ -98,6 +98,7 @@ typedef struct {
     i64 apart; /* elements from lane to lane */
     u64 values, out, partials;
     Acc alpha;
+    bool reads_once;
 } Column;
 
 /* An output of the values' own dtype is loaded beside them; any other, once the sum is ready. */
@@ -121,22 +122,44 @@ INLINE void store_run(const SumArgs *a, const Column *c, TileRun run, const Raw 
                     a->r.out.dtype);
 }
 
-/* For half types this just fits its registers, so it holds on to little and initialises nothing. */
+INLINE Raw load_addend(const SumArgs *a, const Column *c, i64 offset) {
+    Lanes lanes = c->lanes;
+    lanes.once = c->reads_once;
+    return load_raw(c->values + offset, c->apart * a->r.values.inner, lanes, SIZE);
+}
+
+/* The tree of `depth` addends, a constant, of which the first `count` exist. */
+INLINE void sum_addends(State *x, const SumArgs *a, const Column *c, const LOCAL Addend *addends,
+                        int count, int depth) {
+    Raw raw[DEEP_BATCH];
+    Acc weight[DEEP_BATCH];
+    UNROLL
+    for (int k = 0; k < depth; k++)
+        raw[k] = k == 0 || k < count ? load_addend(a, c, addends[k].offset) : no_bits();
+    UNROLL
+    for (int k = 0; k < depth; k++)
+        weight[k] = k == 0 || k < count ? addends[k].weight : addend_of(1, 1, false);
+    FOR_LANES (l, c->lanes) {
+        State term[DEEP_BATCH];
+        UNROLL
+        for (int k = 0; k < depth; k++)
+            term[k] =
+                addend_of(decode(lane_of(&raw[k], c->lanes, SIZE, l), DTYPE), weight[k], true);
+        x[l] = tree_of(term, depth);
+    }
+}
+
+/* For half types this just fits its registers, so it holds on to little and initialises nothing.
+ * Wider ones have room for twice the loads. */
 INLINE void sum_staged_run(const SumArgs *a, const Column *c, Staged staged, int job) {
+    const bool is_deep = c->lanes.packed && SIZE >= 4;
+    const int depth = is_deep ? DEEP_BATCH : BATCH;
     Raw old = load_output(a, c, staged.runs[job]);
     int first = staged.runs[job].first, count = staged.runs[job].count;
     State x[MAX_LANES], waiting[RUN_LEVELS][MAX_LANES];
-    for (int done = 0; done < count; done += BATCH) {
-        u64 at[BATCH];
-        Acc weight[BATCH];
-        UNROLL
-        for (int k = 0; k < BATCH; k++) {
-            Addend addend = staged.addends[first + (done + k < count ? done + k : 0)];
-            at[k] = c->values + addend.offset;
-            weight[k] = addend.weight;
-        }
-        sum_batch(x, at, weight, count - done, false, c->apart * a->r.values.inner, c->lanes);
-        climb(x, waiting, RUN_LEVELS, done / BATCH, c->lanes);
+    for (int done = 0; done < count; done += depth) {
+        sum_addends(x, a, c, staged.addends + first + done, count - done, depth);
+        climb(x, waiting, RUN_LEVELS - is_deep, done / depth, c->lanes);
     }
     store_run(a, c, staged.runs[job], &old, x);
 }
@@ -148,8 +171,7 @@ INLINE void sum_singles(const SumArgs *a, const Column *c, Staged staged, int to
     for (int k = 0; k < BATCH; k++) {
         TileRun run = staged.runs[k < count ? top - k : top];
         run.last = true;
-        raw[k] = load_raw(c->values + staged.addends[run.first].offset,
-                          c->apart * a->r.values.inner, c->lanes, SIZE);
+        raw[k] = load_addend(a, c, staged.addends[run.first].offset);
         old[k] = load_output(a, c, run);
     }
     UNROLL
@@ -179,11 +201,12 @@ INLINE Column column_at(const SumArgs *a, i64 outer, i64 mid, i64 column, bool p
                 address_of(a->r.values, outer, 0, mid, first),
                 address_of(a->r.out, outer, 0, mid, first),
                 address_of(a->level.partials, outer, 0, mid, first),
-                alpha_of(&a->r.store)};
+                alpha_of(&a->r.store),
+                false};
     return c;
 }
 
-INLINE void sum_tile(const SumArgs *a, Thread self, bool packed) {
+INLINE void sum_tile(const SumArgs *a, Thread self, bool packed, bool reads_once) {
     i64 outer = self.group;
     i64 chunk = split_rare(&outer, a->tiling.chunks);
     i64 mid = split_rare(&outer, a->mid);
@@ -196,6 +219,7 @@ INLINE void sum_tile(const SumArgs *a, Thread self, bool packed) {
     if (team >= teams || column >= a->columns.by)
         return;
     Column c = column_at(a, outer, mid, column, packed);
+    c.reads_once = reads_once;
     int others = (int)*staged.others, singles = (int)*staged.singles, job = team;
     for (; job < others; job += teams)
         sum_staged_run(a, &c, staged, job);
@@ -204,9 +228,15 @@ INLINE void sum_tile(const SumArgs *a, Thread self, bool packed) {
 }
 
 KERNEL(sum_tile_packed, SumArgs) {
-    sum_tile(a, self, true);
+    sum_tile(a, self, true, false);
+}
+
+/* A choice at run time would cost a tenth of the speed. */
+KERNEL(sum_tile_once, SumArgs) {
+    if (IS_FLOAT && SIZE <= 4)
+        sum_tile(a, self, true, true);
 }
 
 KERNEL(sum_tile_single, SumArgs) {
-    sum_tile(a, self, false);
+    sum_tile(a, self, false, false);
 }

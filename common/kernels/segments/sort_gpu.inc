@@ -8,8 +8,6 @@
 #define SORT_TILE (GROUP * SORT_ITEMS)
 #define DIGITS (1 << GPU_DIGIT_BITS)
 #define OWN_DIGITS (DIGITS / GROUP)
-#define TEAM 32
-#define TEAMS (GROUP / TEAM)
 
 #define FOR_ITEMS(k)                                                                               \
     UNROLL                                                                                         \
@@ -210,28 +208,6 @@ typedef struct {
 } SortShared;
 ASSERT_FITS(SortShared, SORT_LOCAL_BYTES(GROUP, 1) - SCAN_LOCAL_BYTES(GROUP));
 
-#ifdef WARP
-#define team_barrier warp_barrier
-#else
-#define team_barrier group_barrier
-#endif
-
-/* A bit for each thread of the team whose digit is this one. */
-INLINE u32 peers_of(u32 digit, const LOCAL u16 *digits) {
-#ifdef WARP
-    u32 peers = ~0u;
-    UNROLL
-    for (int bit = 0; bit < GPU_DIGIT_BITS; bit++)
-        peers &= threads_that_agree(digit & 1u << bit);
-    (void)digits;
-#else
-    u32 peers = 0;
-    for (int i = 0; i < TEAM; i++)
-        peers |= (u32)(digits[i] == digit) << i;
-#endif
-    return peers;
-}
-
 /* Sets each entry's rank among its team's entries of that digit, and counts those. */
 INLINE void rank_in_teams(Thread self, LOCAL SortShared *s, const u32 *digit, u32 *rank) {
     u32 team = (u32)self.local_id / TEAM, member = (u32)self.local_id % TEAM;
@@ -247,7 +223,7 @@ INLINE void rank_in_teams(Thread self, LOCAL SortShared *s, const u32 *digit, u3
 #endif
     FOR_ITEMS (k) {
         team_barrier();
-        u32 peers = peers_of(digit[k], digits + k * TEAM);
+        u32 peers = peers_of(digit[k], GPU_DIGIT_BITS, digits + k * TEAM);
         rank[k] = counters[digit[k]] + count_bits(peers & ((1u << member) - 1));
         team_barrier();
         if (peers >> member == 1)

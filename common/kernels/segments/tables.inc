@@ -106,6 +106,9 @@ KERNEL(mark_starts, TableArgs) {
         else
             AT(u8, a->segments.start_bits.at)[first / STEP] = (u8)mask;
         starts += count_bits(mask);
+        if (SHAPE_GPU && a->last_keys.buffer && (first + STEP) % START_WORD == 0)
+            words_of(a->last_keys)[first / START_WORD] =
+                (u32)sorted_key(a, least(first + STEP, n) - 1);
     }
     starts = sum_group(starts, self);
     if (self.local_id == 0)
@@ -127,16 +130,32 @@ INLINE u32 start_word(const TableArgs *a, u32 word, u32 end) {
     return word < end ? words_of(a->segments.start_bits)[word] : 0;
 }
 
-/* Lists the segments that begin in GROUP words from `base` on, of which this thread has `mask`, and
- * returns how many they are. A GPU deals them out again, so that neighbours write side by side. */
-INLINE u32 put_segments(const TableArgs *a, Thread self, u32 base, u32 end, u32 mask, u32 earlier,
+/* A word of start_bits, and the keys before and at its end, where those are kept. */
+typedef struct {
+    u32 mask, before, last;
+} Word;
+
+INLINE Word load_word(const TableArgs *a, u32 word, u32 end) {
+    bool has_keys = SHAPE_GPU && a->last_keys.buffer && word > 0 && word < end;
+    Word loaded = {start_word(a, word, end), has_keys ? words_of(a->last_keys)[word - 1] : 0,
+                   has_keys ? words_of(a->last_keys)[word] : ~0u};
+    return loaded;
+}
+
+/* Lists the segments that begin in GROUP words from `base` on, of which this thread has one, and
+ * returns how many they are. A GPU deals them out again, so that neighbours write side by side. It
+ * does not read the index again for a word whose keys count up by one. */
+INLINE u32 put_segments(const TableArgs *a, Thread self, u32 base, u32 end, Word own, u32 earlier,
                         u32 all) {
-    u32 word = base + self.local_id;
+    u32 word = base + self.local_id, mask = own.mask;
     u32 found, before = scan_group(count_bits(mask), &found, self);
     if (word < end)
-        words_of(a->segments.starts_before)[word] = earlier + before;
+        words_of(a->segments.numbers)[word] = earlier + before;
 #if SHAPE_GPU
-    LOCAL u16 *places = AFTER_SCAN(u16, self);
+    LOCAL u32 *shifts = AFTER_SCAN(u32, self); /* by word: from a place to its key + found, or 0 */
+    LOCAL u16 *places = (LOCAL u16 *)(shifts + GROUP);
+    bool counts_up = own.last == own.before + count_bits(mask) && own.last < a->sorted.rows;
+    shifts[self.local_id] = counts_up ? own.before + 1 + found - before : 0;
     for (; mask; mask &= mask - 1)
         places[before++] = (u16)(self.local_id * START_WORD + lowest_bit(mask));
     group_barrier();
@@ -144,10 +163,12 @@ INLINE u32 put_segments(const TableArgs *a, Thread self, u32 base, u32 end, u32 
         u32 position[BATCH];
         i64 value[BATCH];
         UNROLL
-        for (int k = 0; k < BATCH; k++)
-            value[k] = position[k] =
-                base * START_WORD + places[first + k * GROUP < found ? first + k * GROUP : first];
-        look_up(a->sorted.list, value);
+        for (int k = 0; k < BATCH; k++) {
+            u32 i = first + k * GROUP < found ? first + k * GROUP : first;
+            u32 shift = shifts[places[i] / START_WORD];
+            position[k] = base * START_WORD + places[i];
+            value[k] = shift ? shift + i - found : integer_at(a->sorted.list, position[k]);
+        }
         UNROLL
         for (int k = 0; k < BATCH; k++) {
             if (first + k * GROUP < found)
@@ -173,7 +194,7 @@ KERNEL(write_offsets, TableArgs) {
     u32 earlier = 0, all = 0;
     u32 base = (u32)(self.group * a->tile / START_WORD);
     u32 end = (u32)((least((self.group + 1) * a->tile, n) + START_WORD - 1) / START_WORD);
-    u32 mask = start_word(a, base + self.local_id, end);
+    Word own = load_word(a, base + self.local_id, end);
     bool ends_skipped = self.id == 0 && n > 0 && sorted_key(a, n - 1) == a->sorted.rows;
     for (int first = self.local_id; first < a->tiles; first += BATCH * GROUP) {
         UNROLL
@@ -193,9 +214,9 @@ KERNEL(write_offsets, TableArgs) {
         words_of(a->segments.offsets)[least(all, a->segments.rows + 1)] = (u32)n;
     }
     for (; base < end; base += GROUP) {
-        u32 next = start_word(a, base + GROUP + self.local_id, end);
-        earlier += put_segments(a, self, base, end, mask, earlier, all);
-        mask = next;
+        Word next = load_word(a, base + GROUP + self.local_id, end);
+        earlier += put_segments(a, self, base, end, own, earlier, all);
+        own = next;
     }
 }
 
