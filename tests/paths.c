@@ -40,6 +40,7 @@ static const route paths[] = {
 static const route kernels[] = {
     {"sum_tile_packed", GPU, CASE_INDEX_ADD, {1, 2500, 64, 2000}},
     {"sum_tile_packed", GPU, CASE_INDEX_ADD, {2, 140, 520, 100}},
+    {"sum_tile_once", GPU, CASE_INDEX_ADD, {1, 2500, 64, 2000}},
     {"sum_tile_single", GPU, CASE_INDEX_ADD, {1, 2100, 33, 30}},
     {"sum_packed", GPU, CASE_INDEX_ADD, {1, 2100, 8, 30}},
     {"sum_across", GPU, CASE_COUNT_SKETCH, {43, 300, 1, 900}},
@@ -94,7 +95,14 @@ static void reach(const char *kind, const route *r, samesum_dtype dtype, bool fo
     cr_expect_gt(reached, 0, "no %s case ran the %s %s", samesum_dtype_name(dtype), kind, r->name);
 }
 
-/* Atomics take no half types, and the sort's payload no more than four bytes. */
+/* Atomics take no half types, and the sort's payload no more than four bytes. Nor does one kernel,
+ * and rows of eight doubles are too wide for another. */
+static bool takes(const route *r, samesum_dtype dtype) {
+    if (dtype == SAMESUM_F64)
+        return !strstr("payload sum_tile_once sum_packed", r->name);
+    return dtype != SAMESUM_BF16 || !is_unordered(r);
+}
+
 static void reach_each(const char *kind, const route *routes, int count, const char *forcing) {
     static const samesum_dtype dtypes[] = {SAMESUM_F32, SAMESUM_BF16, SAMESUM_F64};
     trace_with("");
@@ -108,8 +116,7 @@ static void reach_each(const char *kind, const route *routes, int count, const c
             tried.sizes.length = 400, tried.sizes.rows = 300;
         trace_with(switches);
         for (int i = 0; i < LENGTH_OF(dtypes) && r->on & shape; i++) {
-            if (dtypes[i] == SAMESUM_BF16 ? !is_unordered(r)
-                                          : i == 0 || strcmp(r->name, "payload") != 0)
+            if (takes(r, dtypes[i]))
                 reach(kind, &tried, dtypes[i], true);
         }
     }
@@ -148,6 +155,9 @@ static void run_what_no_case_does(void) {
     ASSERT_OK(samesum_sketch_transpose(ctx, tensor_filled(SAMESUM_F32, TUPLE(4, 300), 0),
                                        &(samesum_sketch){1, 300, 8, 2},
                                        tensor_filled(SAMESUM_F32, TUPLE(4, 8), 1), NULL));
+    ASSERT_OK(samesum_sketch_apply(ctx, tensor_filled(SAMESUM_F32, TUPLE(8, 8), 0),
+                                   &(samesum_sketch){1, 270000, 8, 4},
+                                   DENSE(tensor_filled(SAMESUM_F32, TUPLE(8, 270000), 1)), NULL));
 }
 
 #define NAME(name, module, Args) #name,

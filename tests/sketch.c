@@ -65,10 +65,7 @@ Test(sketch, transposes_many_rows_as_it_does_each_alone) {
     for (int i = 0; i < LENGTH_OF(shapes); i++) {
         samesum_sketch sketch = {
             .seed = 7, .in_dim = COLUMNS, .out_dim = shapes[i][1], .nnz = shapes[i][0]};
-        double *drawn = must_allocate(ROWS * sketch.out_dim, sizeof *drawn);
-        for (int k = 0; k < ROWS * sketch.out_dim; k++)
-            drawn[k] = (double)(int64_t)hash_pair(1, k) * 0x1p-60;
-        samesum_tensor *y = tensor_of(SAMESUM_F32, TUPLE(ROWS, sketch.out_dim), drawn);
+        samesum_tensor *y = tensor_of_noise(SAMESUM_F32, TUPLE(ROWS, sketch.out_dim));
         samesum_tensor *all = tensor_filled(SAMESUM_F32, TUPLE(ROWS, COLUMNS), UNWRITTEN);
         samesum_tensor *each = tensor_filled(SAMESUM_F32, TUPLE(ROWS, COLUMNS), UNWRITTEN);
         ASSERT_OK(samesum_sketch_transpose(ctx, all, &sketch, y, OPTIONS(.alpha = 3)));
@@ -80,6 +77,27 @@ Test(sketch, transposes_many_rows_as_it_does_each_alone) {
         double *expected = read_values(each);
         expect_values(__LINE__, all, expected, (int64_t)ROWS * COLUMNS);
         free(expected);
-        free(drawn);
+    }
+}
+
+/* A GPU takes these in bands of rows, with the hashes by position, and with its runs by column. */
+Test(sketch, applies_to_many_rows_as_it_does_to_columns) {
+    static const int64_t shapes[][3] = {{560, 33000, 40}, {70, 270000, 600}};
+    for (int i = 0; i < LENGTH_OF(shapes); i++) {
+        int64_t rows = shapes[i][0], columns = shapes[i][1], buckets = shapes[i][2];
+        samesum_sketch sketch = {.seed = 7, .in_dim = columns, .out_dim = buckets, .nnz = 4};
+        samesum_tensor *x = tensor_of_noise(SAMESUM_F32, TUPLE(rows, columns));
+        samesum_tensor *out = tensor_filled(SAMESUM_F32, TUPLE(rows, buckets), UNWRITTEN);
+        ASSERT_OK(samesum_sketch_apply(ctx, out, &sketch, DENSE(x), NULL));
+
+        samesum_tensor *tall = tensor_from(SAMESUM_F32, TUPLE(columns, rows), NULL);
+        samesum_tensor *again = tensor_filled(SAMESUM_F32, TUPLE(rows, buckets), UNWRITTEN);
+        samesum_tensor from = view_of(x, 0, TUPLE(columns, rows), TUPLE(1, columns));
+        samesum_tensor to = view_of(again, 0, TUPLE(buckets, rows), TUPLE(1, buckets));
+        ASSERT_OK(samesum_copy(ctx, tall, &from));
+        ASSERT_OK(samesum_sketch_apply(ctx, &to, &sketch, DENSE(tall), OPTIONS(.axis = 0)));
+        double *expected = read_values(again);
+        expect_values(__LINE__, out, expected, rows * buckets);
+        free(expected);
     }
 }

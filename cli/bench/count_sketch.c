@@ -61,10 +61,11 @@ static const form forms[] = {
     {"count_sketch", "one-shot", prepare_hashed, forward, .variant = ONE_SHOT},
     {"count_sketch_backward", "one-shot", prepare_hashed, backward, .variant = ONE_SHOT},
     {"sketch_apply", "nnz-1", prepare_seeded, apply, .variant = 1},
-    {"sketch_apply", "nnz-4", prepare_seeded, apply, .variant = 4, .cases = "least-squares"},
+    {"sketch_apply", "nnz-4", prepare_seeded, apply, .variant = 4,
+     .cases = "features|least-squares"},
     {"sketch_transpose", "nnz-1", prepare_seeded, transpose, .variant = 1},
     {"sketch_transpose", "nnz-4", prepare_seeded, transpose, .variant = 4,
-     .cases = "least-squares"},
+     .cases = "features|least-squares"},
     {0},
 };
 

@@ -10,7 +10,39 @@
 #define INDEX_BYTES 16         /* and this much for each entry */
 #define CPU_BYTES 524288       /* unless its rows would be under a cache line */
 
-/* The outer rows of a slab: whole sectors, within the scratch that an indexed call may take. */
+/* A seeded sketch takes each value several times, so a GPU sums a slab in bands that stay in its
+ * cache. Where the columns are too many for that, it takes the runs in order of column. */
+#define BAND_BYTES (1 << 25)
+#define LEAST_BAND_BYTES 128  /* of a row */
+#define SWEPT_LEAST_RUNS 4    /* of an average segment */
+#define FAR_ENTRIES (1 << 20) /* whose weights and columns are too many to gather */
+
+static bool shares_values(const Call *call, const Index *index) {
+    return call->tuning->gpu_shape && index->hashing && has_source(index);
+}
+
+static bool sweeps_columns(const Call *call, const Index *index) {
+    return shares_values(call, index) && index->n >= FAR_ENTRIES &&
+           index->source_rows > BAND_BYTES / LEAST_BAND_BYTES &&
+           index->n / RUN / SWEPT_LEAST_RUNS >= index->rows;
+}
+
+/* The outer rows of a band, or 0 for none. */
+static i64 band_width(const Call *call, const Problem *p) {
+    const Index *index = p->index;
+    if (!shares_values(call, index))
+        return 0;
+    /* The runs that are under way cover about twice the columns of one. */
+    i64 columns = sweeps_columns(call, index) ? 2 * RUN * index->rows / index->hashing->sketch->nnz
+                                              : index->source_rows;
+    i64 bytes = LEAST_BAND_BYTES, most = BAND_BYTES / columns;
+    while (2 * bytes <= most)
+        bytes *= 2;
+    return bytes <= most ? bytes / size_of(p->r.values.dtype) : 0;
+}
+
+/* The outer rows of a slab: whole bands or sectors, within the scratch that an indexed call may
+ * take. */
 static i64 slab_width(const Call *call, const Problem *p) {
     const Reduction *r = &p->r;
     i64 n = p->index->n, rows = p->index->rows;
@@ -22,7 +54,9 @@ static i64 slab_width(const Call *call, const Problem *p) {
         i64 cached = smaller(CPU_BYTES / each, BLOCK_WIDTH);
         allowed = smaller(allowed, larger(cached, CACHE_LINE / size) * each);
     }
-    return smaller(allowed / each, r->extents.outer) / sector * sector;
+    i64 width = smaller(allowed / each, r->extents.outer), band = band_width(call, p);
+    i64 unit = band && band <= width ? band : sector;
+    return width / unit * unit;
 }
 
 /* A slab copies every element of the values and of the output, so neither should outnumber the
@@ -53,6 +87,15 @@ static void copy_matrix(Call *call, View to, View from, i64 rows, i64 width) {
         &(Map){.kind = MAP_COPY, .out = to, .a = from, .rows = rows, .extents = {1, 1, width}});
 }
 
+static Reduction in_bands(Reduction wide, i64 band) {
+    if (band == 0 || wide.extents.inner % band != 0)
+        return wide;
+    wide.extents = (Extents){wide.extents.inner / band, 1, band};
+    wide.values.outer = band * wide.values.inner;
+    wide.out.outer = band * wide.out.inner;
+    return wide;
+}
+
 static void sum_slab(Call *call, const Problem *p, const Segments *segments, i64 first, i64 width) {
     const Reduction *r = &p->r;
     int dtype = r->values.dtype;
@@ -77,13 +120,23 @@ static void sum_slab(Call *call, const Problem *p, const Segments *segments, i64
     map(call, &fill);
     if (r->store.accumulate)
         copy_matrix(call, wide.out, out, segments->rows, width);
-    reduce_segments(call, &wide, segments, NULL);
+    Reduction banded = in_bands(wide, band_width(call, p));
+    if (sweeps_columns(call, p->index))
+        run_runs(call, &(Problem){banded, .ordered = true, .segments = segments});
+    else
+        reduce_segments(call, &banded, segments, NULL);
     copy_matrix(call, transposed(out), transposed(wide.out), width, segments->rows);
 }
 
 /* The slabs take turns in one stretch of scratch. */
 void run_slabs(Call *call, Problem *p) {
-    Segments segments = segments_of_index(call, p->index, &p->r.take);
+    Segments segments = segments_in_any_order(call, p->index, &p->r.take);
+    if (shares_values(call, p->index) && p->index->n >= FAR_ENTRIES) {
+        hash_in_order(call, p->index->hashing, p->r.take, segments.order);
+        segments.order = (List){0};
+    }
+    if (sweeps_columns(call, p->index))
+        order_runs(call, &segments, p->r.take, p->index->source_rows);
     i64 width = slab_width(call, p), outer = p->r.extents.outer;
     size_t start = call->scratch_used, end = start;
     for (i64 first = 0; first < outer; first += width) {
