@@ -95,11 +95,10 @@ static void reach(const char *kind, const route *r, samesum_dtype dtype, bool fo
     cr_expect_gt(reached, 0, "no %s case ran the %s %s", samesum_dtype_name(dtype), kind, r->name);
 }
 
-/* Atomics take no half types, and the sort's payload no more than four bytes. Nor does one kernel,
- * and rows of eight doubles are too wide for another. */
+/* Atomics take no half types, and the sort's payload and one kernel no more than four bytes. */
 static bool takes(const route *r, samesum_dtype dtype) {
     if (dtype == SAMESUM_F64)
-        return !strstr("payload sum_tile_once sum_packed", r->name);
+        return !strstr("payload sum_tile_once", r->name);
     return dtype != SAMESUM_BF16 || !is_unordered(r);
 }
 

@@ -6,6 +6,8 @@
 #define FEW_ADDENDS (1 << 23)   /* up to which they do at any width */
 #define LATE_LEAST_ENTRIES 4096 /* from which the sum itself checks the index */
 #define COPIES_BYTES 32768      /* that the copies of a small local table may take */
+#define LEAST_TABLES 32         /* local ones that keep a GPU busy, */
+#define SHORT_CHUNK 2048        /* unless each has so few entries */
 
 static i64 row_bytes(const Problem *p) {
     return width_of(&p->r) * size_of(p->r.values.dtype);
@@ -52,7 +54,10 @@ Fit fit_local_atomics(const Call *call, const Problem *p) {
     if (p->index->rows * row_bytes(p) > tuning->local_bytes || width_of(&p->r) > tuning->group ||
         p->r.extents.outer > INT32_MAX / chunks_for(call, p))
         return IMPOSSIBLE;
-    return preferred_if(beats_sorting(call, p) && fills_table(p) &&
+    i64 chunks = chunks_for(call, p);
+    bool is_shared_out =
+        chunks * p->r.extents.outer >= LEAST_TABLES || p->index->n / chunks <= SHORT_CHUNK;
+    return preferred_if(beats_sorting(call, p) && fills_table(p) && is_shared_out &&
                         larger(p->index->n, p->index->rows) >= tuning->group);
 }
 

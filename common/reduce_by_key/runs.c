@@ -9,6 +9,7 @@
 #define ZEROED_SHARE 32 /* or one row for so many entries, */
 #define ZEROED_BYTES (1 << 23) /* and this much more */
 #define LATER_WAVES 3          /* for the levels above the first, which mostly find little to do */
+#define LATER_TURNS 16         /* of a thread there, if rows have several columns */
 #define SHORT_PLAIN_ENTRIES (1 << 18) /* beyond these, a call of four launches is not short */
 #define ACROSS_SHORT_BITS 5           /* log2 of a thread's outer rows, where runs are short */
 
@@ -119,7 +120,8 @@ static void launch_level(Call *call, SumArgs *args) {
     i64 groups = groups_for(call, items.outer * runs * r->extents.mid * items.columns,
                             items.elements * addends_each);
     if (on_gpu && !is_first && !s->are_equal)
-        groups = smaller(groups, larger((i64)call->tuning->units * LATER_WAVES, groups / 16));
+        groups = smaller(groups, larger((i64)call->tuning->units * LATER_WAVES,
+                                        groups / (items.columns > 1 ? LATER_TURNS : 2)));
     LAUNCH(call, kernel, r->values.dtype, *args, groups);
 }
 

@@ -2,9 +2,10 @@
  * threads sum the runs. */
 #include "common/reduce_by_key/paths.h"
 
-#define LEAST_COLUMNS 4 /* threads along a row */
-#define TEAM_SHARE 64   /* a tile's positions for each of its teams */
-#define LEAST_WAVES 6   /* work-groups for each unit */
+#define LEAST_COLUMNS 5  /* threads along a row; or one pack fewer, */
+#define SHORT_SEGMENT 16 /* if rows have so few entries that a tile has a run for every team */
+#define TEAM_SHARE 64    /* a tile's positions for each of its teams */
+#define LEAST_WAVES 6    /* work-groups for each unit */
 
 /* Up to so many bytes of values leave the cache to the output, the tables and the code. That saves
  * a few microseconds, and slows their own loads by a few hundredths. */
@@ -20,7 +21,9 @@ static i64 columns_of(const Call *call, const Reduction *r) {
 }
 
 Fit fit_tiles(const Call *call, const Problem *p) {
-    return preferred_if(columns_of(call, &p->r) >= LEAST_COLUMNS);
+    bool has_short_segments = p->index && p->index->n / SHORT_SEGMENT < p->index->rows;
+    return preferred_if(columns_of(call, &p->r) >=
+                        LEAST_COLUMNS - (has_short_segments && is_in_packs(call, &p->r)));
 }
 
 static KernelId kernel_for(const Call *call, const Reduction *r, i64 n) {

@@ -9,7 +9,8 @@
 #define LEAST_TABLE_TILE 2048 /* positions */
 #define FAR_KEYS (1 << 21)    /* from which a GPU should read them only once */
 #define MOST_TABLE_TILE 262144
-#define TABLE_WAVES 6 /* tiles for each unit of a GPU; each sums the counts of all */
+#define TABLE_WAVES 6             /* tiles for each unit of a GPU; each sums the counts of all */
+#define TWICE_THE_WAVES (1 << 25) /* positions */
 
 static int levels_for(i64 addends) {
     return (int)larger(ceil_div(bits_for(addends), RUN_BITS), 1);
@@ -73,7 +74,8 @@ static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index 
                       .spread = divider(s->spread)};
     for (int level = 0; level < s->levels; level++)
         args.first_long_run[level] = first_long_run(s, level);
-    i64 tiles = tuning->gpu_shape ? larger((i64)tuning->units * TABLE_WAVES, s->n / MOST_TABLE_TILE)
+    i64 waves = s->n < TWICE_THE_WAVES ? TABLE_WAVES : 2 * TABLE_WAVES;
+    i64 tiles = tuning->gpu_shape ? larger(tuning->units * waves, s->n / MOST_TABLE_TILE)
                                   : larger(groups_for(call, s->n, 1), 1);
     args.tile = round_up(larger(ceil_div(s->n, tiles), 1), LEAST_TABLE_TILE);
     args.tiles = ceil_div(s->n, args.tile);
