@@ -7,9 +7,8 @@
 /* Whether that beats a sort, for `n` entries with keys below `rows`. */
 bool suits_buckets(const Call *call, i64 n, i64 rows);
 
-/* Fills all the tables. The order gets `payload`, or else the entries' numbers.
- * A bad key is a fault of the argument `name`. Unless `skips`, there is no other kind of key
- * outside the rows. */
+/* Fills all the tables. The order gets `payload`, or else the entries' numbers. A bad key is a
+ * fault of the argument `name`. Unless `skips`, only those lie outside the rows. */
 void fill_by_buckets(Call *call, const Segments *segments, Keys keys, View payload, bool skips,
                      const char *name);
 
