@@ -1,6 +1,5 @@
 /* The path that takes any problem: a thread for each run and column, level after level. */
 #include "common/reduce_by_key/paths.h"
-#include "common/segments/buckets.h"
 
 #define LOOKUP_ROWS_EACH 2     /* a written sum lists every row, up to this many for each entry */
 #define LOOKUP_ROWS_FREE 65536 /* plus these; beyond that it zeroes the output first */
@@ -62,9 +61,8 @@ static Level level_of(Call *call, const SumArgs *args, int number, List lookup) 
 
 /* Two for the buckets, the first level, and the others. */
 static bool needs_four_launches(const Call *call, const Problem *p) {
-    const Index *index = p->index;
-    return p->r.store.accumulate && !p->start && is_plain(index) && !index->planned &&
-           !index->is_sorted && suits_buckets(call, index->n, index->rows);
+    return p->r.store.accumulate && !p->start && is_plain(p->index) &&
+           takes_buckets(call, p->index);
 }
 
 SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows) {

@@ -21,9 +21,12 @@ static bool shares_values(const Call *call, const Index *index) {
     return call->tuning->gpu_shape && index->hashing && has_source(index);
 }
 
+static bool hashes_in_order(const Call *call, const Index *index) {
+    return shares_values(call, index) && index->n >= FAR_ENTRIES;
+}
+
 static bool sweeps_columns(const Call *call, const Index *index) {
-    return shares_values(call, index) && index->n >= FAR_ENTRIES &&
-           index->source_rows > BAND_BYTES / LEAST_BAND_BYTES &&
+    return hashes_in_order(call, index) && index->source_rows > BAND_BYTES / LEAST_BAND_BYTES &&
            index->n / RUN / SWEPT_LEAST_RUNS >= index->rows;
 }
 
@@ -131,7 +134,7 @@ static void sum_slab(Call *call, const Problem *p, const Segments *segments, i64
 /* The slabs take turns in one stretch of scratch. */
 void run_slabs(Call *call, Problem *p) {
     Segments segments = segments_in_any_order(call, p->index, &p->r.take);
-    if (shares_values(call, p->index) && p->index->n >= FAR_ENTRIES) {
+    if (hashes_in_order(call, p->index)) {
         hash_in_order(call, p->index->hashing, p->r.take, segments.order);
         segments.order = (List){0};
     }

@@ -97,10 +97,6 @@ static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index 
     LAUNCH_SHARING(call, KERNEL_cut_runs, UNTYPED, args, cutters, SCAN_LOCAL_BYTES(group) + 8);
 }
 
-static Keys checked_keys(View list, i64 rows) {
-    return (Keys){list, rows, BOUNDS_SKIP};
-}
-
 static Segments segments_of_sorted(Call *call, SortBuffers sorted, Segments s,
                                    const Index *unchecked) {
     s.order = list_of(sorted.payload);
@@ -177,8 +173,12 @@ Segments segments_by_key(Call *call, View keys, View payload, i64 n, i64 rows, b
     return segments_by_buckets(call, checked_keys(keys, rows), payload, n, skips, NULL);
 }
 
+bool takes_buckets(const Call *call, const Index *index) {
+    return !has_segments(index) && !index->is_sorted && suits_buckets(call, index->n, index->rows);
+}
+
 Segments segments_in_any_order(Call *call, const Index *index, View *take) {
-    if (has_segments(index) || index->is_sorted || !suits_buckets(call, index->n, index->rows))
+    if (!takes_buckets(call, index))
         return segments_of_index(call, index, take);
     bool is_checked = !is_plain(index) || index->rank != 1; /* the buckets name a plain position */
     Located located =

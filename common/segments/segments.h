@@ -17,7 +17,10 @@ Segments segments_of_index(Call *call, const Index *index, View *take);
 /* The same for a sum into a dense output, which can take the keys in any order. */
 Segments segments_in_any_order(Call *call, const Index *index, View *take);
 
-/* Only checks it, as that does. */
+/* Whether that groups them in buckets. */
+bool takes_buckets(const Call *call, const Index *index);
+
+/* Only checks an index, as those do. */
 void check_alone(Call *call, const Index *index);
 
 /* WANT_ORDER, unless the sort of `n` entries takes an absent payload for their numbers. */

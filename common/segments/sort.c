@@ -61,7 +61,7 @@ SortBuffers sort_by_key(Call *call, SortBuffers lists, Keys index, i64 n, i64 hi
         .fault = call->ctx->fault, .index = index, .payload = list_of(lists.payload), .n = n};
     int dtype = index_dtype_for(index.rows), bits = 64 - __builtin_clzll((u64)highest | 1);
     if (lists.keys.buffer)
-        args.index = (Keys){lists.keys, index.rows, BOUNDS_SKIP};
+        args.index = checked_keys(lists.keys, index.rows);
     else
         lists.keys = sortable_list(call, dtype, n);
     if (!lists.payload.buffer)

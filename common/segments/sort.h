@@ -4,6 +4,10 @@
 
 #include "common/runtime/call.h"
 
+static inline Keys checked_keys(View list, i64 rows) {
+    return (Keys){list, rows, BOUNDS_SKIP};
+}
+
 /* Whether the sort of `n` entries can read an index as it is, and number the entries by itself. */
 bool sort_locates(const Call *call, i64 n);
 
