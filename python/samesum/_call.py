@@ -30,7 +30,7 @@ from samesum._libraries import (
 Bounds: TypeAlias = Literal["error", "skip", "wrap"]
 Place: TypeAlias = tuple[Library, int]
 
-_BOUNDS = {"error": 0, "skip": 1, "wrap": 2}
+BOUNDS = {"error": 0, "skip": 1, "wrap": 2}
 _DTYPES = dict(Dtype.__members__)
 _NAMES_AND_SIZES = {
     dtype: (name, 2 if name == "bfloat16" else np.dtype(name).itemsize)
@@ -157,9 +157,9 @@ class Call:
         return sorted(axes)
 
     def bounds(self, bounds: Bounds) -> int:
-        if bounds not in _BOUNDS:
+        if bounds not in BOUNDS:
             raise self.error(f"bounds is {bounds!r}, not 'error', 'skip' or 'wrap'")
-        return _BOUNDS[bounds]
+        return BOUNDS[bounds]
 
     def array(self, name: str, operand: object, like: Dtype | None = None) -> tuple[Library, Array]:
         """The operand as an array where the call's are. A literal becomes `like` if it can."""
@@ -360,52 +360,6 @@ class Call:
         for array, copy in self._copied_outputs:
             array[...] = copy
         return result
-
-
-def sum_plainly(
-    out: Array | None,
-    size: object,
-    index: object,
-    values: Array,
-    bounds: str,
-    ordered: bool,
-    sorted: bool,
-) -> Array | None:
-    """Adds along axis 0 to `out`, or sums into `size` new rows. None if that needs a `Call`.
-
-    On small arrays a `Call` takes as long as the launches.
-    """
-    library = library_of(type(values))
-    if library is None or bounds not in _BOUNDS:
-        return None
-    ordinal, view = library.ordinal(values), library.plain_view
-    data = view(values, ordinal)
-    where = view(index, ordinal) or getattr(index, "_handle", None)
-    if data is None or where is None or data.rank == 0:
-        return None
-    if isinstance(where, Tensor):
-        is_plain = where.rank == 1 and where.dtype in _INDEX_DTYPES
-    else:
-        is_plain = ordinal != HOST and len(index.shape) == 1  # type: ignore[attr-defined]
-    is_new = out is None
-    if is_new and is_plain and type(size) is int and 0 <= size < 2**31 and values.nbytes:
-        out = library.empty((size, *data.shape[1:]), _NAMES_AND_SIZES[data.dtype][0], ordinal)
-    target = view(out, ordinal)
-    if target is None or not is_plain or target.rank == 0:
-        return None
-    if not is_new:
-        library.begin_write(out)
-    context = host_context("cpu") if ordinal == HOST else cuda_context(library, ordinal)
-    options = _plain_options(not is_new, bounds, bool(ordered), bool(sorted))
-    _core.index_add(context, target, where, data, options)
-    return out
-
-
-@functools.cache
-def _plain_options(accumulate: bool, bounds: str, ordered: bool, sorted: bool) -> _core.Options:
-    return _core.options(
-        0, accumulate, _BOUNDS[bounds], ordered, sorted, 1, None, None, None, None, 0
-    )
 
 
 def _is_double(alpha: Any) -> bool:

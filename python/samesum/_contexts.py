@@ -32,12 +32,18 @@ def host_context(device: str) -> _core.Context:
     return context
 
 
-def cuda_context(library: Library, ordinal: int) -> _core.Context:
-    """This thread's context, on the library's current stream."""
+def thread_context(library: Library, ordinal: int) -> _core.Context:
+    """This thread's context for a library's arrays on a GPU."""
     key = (threading.get_ident(), library, ordinal)
     context = _cuda.get(key)
     if context is None:
         context = _cuda[key] = _core.Context(ordinal, library.exchange)
+    return context
+
+
+def cuda_context(library: Library, ordinal: int) -> _core.Context:
+    """`thread_context`, on the library's current stream."""
+    context = thread_context(library, ordinal)
     context.move_to(library.current_stream(ordinal))
     return context
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from samesum import _core
-from samesum._call import Bounds, Call, accumulator, sum_plainly
+from samesum._call import Bounds, Call, accumulator
 from samesum._devices import DeviceLike
 from samesum._libraries import Array, DType
 from samesum._plan import Axis, Index, first_axis, index_input, with_axes
+from samesum._shortcut import sum_plainly
 
 
 def _are_usual(

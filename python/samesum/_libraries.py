@@ -65,9 +65,14 @@ class Library(ABC):
     def view(self, array: Array, dtype: _core.Dtype) -> _core.Tensor | None:
         """The array's memory, or None if only a `copy` of it can be used."""
 
+    def is_plain(self, operand: object) -> bool:
+        """Whether it is an array that needs no conversion or refusal, if `exchange` can view it."""
+        return False
+
     def plain_view(self, operand: object, ordinal: int) -> _core.Tensor | None:
-        """`view`, if a glance shows an array at `ordinal` that needs no conversion or refusal."""
-        return None
+        """The view of a plain array at `ordinal`."""
+        exchange = self.exchange
+        return exchange.view_at(operand, ordinal) if exchange and self.is_plain(operand) else None
 
     @abstractmethod
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
@@ -156,11 +161,11 @@ class Torch(Library):
     def view(self, array: Array, dtype: _core.Dtype) -> _core.Tensor | None:
         return None if array.is_neg() else self.exchange.view(array, dtype)
 
-    def plain_view(self, operand: Any, ordinal: int) -> _core.Tensor | None:
-        if type(operand) is not self._tensor or operand.requires_grad or operand.is_neg():
-            return None
+    def is_plain(self, operand: Any) -> bool:
         return (
-            self.exchange.view_at(operand, ordinal) if self._forward_ad._current_level < 0 else None
+            type(operand) is self._tensor
+            and not (operand.requires_grad or operand.is_neg())
+            and self._forward_ad._current_level < 0
         )
 
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
