@@ -6,7 +6,14 @@
 #define ENTRY(name, module, Args) [KERNEL_##name] = name##_kernel,
 
 #ifdef ELEMENT
-const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {TYPED_KERNELS(ENTRY) CPU_KERNELS(ENTRY)};
+const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {
+#if MOVES_BITS
+    CPU_BIT_KERNELS(ENTRY)
+#endif
+#if HAS_CELLS
+        CELL_KERNELS(ENTRY)
+#endif
+            TYPED_KERNELS(ENTRY) CPU_KERNELS(ENTRY)};
 #else
 const CpuKernel CPU_TABLE(ISA,
                           untyped)[KERNEL_COUNT] = {INDEX_KERNELS(ENTRY) CPU_INDEX_KERNELS(ENTRY)};

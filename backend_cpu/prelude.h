@@ -9,6 +9,7 @@
 #define SHAPE_GPU 0
 #define GROUP 1
 #define HAS_F64 1
+#define HAS_EXACT_DIVISION 1
 #define GLOBAL
 #define LOCAL
 #define INLINE static inline __attribute__((always_inline, unused))

@@ -17,6 +17,12 @@ const void *PASTE(cuda_kernel_, ELEMENT)(KernelId kernel) {
 #if HAS_ATOMICS
         ATOMIC_KERNELS(ENTRY)
 #endif
+#if MOVES_BITS
+        GPU_BIT_KERNELS(ENTRY)
+#endif
+#if HAS_CELLS
+        CELL_KERNELS(ENTRY)
+#endif
     default:
         return kernel == KERNEL_CHAIN ? reinterpret_cast<const void *>(KERNEL_NAME(chain))
                                       : nullptr;

@@ -12,6 +12,7 @@
 #define GROUP CUDA_GROUP
 #define WARP 32
 #define HAS_F64 1
+#define HAS_EXACT_DIVISION 1
 #define HAS_ATOMICS_64 1
 #define GLOBAL
 #define LOCAL
@@ -105,6 +106,8 @@ INLINE u32 threads_that_agree(u32 x) {
 #define atomic_min_u32 atomicMin
 #define atomic_add_u32 atomicAdd
 #define atomic_add_u64(cell, x) atomicAdd((unsigned long long *)(cell), x)
+#define glance_u64(cell) __ldca((unsigned long long *)(cell)) /* perhaps an earlier value */
+#define atomic_max_u64(cell, x) atomicMax((unsigned long long *)(cell), x)
 #define atomic_add_f32 atomicAdd
 #define atomic_add_f64 atomicAdd
 #define local_min_u32 atomicMin

@@ -10,6 +10,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     switch (kernel) {
     case KERNEL_copy_flat:
     case KERNEL_map_transposed:
+    case KERNEL_store_cells:
         return 8;
     case KERNEL_count_keys:
     case KERNEL_count_digits:
@@ -18,16 +19,21 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_write_offsets:
     case KERNEL_double_by_row:
     case KERNEL_double_by_column:
+    case KERNEL_take_single:
         return 6;
     case KERNEL_allclose_flat:
     case KERNEL_gather_last_axis:
     case KERNEL_locate:
+    case KERNEL_take_packed:
+    case KERNEL_claim_cells:
+    case KERNEL_extreme_single:
     case KERNEL_reduce_squares:
     case KERNEL_reduce_staged:
         return 5;
     case KERNEL_scatter_global:
         return element_size == 8 ? 4 : 5;
     case KERNEL_sum_packed:
+    case KERNEL_extreme_packed:
         return element_size == 4 ? 4 : 3;
     case KERNEL_sum_tile_single:
         return element_size == 8 ? 2 : 4;
@@ -42,6 +48,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_sum_across:
     case KERNEL_double_by_element:
     case KERNEL_map_single:
+    case KERNEL_locate_lines:
     case KERNEL_scatter_last_axis:
     case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:

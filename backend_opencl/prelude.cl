@@ -1,5 +1,5 @@
 /* Makes the kernel text OpenCL C 1.2. The build defines SHAPE_GPU, GROUP, HAS_F64, HAS_ATOMICS_64,
- * HAS_PTX, the module and ELEMENT. */
+ * HAS_EXACT_DIVISION, HAS_PTX, the module and ELEMENT. */
 #pragma OPENCL FP_CONTRACT OFF
 #if HAS_F64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -112,6 +112,16 @@ INLINE u32 float_to_f16(float x) {
 #else
 ADD_BY_EXCHANGE(local_add_f32, local, float, uint, atomic_cmpxchg)
 ADD_BY_EXCHANGE(atomic_add_f32, global, float, uint, atomic_cmpxchg)
+#if HAS_ATOMICS_64
+/* The first exchange also reads the cell. */
+#define glance_u64(cell) 0
+INLINE void atomic_max_u64(volatile global u64 *cell, u64 x) {
+    for (u64 seen = 0; seen < x;) {
+        u64 found = atom_cmpxchg(cell, seen, x);
+        seen = found == seen ? x : found;
+    }
+}
+#endif
 #if HAS_F64 && HAS_ATOMICS_64
 ADD_BY_EXCHANGE(local_add_f64, local, double, ulong, atom_cmpxchg)
 ADD_BY_EXCHANGE(atomic_add_f64, global, double, ulong, atom_cmpxchg)

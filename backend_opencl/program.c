@@ -14,7 +14,7 @@ struct Program {
     Program *next;
 };
 
-#define MOST_BUFFERS 16
+#define MOST_BUFFERS 17
 #define ONE_MORE(way, name) +1 /* NOLINT(bugprone-macro-parentheses) */
 #define LIST_ONE(way, name) *buffers++ = a->way name.buffer;
 #define DEFINE_LISTER(name, module, Args)                                                          \
@@ -123,10 +123,10 @@ samesum_status prepare_kernel(samesum_context *ctx, KernelId kernel, int dtype) 
     (void)snprintf(
         options, sizeof options,
         "-w -DONE_MODULE -DMODULE_%s -DSHAPE_GPU=%d -DGROUP=%d -DHAS_F64=%d "
-        "-DHAS_ATOMICS_64=%d -DHAS_PTX=%d%s%s%s",
+        "-DHAS_ATOMICS_64=%d -DHAS_EXACT_DIVISION=%d -DHAS_PTX=%d%s%s%s",
         kernels[kernel].module, ctx->tuning.gpu_shape, ctx->tuning.group,
         !(lacks & SAMESUM_LACKS_F64), !(lacks & SAMESUM_LACKS_ATOMICS_64),
-        opencl->device->takes_ptx,
+        !(lacks & SAMESUM_LACKS_EXACT_DIVISION), opencl->device->takes_ptx,
         lacks & SAMESUM_LACKS_EXACT_DIVISION ? "" : " -cl-fp32-correctly-rounded-divide-sqrt",
         dtype == UNTYPED ? "" : " -DELEMENT=", dtype == UNTYPED ? "" : samesum_dtype_name(dtype));
     cl_program program = NULL;

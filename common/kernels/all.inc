@@ -7,6 +7,8 @@
 #if !defined(ONE_MODULE) && defined(ELEMENT)
 #define MODULE_SUM
 #define MODULE_SCATTER
+#define MODULE_EXTREME
+#define MODULE_TAKE
 #define MODULE_MAP
 #define MODULE_REDUCE
 #define MODULE_COMPARE
@@ -19,6 +21,7 @@
 /* clang-format off */
 #include "core/base.inc"
 #include "core/faults.inc"
+#include "core/walk.inc"
 #if !SHAPE_GPU
 #include "keys/blocks_cpu.inc"
 #endif
@@ -28,13 +31,14 @@
 #include "keys/locate_cpu.inc"
 #endif
 #include "keys/locate.inc"
+#include "keys/lines.inc"
 #include "keys/rows.inc"
 #include "keys/hash.inc"
 #include "keys/offsets.inc"
 #include "segments/lists.inc"
 #endif
 
-#if defined(MODULE_SORT) || defined(MODULE_SUM)
+#if defined(MODULE_SORT) || defined(MODULE_SUM) || defined(MODULE_EXTREME)
 #include "segments/runs.inc"
 #endif
 
@@ -61,7 +65,6 @@
 #include "core/rounding.inc"
 #include "core/element.inc"
 #include "core/lanes.inc"
-#include "core/walk.inc"
 #if !SHAPE_GPU
 #include "core/spans.inc"
 #endif
@@ -94,6 +97,18 @@
 #include "scatter/last_axis_gpu.inc"
 #elif defined(MODULE_SCATTER)
 #include "scatter/plain_cpu.inc"
+#endif
+
+#if defined(MODULE_EXTREME) && MOVES_BITS
+#include "combine/extreme.inc"
+#include "reduce_by_key/extreme_runs.inc"
+#if HAS_CELLS
+#include "scatter/extreme_cells.inc"
+#endif
+#endif
+
+#if defined(MODULE_TAKE) && MOVES_BITS
+#include "map/take.inc"
 #endif
 
 #ifdef MODULE_MAP

@@ -210,7 +210,8 @@ typedef struct {
 typedef struct {
     View alpha; /* optional; it replaces the bits */
     u64 alpha_bits;
-    i64 accumulate;
+    i32 accumulate;
+    i32 averages; /* a segment's sum is first divided by its entries */
 } Store;
 
 /* out[key] gets the addends weights[entry] * values[take[entry]] of the key's entries. */
@@ -283,6 +284,42 @@ typedef struct {
 } ScatterArgs;
 #define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, tables) X(, counts) Reduction_BUFFERS(X)
 
+/* An element's rank is its bits, flipped by the mask for its sign. A NaN has the highest. */
+typedef struct {
+    u64 positive, negative;
+    u64 infinity; /* the largest magnitude that is no NaN */
+} Ranking;
+
+/* The entry of the highest rank wins. Its position is its number / after % length. */
+typedef struct {
+    View positions; /* optional */
+    Ranking ranking;
+    Divider after, length;
+} Extreme;
+
+/* One level of runs, of which each gives its winner. */
+typedef struct {
+    View fault, out, values;
+    View take; /* optional */
+    Segments segments;
+    Level level;
+    List entries, partial_entries; /* a u32 beside each partial result, of the last level and this */
+    Extreme extreme;
+    Extents extents;
+    Divider mid, columns; /* threads along each */
+} ExtremeArgs;
+#define ExtremeArgs_BUFFERS(X) X(, fault) X(, out) X(, values) X(, take) Segments_BUFFERS(X) \
+    X(level., partials) X(level., lookup) X(, entries) X(, partial_entries) X(extreme., positions)
+
+/* The tables hold a u64 for each element of the output, by (outer, copy, row, mid, inner). */
+typedef struct {
+    ScatterArgs scatter;
+    Extreme extreme;
+    Divider rows;
+} CellArgs;
+#define CellArgs_BUFFERS(X) X(scatter., fault) X(scatter., keys) X(scatter., tables) \
+    X(scatter.r., out) X(scatter.r., values) X(scatter.r., take) X(extreme., positions)
+
 /* Each outer row of the output and of the values is contiguous. */
 typedef struct {
     View fault, keys;
@@ -345,6 +382,44 @@ typedef struct {
     Walk walk;
 } RepackArgs;
 #define RepackArgs_BUFFERS(X) X(, fault) X(, out) X(, a)
+
+/* A thread steps by the inner strides of `out` and `a`, and along the index's list. `length` is
+ * the fastest axis's extent on a CPU, and on a GPU the number of all threads' steps. */
+typedef struct {
+    View fault, out, a;
+    Keys index;
+    i64 n, length;
+    Walk walk;
+} TakeArgs;
+#define TakeArgs_BUFFERS(X) X(, fault) X(, out) X(, a) X(index., list)
+
+/* An index for each element, as (before, along, after) on the outer, row and inner axes. */
+typedef struct {
+    View index;
+    View source; /* optional: a list along the axis */
+    Divider after, length;
+    i64 extent, source_extent; /* of the table and of the values, along the axis */
+    i32 bounds, are_sorted;
+} Lines;
+#define Lines_BUFFERS(X) X(lines., index) X(lines., source)
+
+typedef struct {
+    View fault;
+    Lines lines;
+    View keys, take, order; /* outputs, each optional */
+    i64 n;
+    i64 rows, source_rows; /* also the key and the take of a skipped entry */
+} LineArgs;
+#define LineArgs_BUFFERS(X) X(, fault) Lines_BUFFERS(X) X(, keys) X(, take) X(, order)
+
+typedef struct {
+    View fault;
+    Lines lines;
+    Walk walk; /* from an entry to its position in the caller's index */
+    FaultNames names;
+    u64 source_name;
+} BadElementArgs;
+#define BadElementArgs_BUFFERS(X) X(, fault) Lines_BUFFERS(X)
 
 /* The views' inner and row strides are those of single elements along the walk's first two axes. */
 typedef struct {

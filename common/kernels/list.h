@@ -8,6 +8,8 @@
 #define INDEX_KERNELS(X)                                                                           \
     X(locate, INDEX, LocateArgs)                                                                   \
     X(raise_bad_index, INDEX, LocateArgs)                                                          \
+    X(locate_lines, INDEX, LineArgs)                                                               \
+    X(raise_bad_element, INDEX, BadElementArgs)                                                    \
     X(check_rows, INDEX, RowIdArgs)                                                                \
     X(raise_bad_rows, INDEX, RowIdArgs)                                                            \
     X(raise_bad_capacity, INDEX, ResultArgs)                                                       \
@@ -96,10 +98,23 @@
     X(scatter_last_axis, SCATTER, LastAxisArgs)                                                    \
     X(scatter_local, SCATTER, ScatterArgs)
 
+/* For the one dtype of each size that MOVES_BITS. Cells hold at most 4 bytes, and on a GPU they
+ * need 64-bit atomics. */
+#define GPU_BIT_KERNELS(X)                                                                         \
+    X(extreme_single, EXTREME, ExtremeArgs)                                                        \
+    X(extreme_packed, EXTREME, ExtremeArgs)                                                        \
+    X(take_single, TAKE, TakeArgs)                                                                 \
+    X(take_packed, TAKE, TakeArgs)
+#define CPU_BIT_KERNELS(X) X(extreme_spans, EXTREME, ExtremeArgs) X(take_spans, TAKE, TakeArgs)
+#define CELL_KERNELS(X) X(claim_cells, EXTREME, CellArgs) X(store_cells, EXTREME, CellArgs)
+
 #define ALL_KERNELS(X)                                                                             \
     INDEX_KERNELS(X)                                                                               \
     GPU_INDEX_KERNELS(X)                                                                           \
-    TYPED_KERNELS(X) GPU_KERNELS(X) CPU_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X)
+    TYPED_KERNELS(X)                                                                               \
+    GPU_KERNELS(X)                                                                                 \
+    CPU_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) GPU_BIT_KERNELS(X) CPU_BIT_KERNELS(X)    \
+        CELL_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;

@@ -1,9 +1,30 @@
-/* The last step of the sum rule, and the only place for alpha, accumulation and rounding. An
+/* The last step of the sum rule, and the only place for means, alpha, accumulation and rounding. An
  * element with no addends is stored as +0, or left alone when accumulating. */
 
 INLINE Acc alpha_of(const Store *store) {
     View alpha = store->alpha;
     return alpha.buffer ? load_value(alpha.at, alpha.dtype) : constant_of(store->alpha_bits);
+}
+
+/* Of the sum of `entries` addends, which is at least 1. Integers round down. */
+INLINE State mean_of(State x, u32 entries) {
+#if DTYPE <= DTYPE_f32
+    return divide_f32(x, (float)entries);
+#elif DTYPE == DTYPE_f64
+    return x / entries;
+#else
+    Bits sign = DTYPE == DTYPE_u8 ? 0 : (Bits)1 << (8 * SIZE - 1), flip = x & sign ? ~(Bits)0 : 0;
+    return (Bits)(Element)(x ^ flip) / entries ^ flip;
+#endif
+}
+
+/* Comes before the store of a segment's last run. */
+INLINE void average(State *x, const Store *store, u32 entries, Lanes lanes) {
+    if (!store->averages || entries <= 1)
+        return;
+    FOR_LANES (l, lanes) {
+        x[l] = mean_of(x[l], entries);
+    }
 }
 
 INLINE Acc result_of(State x, Acc alpha, bool accumulate, Acc old) {

@@ -141,6 +141,7 @@ typedef enum {
 } FaultKind;
 
 #define NONE_BAD 0xffffffffu
+#define FLAT_PART (-2) /* of a fault whose position counts over all the axes */
 
 /* The context's error flag and its cause. A check lowers `first_bad` to its first bad position, and
  * a one-thread kernel then fills in the rest. Every kernel that writes an output looks at
@@ -151,7 +152,7 @@ typedef struct {
     u64 mirror;    /* where the host can see a copy without waiting, or 0 */
     u64 operation; /* the host's static strings */
     u64 argument;
-    i64 part;     /* the coordinate or input, or -1 */
+    i64 part;     /* the coordinate or input, FLAT_PART, or -1 */
     i64 position; /* -1 for a scalar */
     i64 value;    /* a float index as its bits */
     i64 dtype;

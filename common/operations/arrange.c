@@ -75,14 +75,13 @@ static bool place_axes(const Call *call, const Operands *o, Purpose purpose,
     return rest.count == 0 && place_spread(o, &arranged->spread);
 }
 
-/* False if the indexed axes do not merge. */
-static bool set_table(Operands *o, const samesum_tensor *table, int indexed_axes) {
-    Axes indexed =
-        axes_of((const samesum_tensor *[OPERANDS]){table}, axes_below(indexed_axes) << o->axis);
+/* Sets an operand to `t` with `count` axes merged into its rows. False if they do not merge. */
+static bool set_rows(Operands *o, int operand, const samesum_tensor *t, int count) {
+    Axes indexed = axes_of((const samesum_tensor *[OPERANDS]){t}, axes_below(count) << o->axis);
     merge_axes(&indexed);
     Axis rows = take_axis(&indexed, 0);
-    o->tensor[TABLE] = replace_axes(*table, o->axis, indexed_axes, rows.extent,
-                                    rows.stride[0] / size_of(table->dtype));
+    o->tensor[operand] =
+        replace_axes(*t, o->axis, count, rows.extent, rows.stride[0] / size_of(t->dtype));
     return indexed.count == 0;
 }
 
@@ -144,16 +143,19 @@ void arrange(Call *call, const Indexed *x, Purpose purpose, Arrangement *arrange
     set_weights(&o, x);
 
     /* With both packed, every layout fits. */
-    unsigned packs = 0;
+    unsigned packs = purpose == INTO_COPY ? PACK_TABLE : 0;
     for (;; packs++) {
         samesum_tensor table = packs & PACK_TABLE ? packed_layout(&x->table, slowest) : x->table;
-        o.tensor[ENTRIES] = packs & PACK_ENTRIES ? packed_layout(&entries, 0) : entries;
-        if (set_table(&o, &table, x->indexed_axes) && place_axes(call, &o, purpose, arranged))
+        samesum_tensor rows = packs & PACK_ENTRIES ? packed_layout(&entries, 0) : entries;
+        if (set_rows(&o, TABLE, &table, x->indexed_axes) &&
+            set_rows(&o, ENTRIES, &rows, x->index.lines ? x->indexed_axes : 1) &&
+            place_axes(call, &o, purpose, arranged))
             break;
     }
     arranged->packs_output = false;
     if (packs & PACK_TABLE)
-        pack_operand(call, &x->table, slowest, purpose == INTO_TABLE, &arranged->table, arranged);
+        pack_operand(call, &x->table, slowest, purpose == INTO_TABLE || purpose == INTO_COPY,
+                     &arranged->table, arranged);
     if (packs & PACK_ENTRIES)
         pack_operand(call, &entries, 0, purpose == INTO_ENTRIES, &arranged->entries, arranged);
 }

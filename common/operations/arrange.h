@@ -9,6 +9,7 @@
 
 typedef enum {
     INTO_TABLE,
+    INTO_COPY,    /* of the table, packed whatever its layout */
     INTO_ENTRIES, /* the axes that the entries are broadcast along become the spread */
     IN_ORDER      /* neither is an output, and (outer, inner) is row-major */
 } Purpose;

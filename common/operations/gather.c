@@ -5,26 +5,6 @@
 #include "common/primitives/map.h"
 #include "common/primitives/reduce_rows.h"
 
-static void gather(Call *call, const Indexed *x, const samesum_tensor *out, bool copies) {
-    View keys = locate_in_place(call, &x->index).keys;
-    if (is_empty(&x->table) || is_empty(out)) {
-        store_nothing(call, out, &x->options);
-        return;
-    }
-    Arrangement arranged;
-    arrange(call, x, INTO_ENTRIES, &arranged);
-    map(call, &(Map){.kind = copies ? MAP_COPY : MAP_PRODUCT,
-                     .out = arranged.entries,
-                     .a = arranged.table,
-                     .b = arranged.weights,
-                     .take = keys,
-                     .limit = x->index.rows,
-                     .rows = x->index.n,
-                     .extents = arranged.extents,
-                     .store = plain_store(x->table.dtype)});
-    finish_arrangement(call, &arranged);
-}
-
 samesum_status samesum_gather(samesum_context *ctx, const samesum_tensor *out,
                               const samesum_index *index, const samesum_tensor *a,
                               const samesum_options *options) {
@@ -44,7 +24,7 @@ samesum_status samesum_gather(samesum_context *ctx, const samesum_tensor *out,
     if (!copies)
         TRY(check_sum(&call, &x.options, out, a->dtype));
     while (next_pass(&call))
-        gather(&call, &x, out, copies);
+        gather_rows(&call, &x, out, copies);
     return call.status;
 }
 

@@ -8,17 +8,6 @@
 /* A run's number has 32 bits. */
 #define MOST_SPREAD_ADDENDS ((i64)1 << 37)
 
-static samesum_status check_start(Call *call, const Indexed *x, bool *in_place) {
-    const samesum_tensor *a = x->options.a;
-    *in_place = true;
-    if (!a)
-        return SAMESUM_OK;
-    REQUIRE(x->options.accumulate, SAMESUM_BAD_ARGUMENT, "a is set, but accumulate is 0");
-    TRY(check_in_place(call, "a", a, in_place));
-    TRY(check_same_dtype("a", a, x->table.dtype));
-    return check_same_shape("a", a, &x->table);
-}
-
 samesum_status samesum_index_add(samesum_context *ctx, const samesum_tensor *out,
                                  const samesum_index *index, const samesum_tensor *values,
                                  const samesum_options *options) {

@@ -5,9 +5,8 @@
 #include "common/layout.h"
 #include "common/operations/plan.h"
 
-samesum_status check_coordinates(Call *call, Index *index, const char *name,
-                                 const samesum_tensor *tensor, bool floats) {
-    TRY(check_shape(name, tensor));
+samesum_status describe_coordinates(Call *call, Index *index, const char *name,
+                                    const samesum_tensor *tensor, bool floats) {
     REQUIRE(is_index_dtype(tensor->dtype) || (floats && is_float(tensor->dtype)), SAMESUM_BAD_DTYPE,
             "%s is %s, not i32 or i64%s", name, samesum_dtype_name(tensor->dtype),
             floats ? " or a float type" : "");
@@ -21,7 +20,6 @@ samesum_status check_coordinates(Call *call, Index *index, const char *name,
     index->n = rank ? tensor->shape[rank - 1] : 1;
     TRY(check_index_count(name, index->n));
     note_entries(call, index->n);
-    TRY(check_input(call, name, tensor));
     View list = list_view(call, tensor);
     index->coordinates = list;
     if (rank == 2) {
@@ -29,6 +27,13 @@ samesum_status check_coordinates(Call *call, Index *index, const char *name,
         index->coordinates.inner = list.row;
     }
     return SAMESUM_OK;
+}
+
+samesum_status check_coordinates(Call *call, Index *index, const char *name,
+                                 const samesum_tensor *tensor, bool floats) {
+    TRY(check_shape(name, tensor));
+    TRY(describe_coordinates(call, index, name, tensor, floats));
+    return check_input(call, name, tensor);
 }
 
 void set_extents(Index *index, const i64 *extents) {
@@ -68,12 +73,18 @@ samesum_status check_index(Call *call, Indexed *x, const samesum_index *index, I
     REQUIRE(!index->tensor != !index->plan, SAMESUM_BAD_ARGUMENT, "%s needs one of tensor and plan",
             role.index);
     TRY(check_axis(&x->options.axis, role.usual_axis, role.table, &x->table));
-    if (index->plan) {
-        TRY(check_plan(call, index->plan));
-        x->index = index_of(index->plan);
-        x->indexed_axes = index->plan->shape.rank;
+    TRY(index->plan
+            ? check_plan(call, index->plan)
+            : check_coordinates(call, &x->index, role.index, index->tensor, role.takes_floats));
+    return check_indexed_axes(call, x, index->plan, role);
+}
+
+samesum_status check_indexed_axes(Call *call, Indexed *x, const samesum_plan *plan,
+                                  IndexRole role) {
+    if (plan) {
+        x->index = index_of(plan);
+        x->indexed_axes = plan->shape.rank;
     } else {
-        TRY(check_coordinates(call, &x->index, role.index, index->tensor, role.takes_floats));
         x->index.bounds = x->options.bounds;
         x->index.is_sorted = x->options.sorted;
         x->indexed_axes = x->index.count;
@@ -84,13 +95,24 @@ samesum_status check_index(Call *call, Indexed *x, const samesum_index *index, I
     REQUIRE(axis + x->indexed_axes <= x->table.rank, SAMESUM_BAD_ARGUMENT,
             "%s has %d coordinates from axis %d on, but %s has shape %s", role.index,
             x->indexed_axes, axis, role.table, shape_text(&x->table).text);
-    if (index->plan)
-        TRY(check_plan_fits(x, index->plan, role.table));
+    if (plan)
+        TRY(check_plan_fits(x, plan, role.table));
     else
         set_extents(&x->index, x->table.shape + axis);
     samesum_tensor entries = entries_shape(x);
     TRY(check_shape("the indexed selection", &entries));
     return check_source(call, x);
+}
+
+samesum_status check_start(Call *call, const Indexed *x, bool *in_place) {
+    const samesum_tensor *a = x->options.a;
+    *in_place = true;
+    if (!a)
+        return SAMESUM_OK;
+    REQUIRE(x->options.accumulate, SAMESUM_BAD_ARGUMENT, "a is set, but accumulate is 0");
+    TRY(check_in_place(call, "a", a, in_place));
+    TRY(check_same_dtype("a", a, x->table.dtype));
+    return check_same_shape("a", a, &x->table);
 }
 
 samesum_tensor entries_shape(const Indexed *x) {

@@ -17,11 +17,18 @@ typedef struct {
     samesum_tensor entries;
     const samesum_tensor *weights; /* (N) or (N, H), then axes of extent 1; or NULL */
     bool has_heads;                /* the first inner axis has its own weights or sums */
+    bool averages;
+    /* For an index with several lines, whose entries then have K axes in the place of N. */
+    LineIndex lines;
+    u8 line_order[MAX_AXES]; /* the caller's axis for each of the table's */
 } Indexed;
 
 /* An index's tensor, which with `floats` may hold whole numbers in a float type. */
 samesum_status check_coordinates(Call *call, Index *index, const char *name,
                                  const samesum_tensor *tensor, bool floats);
+/* The same for one whose memory has been checked. */
+samesum_status describe_coordinates(Call *call, Index *index, const char *name,
+                                    const samesum_tensor *tensor, bool floats);
 void set_extents(Index *index, const i64 *extents);
 
 typedef struct {
@@ -33,6 +40,12 @@ typedef struct {
 
 /* With `options` and `table` set: checks the axis, the index and the source. */
 samesum_status check_index(Call *call, Indexed *x, const samesum_index *index, IndexRole role);
+
+/* The rest of that, once the axis and the coordinates or the plan have been checked. */
+samesum_status check_indexed_axes(Call *call, Indexed *x, const samesum_plan *plan, IndexRole role);
+
+/* The option `a`, if there is one, against the table. */
+samesum_status check_start(Call *call, const Indexed *x, bool *in_place);
 
 /* The entries' shape, with no memory. */
 samesum_tensor entries_shape(const Indexed *x);

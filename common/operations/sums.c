@@ -16,7 +16,7 @@ Reduction reduction_of(Call *call, const Indexed *x, const Arrangement *arranged
                        .store = store_for(call, &x->options, x->entries.dtype)};
 }
 
-static bool has_no_addends(const Indexed *x) {
+bool has_no_addends(const Indexed *x) {
     return x->index.n == 0 || is_empty(&x->table) || is_empty(&x->entries);
 }
 
@@ -36,6 +36,7 @@ void sum_into_table(Call *call, const Indexed *x, const samesum_tensor *from) {
     Arrangement arranged;
     arrange(call, x, INTO_TABLE, &arranged);
     Reduction sum = reduction_of(call, x, &arranged);
+    sum.store.averages = x->averages;
     reduce_by_index(call, &sum, &x->index, x->options.ordered, from ? &start : NULL);
     finish_arrangement(call, &arranged);
 }
@@ -78,5 +79,25 @@ void sum_into_entries(Call *call, const Indexed *x, const samesum_tensor *out) {
                          .rows = index->n,
                          .extents = sum.extents,
                          .store = sum.store});
+    finish_arrangement(call, &arranged);
+}
+
+void gather_rows(Call *call, const Indexed *x, const samesum_tensor *out, bool copies) {
+    View keys = locate_in_place(call, &x->index).keys;
+    if (is_empty(&x->table) || is_empty(out)) {
+        store_nothing(call, out, &x->options);
+        return;
+    }
+    Arrangement arranged;
+    arrange(call, x, INTO_ENTRIES, &arranged);
+    map(call, &(Map){.kind = copies ? MAP_COPY : MAP_PRODUCT,
+                     .out = arranged.entries,
+                     .a = arranged.table,
+                     .b = arranged.weights,
+                     .take = keys,
+                     .limit = x->index.rows,
+                     .rows = x->index.n,
+                     .extents = arranged.extents,
+                     .store = plain_store(x->table.dtype)});
     finish_arrangement(call, &arranged);
 }

@@ -12,6 +12,11 @@ void sum_into_table(Call *call, const Indexed *x, const samesum_tensor *from);
  */
 void sum_into_entries(Call *call, const Indexed *x, const samesum_tensor *out);
 
+/* out[i] = weights[i] * table[index[i]], or a copy of those bits. `out` is the entries. */
+void gather_rows(Call *call, const Indexed *x, const samesum_tensor *out, bool copies);
+
+bool has_no_addends(const Indexed *x);
+
 /* The operands of a sum into the table. */
 Reduction reduction_of(Call *call, const Indexed *x, const Arrangement *arranged);
 

@@ -3,15 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/layout.h"
-#include "common/primitives/store.h"
+#include "common/primitives/map.h"
 
 View sortable_list(Call *call, int dtype, i64 n) {
     return scratch_list(call, dtype, round_up(n + 1, (i64)call->tuning->group * SORT_ITEMS));
 }
 
 static bool may_fail(const Index *index) {
-    return index->bounds != BOUNDS_SKIP ||
+    return index->bounds != BOUNDS_SKIP || (index->lines && index->lines->lines.are_sorted) ||
            (index->source.buffer && index->source_bounds != BOUNDS_SKIP);
 }
 
@@ -33,6 +32,46 @@ static LocateArgs args_for(const Call *call, const Index *index, Located located
                        .source_name = fault_names(call, "source").argument};
     memcpy(args.extents, index->extents, sizeof args.extents);
     return args;
+}
+
+/* Sets the strides of the one axis that those in `mask` merge into. False if they do not. */
+static bool merge_into(i64 *stride, const samesum_tensor *t, unsigned mask) {
+    Axes axes = axes_of((const samesum_tensor *[OPERANDS]){t}, mask);
+    merge_axes(&axes);
+    *stride = take_axis(&axes, 0).stride[0];
+    return axes.count == 0;
+}
+
+static Lines lines_of(Call *call, const LineIndex *index) {
+    Lines lines = index->lines;
+    samesum_tensor t = index->tensor;
+    for (;; t = packed_copy(call, &t, 0)) {
+        lines.index = start_view(call, &t);
+        lines.index.row = byte_stride(&t, index->axis);
+        if (merge_into(&lines.index.outer, &t, axes_below(index->axis)) &&
+            merge_into(&lines.index.inner, &t, ~axes_below(index->axis + 1)))
+            return lines;
+    }
+}
+
+static void locate_lines(Call *call, const Index *index, Located to) {
+    LineArgs args = {call->ctx->fault, lines_of(call, index->lines),
+                     to.keys,          to.take,
+                     to.order,         index->n,
+                     index->rows,      index->source_rows};
+    LAUNCH(call, KERNEL_locate_lines, UNTYPED, args,
+           groups_for(call, ceil_div(index->n, BATCH), BATCH));
+    if (!may_fail(index))
+        return;
+    samesum_tensor numbers = index->lines->tensor;
+    numbers.dtype = SAMESUM_U8;
+    memcpy(numbers.strides, index->lines->positions, sizeof numbers.strides);
+    Axes axes = axes_of((const samesum_tensor *[]){&numbers, NULL, &numbers}, ~0u);
+    i64 items;
+    BadElementArgs bad = {args.fault, args.lines, walk_of(&axes, 1, 1, &items),
+                          fault_names(call, index->name), fault_names(call, "source").argument};
+    LAUNCH(call, KERNEL_raise_bad_element, UNTYPED, bad, 1);
+    call->checks_data = true;
 }
 
 void raise_bad_index(Call *call, const Index *index) {
@@ -58,6 +97,10 @@ Located locate(Call *call, const Index *index, unsigned wanted) {
     }
     if (index->n == 0 || (!wanted && !may_fail(index)))
         return located;
+    if (index->lines) {
+        locate_lines(call, index, located);
+        return located;
+    }
 
     LocateArgs args = args_for(call, index, located);
     LAUNCH(call, KERNEL_locate, UNTYPED, args, groups_for(call, ceil_div(index->n, BATCH), BATCH));

@@ -14,11 +14,20 @@ typedef struct {
     View weights;            /* is written: (columns, nnz) as row and inner */
 } Hashing;
 
+/* An index for each element that has several lines. */
+typedef struct {
+    samesum_tensor tensor; /* with an extent of 1 along the axes that it does not vary along */
+    int axis;
+    i64 positions[MAX_AXES]; /* strides among the row-major positions of the caller's index */
+    Lines lines;             /* all but the view of the index */
+} LineIndex;
+
 /* An index whose shape and dtype have been checked, with its source. */
 typedef struct {
     const char *name;
     const Segments *planned; /* a plan's, whose keys are then the coordinates */
     const Hashing *hashing;  /* stands for the coordinates and the source */
+    const LineIndex *lines;  /* stands for the coordinates */
     View coordinates;        /* (n, count) as row and inner */
     int count, rank;
     i64 extents[MAX_AXES];

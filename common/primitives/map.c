@@ -2,13 +2,6 @@
 
 #define TRANSPOSED_LEAST_ROWS 32 /* from which a transposing copy goes through local memory */
 
-/* A copy moves bits, so it needs no kernels of its own for floats, nor a device that has f64. */
-static int copy_dtype(int dtype) {
-    static const int by_size[] = {
-        [1] = SAMESUM_U8, [2] = SAMESUM_BF16, [4] = SAMESUM_I32, [8] = SAMESUM_I64};
-    return by_size[size_of(dtype)];
-}
-
 static Coverage coverage_for(const Call *call, const Map *m, int dtype) {
     View from = m->a.buffer ? m->a : m->out;
     Coverage coverage = coverage_of(call, m->extents, from, m->out);

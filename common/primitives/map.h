@@ -5,6 +5,13 @@
 
 #include "common/primitives/store.h"
 
+/* A copy moves bits, so it needs no kernels of its own for floats, nor a device that has f64. */
+static inline int copy_dtype(int dtype) {
+    static const int by_size[] = {
+        [1] = SAMESUM_U8, [2] = SAMESUM_BF16, [4] = SAMESUM_I32, [8] = SAMESUM_I64};
+    return by_size[size_of(dtype)];
+}
+
 void map(Call *call, const Map *m);
 
 void zero_rows(Call *call, View out, i64 rows, Extents extents);

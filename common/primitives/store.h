@@ -27,7 +27,7 @@ static inline Store plain_store(int dtype) {
 static inline Store store_for(const Call *call, const samesum_options *options, int dtype) {
     return (Store){start_view(call, options->device_alpha),
                    constant_bits(options->device_alpha ? 1 : options->alpha, dtype),
-                   options->accumulate};
+                   .accumulate = options->accumulate};
 }
 
 #endif

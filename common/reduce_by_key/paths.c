@@ -12,20 +12,22 @@ enum {
     INDEX = 8,
     UNSORTED = 16,
     UNORDERED = 32,
-    LISTED = 64
+    LISTED = 64,
+    EXTREME = 128 /* which no other path can do */
 };
 enum {
     IN_INPUT_ORDER = INDEX | UNSORTED,
     SCATTERING = GPU_SHAPE | ATOMICS | IN_INPUT_ORDER | UNORDERED
 };
 
-/* The first that is preferred runs. The last always is. */
+/* The first that is preferred runs. The last for each operator always is. */
 static const struct {
     const char *name;
     unsigned needs;
     Applies *applies;
     Runs *run;
 } paths[] = {
+    {"distinct", INDEX, fit_distinct, run_distinct},
     {"one_launch", GPU_SHAPE | IN_INPUT_ORDER, fit_one_launch, run_one_launch},
     {"late_check", SCATTERING, fit_late_check, run_late_check},
     {"last_axis_atomics", SCATTERING, fit_last_axis_atomics, run_last_axis_atomics},
@@ -38,6 +40,8 @@ static const struct {
     {"tiles", GPU_SHAPE | LISTED, fit_tiles, run_tiles},
     {"staged", GPU_SHAPE | LISTED, fit_staged, run_staged},
     {"runs", 0, fit_runs, run_runs},
+    {"extreme_cells", EXTREME, fit_extreme_cells, run_extreme_cells},
+    {"extreme_runs", EXTREME, fit_runs, run_extreme_runs},
 };
 
 PathNames path_names(void) {
@@ -57,11 +61,12 @@ static unsigned at_hand(const Call *call, const Problem *p) {
         (size == 4 || (size == 8 && !(call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64)));
     return (call->tuning->gpu_shape ? GPU_SHAPE : CPU_SHAPE) | (has_atomics ? ATOMICS : 0) |
            (p->index ? INDEX : 0) | (p->index && !is_in_order(p) ? UNSORTED : 0) |
-           (is_listed ? LISTED : 0) | (p->ordered ? 0 : UNORDERED);
+           (is_listed ? LISTED : 0) | (p->ordered ? 0 : UNORDERED) | (p->extreme ? EXTREME : 0);
 }
 
 static Fit fit_of(int path, const Call *call, const Problem *p) {
-    return paths[path].needs & ~at_hand(call, p) ? IMPOSSIBLE : paths[path].applies(call, p);
+    unsigned needs = paths[path].needs, has = at_hand(call, p);
+    return (needs & ~has) || (has & ~needs & EXTREME) ? IMPOSSIBLE : paths[path].applies(call, p);
 }
 
 static void solve(Call *call, Problem *p) {
@@ -81,6 +86,11 @@ static void solve(Call *call, Problem *p) {
 void reduce_by_index(Call *call, const Reduction *r, const Index *index, bool ordered,
                      const Start *start) {
     solve(call, &(Problem){*r, .index = index, .ordered = ordered, .start = start});
+}
+
+void reduce_to_extremes(Call *call, const Reduction *r, const Index *index,
+                        const Extreme *extreme) {
+    solve(call, &(Problem){*r, .index = index, .extreme = extreme});
 }
 
 void reduce_segments(Call *call, const Reduction *r, const Segments *segments,

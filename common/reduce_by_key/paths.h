@@ -13,6 +13,7 @@ typedef struct {
     const Start *start; /* only for the paths that begin with first_level */
     const Segments *segments;
     const Spread *spread;
+    const Extreme *extreme; /* for a sum, NULL */
 } Problem;
 
 /* A possible path gives the right result, and is taken only if it is forced. */
@@ -25,11 +26,12 @@ static inline Fit preferred_if(bool is_fastest) {
 typedef Fit Applies(const Call *call, const Problem *p);
 typedef void Runs(Call *call, Problem *p);
 
-Applies fit_one_launch, fit_late_check, fit_last_axis_atomics, fit_local_atomics,
-    fit_global_atomics, fit_plain, fit_trees, fit_payload, fit_slabs, fit_tiles, fit_staged,
-    fit_runs;
-Runs run_one_launch, run_late_check, run_last_axis_atomics, run_local_atomics, run_global_atomics,
-    run_plain, run_trees, run_payload, run_slabs, run_tiles, run_staged, run_runs;
+Applies fit_distinct, fit_extreme_cells, fit_one_launch, fit_late_check, fit_last_axis_atomics,
+    fit_local_atomics, fit_global_atomics, fit_plain, fit_trees, fit_payload, fit_slabs, fit_tiles,
+    fit_staged, fit_runs;
+Runs run_distinct, run_extreme_cells, run_extreme_runs, run_one_launch, run_late_check,
+    run_last_axis_atomics, run_local_atomics, run_global_atomics, run_plain, run_trees, run_payload,
+    run_slabs, run_tiles, run_staged, run_runs;
 
 static inline i64 width_of(const Reduction *r) {
     return r->extents.mid * r->extents.inner;
@@ -46,7 +48,13 @@ static inline bool is_in_order(const Problem *p) {
 ScatterArgs by_unchecked_keys(Call *call, const Problem *p);
 ScatterArgs by_checked_keys(Call *call, const Problem *p);
 
-/* runs.c, for the paths that go by levels of runs. Unless the first level `reaches_all_rows`, with
+/* levels.c. A level comes without its partial results, which take `count_slots` rows. */
+Level level_of(const Segments *s, int number, List lookup);
+i64 count_slots(const Segments *s, int number);
+i64 addends_of_run(const Segments *s, const Level *level); /* on average */
+i64 groups_for_level(const Call *call, const Segments *s, const Level *level, Items items, i64 mid);
+
+/* runs.c, for the sums that go by levels of runs. Unless the first level `reaches_all_rows`, with
  * the help of a lookup, this zeroes those rows of a written sum that have no segment. */
 SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows);
 void reduce_later_levels(Call *call, SumArgs *args);

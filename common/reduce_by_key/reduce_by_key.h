@@ -15,6 +15,9 @@ typedef struct {
 void reduce_by_index(Call *call, const Reduction *r, const Index *index, bool ordered,
                      const Start *start);
 
+/* The same with a maximum or a minimum for the sum. It has no weights, and no store but a copy. */
+void reduce_to_extremes(Call *call, const Reduction *r, const Index *index, const Extreme *extreme);
+
 /* Segments with no keys write their own rows alone. `spread` is optional. */
 void reduce_segments(Call *call, const Reduction *r, const Segments *segments,
                      const Spread *spread);

@@ -6,9 +6,7 @@
 #define ZEROED_ROW_BYTES                                                                           \
     16                  /* where that takes a launch of its own, it zeroes all rows this short, */
 #define ZEROED_SHARE 32 /* or one row for so many entries, */
-#define ZEROED_BYTES (1 << 23) /* and this much more */
-#define LATER_WAVES 3          /* for the levels above the first, which mostly find little to do */
-#define LATER_TURNS 16         /* of a thread there, if rows have several columns */
+#define ZEROED_BYTES (1 << 23)        /* and this much more */
 #define SHORT_PLAIN_ENTRIES (1 << 18) /* beyond these, a call of four launches is not short */
 #define ACROSS_SHORT_BITS 5           /* log2 of a thread's outer rows, where runs are short */
 
@@ -38,24 +36,12 @@ static List list_or_zero_rows(Call *call, const Reduction *r, const Segments *s,
     return (List){0};
 }
 
-static Level level_of(Call *call, const SumArgs *args, int number, List lookup) {
+static Level sum_level(Call *call, const SumArgs *args, int number, List lookup) {
     const Segments *s = &args->segments;
-    Level level = {.lookup = lookup, .number = number};
-    int bits = RUN_BITS * (number + 1);
-    if (number + 1 < s->levels) {
-        i64 before = s->n * s->spread >> bits; /* see first_slot */
-        level.partials =
-            scratch_rows(call, accumulator_of(args->r.values.dtype),
-                         before + smaller(most_segments(s), before) + 1, args->r.extents);
-    }
-    if (s->are_equal) {
-        level.runs_each = divider(bits < 63 && s->length > 1 ? ((s->length - 1) >> bits) + 1 : 1);
-        level.most_runs = divider(s->rows * level.runs_each.by);
-    } else {
-        i64 whole = number > 0 ? 0 : lookup.buffer ? s->rows : most_segments(s);
-        level.first_long_run = first_long_run(s, number);
-        level.most_runs = divider(first_long_run(s, number + 1) - level.first_long_run + whole);
-    }
+    Level level = level_of(s, number, lookup);
+    if (number + 1 < s->levels)
+        level.partials = scratch_rows(call, accumulator_of(args->r.values.dtype),
+                                      count_slots(s, number), args->r.extents);
     return level;
 }
 
@@ -77,7 +63,7 @@ SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows) {
     if (p->spread)
         args.spread = *p->spread;
     bool misses_rows = args.segments.keys.buffer && !p->r.store.accumulate;
-    args.level = level_of(
+    args.level = sum_level(
         call, &args, 0,
         misses_rows ? list_or_zero_rows(call, &p->r, &args.segments, reaches_all_rows) : (List){0});
     return args;
@@ -103,24 +89,16 @@ static void launch_level(Call *call, SumArgs *args) {
     else if (on_gpu && adjoin && coverage != ACROSS_OUTER)
         kernel = KERNEL_sum_adjacent, coverage = BY_ELEMENT;
 
-    i64 runs = level->most_runs.by;
-    i64 addends_each = s->are_equal
-                           ? smaller(s->length, RUN)
-                           : (s->n * s->spread >> RUN_BITS * level->number) / larger(runs, 1) + 1;
     Items items = items_of(coverage, r->extents, r->values.dtype);
     if (coverage == ACROSS_OUTER) {
-        level->across_bits =
-            on_gpu && is_first && addends_each <= 2 ? ACROSS_SHORT_BITS : bits_for(BATCH);
+        level->across_bits = on_gpu && is_first && addends_of_run(s, level) <= 2 ? ACROSS_SHORT_BITS
+                                                                                 : bits_for(BATCH);
         items.elements = (i64)1 << level->across_bits;
         items.outer = ceil_div(r->extents.outer, items.elements);
     }
     args->columns = divider(items.columns);
-    i64 groups = groups_for(call, items.outer * runs * r->extents.mid * items.columns,
-                            items.elements * addends_each);
-    if (on_gpu && !is_first && !s->are_equal)
-        groups = smaller(groups, larger((i64)call->tuning->units * LATER_WAVES,
-                                        groups / (items.columns > 1 ? LATER_TURNS : 2)));
-    LAUNCH(call, kernel, r->values.dtype, *args, groups);
+    LAUNCH(call, kernel, r->values.dtype, *args,
+           groups_for_level(call, s, level, items, r->extents.mid));
 }
 
 void reduce_later_levels(Call *call, SumArgs *args) {
@@ -129,7 +107,7 @@ void reduce_later_levels(Call *call, SumArgs *args) {
     args->segments.order = (List){0};
     for (int number = 1; number < args->segments.levels; number++) {
         args->r.values = args->level.partials;
-        args->level = level_of(call, args, number, (List){0});
+        args->level = sum_level(call, args, number, (List){0});
         launch_level(call, args);
     }
 }

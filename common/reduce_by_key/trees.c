@@ -30,7 +30,8 @@ static i64 trees_bytes(const Problem *p) {
 
 Fit fit_trees(const Call *call, const Problem *p) {
     Extents e = p->r.extents;
-    if (e.outer * e.mid > 1 || e.inner > SPAN || p->index->rows > p->index->n)
+    if (e.outer * e.mid > 1 || e.inner > SPAN || p->index->rows > p->index->n ||
+        p->r.store.averages)
         return IMPOSSIBLE;
     i64 waiting = column_bytes(p) * e.inner * OCTET;
     i64 streamed = p->index->source_rows * e.inner * size_of(p->r.values.dtype);

@@ -29,7 +29,9 @@ static double float_in(const Fault *fault) {
 
 static samesum_status index_message(const Fault *fault, const char *argument) {
     char subscript[48] = "", range[64] = "an empty axis";
-    if (fault->part >= 0)
+    if (fault->part == FLAT_PART)
+        (void)snprintf(subscript, sizeof subscript, ".flat[%" PRId64 "]", fault->position);
+    else if (fault->part >= 0)
         (void)snprintf(subscript, sizeof subscript, "[%" PRId64 ", %" PRId64 "]", fault->part,
                        fault->position);
     else if (fault->position >= 0)

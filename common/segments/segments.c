@@ -145,7 +145,7 @@ Segments segments_of_index(Call *call, const Index *index, View *take) {
     if (index->is_sorted) {
         Segments s = carve_segments(call, n, rows, true);
         fill_tables(call, &s, is_read_in_place ? own_keys(index) : checked_keys(located.keys, rows),
-                    index);
+                    index->lines ? NULL : index);
         return s;
     }
     if (!is_read_in_place)
@@ -190,7 +190,7 @@ Segments segments_in_any_order(Call *call, const Index *index, View *take) {
 
 void check_alone(Call *call, const Index *index) {
     View take;
-    if (index->is_sorted)
+    if (index->is_sorted && !index->lines)
         segments_of_index(call, index, &take);
     else
         locate(call, index, 0);

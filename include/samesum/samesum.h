@@ -2,11 +2,13 @@
 #ifndef SAMESUM_SAMESUM_H
 #define SAMESUM_SAMESUM_H
 
+#include "samesum/along_axis.h"
 #include "samesum/compare.h"
 #include "samesum/context.h"
 #include "samesum/dense.h"
 #include "samesum/options.h"
 #include "samesum/plan.h"
+#include "samesum/scatter.h"
 #include "samesum/sketch.h"
 #include "samesum/sparse.h"
 #include "samesum/status.h"

@@ -9,6 +9,9 @@
                                                     : 1)
 #define SIZE SIZE_OF(DTYPE)
 #define HAS_ATOMICS (SIZE == 4 || (SIZE == 8 && HAS_ATOMICS_64))
+/* Kernels that do no arithmetic serve all the dtypes of a size; see copy_dtype. */
+#define MOVES_BITS (DTYPE == DTYPE_bf16 || DTYPE >= DTYPE_u8)
+#define HAS_CELLS (MOVES_BITS && SIZE <= 4 && (!SHAPE_GPU || HAS_ATOMICS_64))
 
 #if SIZE == 8
 typedef u64 Bits;

@@ -1,4 +1,5 @@
-/* Between f32 and the two half types, to nearest even. A NaN narrows to the positive quiet NaN. */
+/* Rounding to nearest even: between f32 and the two half types, and of a quotient. A NaN narrows to
+ * the positive quiet NaN. */
 
 #if !SHAPE_GPU
 /* GPU preludes have instructions for these two. Selects, not branches, so that loops vectorise. */
@@ -36,4 +37,24 @@ INLINE u32 narrow_from_f32(float x, int dtype) {
     if (dtype == DTYPE_bf16)
         return is_nan ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
     return (SHAPE_GPU ? is_nan : x != x) ? 0x7fc00000 : bits;
+}
+
+/* Correctly rounded, for a finite divisor of at least 1. */
+INLINE float divide_f32(float x, float divisor) {
+#if HAS_EXACT_DIVISION
+    return x / divisor;
+#else
+    u32 bits = bits_of_float(x), magnitude = bits & 0x7fffffff, by = bits_of_float(divisor);
+    int exponent = (int)(magnitude >> 23);
+    u64 top = (u64)((magnitude & 0x7fffff) | (exponent ? 0x800000 : 0)) << 26;
+    u64 bottom = (by & 0x7fffff) | 0x800000, quotient = top / bottom;
+    int spare = quotient >> 26 ? 3 : 2; /* bits below the result's last */
+    int biased = (exponent ? exponent : 1) - (int)(by >> 23) + 124 + spare;
+    if (biased < 1)
+        spare += 1 - biased, biased = 1;
+    u64 ties_up = (quotient >> spare & 1) | (quotient * bottom != top);
+    u32 rounded = (u32)((quotient + ((u64)1 << (spare - 1)) - 1 + ties_up) >> spare);
+    u32 result = (((u32)(biased - 1) << 23) + rounded) | (bits & 0x80000000);
+    return exponent == 255 ? x : float_of_bits(result);
+#endif
 }

@@ -1,8 +1,9 @@
 /* Runs of narrow rows on a CPU. */
 
-INLINE void store_run(const SumArgs *a, State sum, Acc alpha, bool last, u64 at) {
-    store_element(sum, last ? alpha : 1, last && a->r.store.accumulate, at,
-                  last ? a->r.out.dtype : a->level.partials.dtype);
+INLINE void store_run(const SumArgs *a, State sum, Acc alpha, QueuedRun run, u64 at) {
+    store_element(run.divisor > 1 ? mean_of(sum, run.divisor) : sum, run.last ? alpha : 1,
+                  run.last && a->r.store.accumulate, at,
+                  run.last ? a->r.out.dtype : a->level.partials.dtype);
 }
 
 /* One column's terms are gathered, and each run's then lie side by side. */
@@ -25,7 +26,7 @@ INLINE void sum_queued_column(const Queue *queue, const SumArgs *a, Acc alpha, i
             store_empty(a->r.store.accumulate, out, 0, lanes_for(SINGLE, 1), a->r.out.dtype);
         else
             store_run(a, run.count == 1 ? terms[first] : tree_of_terms(terms + first, run.count),
-                      alpha, run.last, out);
+                      alpha, run, out);
     }
 }
 
@@ -123,6 +124,6 @@ INLINE void sum_sorted_scalars(const SumArgs *a, Thread self, Acc alpha) {
             load_span(many, from, SIZE, RUN, DTYPE);
             x = tree_of_terms(many, run.count);
         }
-        store_run(a, x, alpha, run.last, out);
+        store_run(a, x, alpha, queued_run(a, &run, out, 1), out);
     }
 }

@@ -108,7 +108,7 @@ INLINE void sum_plain_quads(const SumArgs *a, Thread self, Acc alpha) {
         Run run;
         if (!find_item(a, items, place, &it, &run))
             continue;
-        QueuedRun to = {output_of(a, &run, 0, 0, 0), run.count, width, run.last};
+        QueuedRun to = queued_run(a, &run, output_of(a, &run, 0, 0, 0), width);
         if (run.count == 0) {
             store_empty_span(a->r.store.accumulate, to.out, a->r.out.inner, width, a->r.out.dtype);
             continue;

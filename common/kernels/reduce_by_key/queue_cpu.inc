@@ -14,6 +14,7 @@ typedef struct {
     int count;
     int n; /* columns */
     bool last;
+    u32 divisor; /* of a mean; otherwise at most 1 */
 } QueuedRun;
 
 typedef struct {
@@ -56,7 +57,8 @@ INLINE bool find_item(const SumArgs *a, RunItems items, i64 item, SumItem *it, R
     i64 segment = item - items.first_segment;
     const GLOBAL u32 *offsets = words_of(a->segments.offsets) + segment;
     it->outer = it->mid = it->column = 0, it->place = item;
-    run->first = offsets[0], run->count = (int)(offsets[1] - offsets[0]), run->last = true;
+    run->first = offsets[0], run->entries = offsets[1] - offsets[0];
+    run->count = (int)run->entries, run->last = true;
     run->target = entry_or_self(a->segments.keys, segment);
     return run->count <= RUN;
 }
@@ -66,9 +68,15 @@ INLINE u64 output_of(const SumArgs *a, const Run *run, i64 outer, i64 mid, i64 c
                      : address_of(a->level.partials, outer, run->target, mid, column);
 }
 
+INLINE QueuedRun queued_run(const SumArgs *a, const Run *run, u64 out, int n) {
+    QueuedRun queued = {out, run->count, n, run->last,
+                        run->last && a->r.store.averages ? (u32)run->entries : 0};
+    return queued;
+}
+
 INLINE void enqueue(Queue *queue, const SumArgs *a, const Run *run, i64 outer, i64 mid, i64 column,
                     int n) {
-    QueuedRun queued = {output_of(a, run, outer, mid, column), run->count, n, run->last};
+    QueuedRun queued = queued_run(a, run, output_of(a, run, outer, mid, column), n);
     u64 values = address_of(a->r.values, outer, 0, mid, column);
     u64 weights = a->r.weights.at + mid * a->r.weights.mid;
     u64 *at = queue->at + queue->length;
@@ -98,7 +106,12 @@ INLINE void enqueue(Queue *queue, const SumArgs *a, const Run *run, i64 outer, i
 }
 
 /* A run that is not its segment's last is stored as it is. */
-INLINE void store_queued(const SumArgs *a, QueuedRun run, const State *x, Acc alpha, i64 outer) {
+INLINE void store_queued(const SumArgs *a, QueuedRun run, State *x, Acc alpha, i64 outer) {
+    if (run.divisor > 1) {
+        FOR_SPAN (i, run.n) {
+            x[i] = mean_of(x[i], run.divisor);
+        }
+    }
     const View *to = run.last ? &a->r.out : &a->level.partials;
     store_span(x, run.last ? alpha : 1, run.last && a->r.store.accumulate,
                run.out + outer * to->outer, to->inner, run.n, to->dtype);

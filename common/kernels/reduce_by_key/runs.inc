@@ -77,11 +77,13 @@ INLINE void sum_batch(State *x, const u64 *at, const Acc *weight, int count, boo
 }
 
 /* Stores a run's sum, or what stands for a sum of nothing. */
-INLINE void store_column(const SumArgs *a, const Run *run, const State *x, i64 outer, i64 mid,
-                         i64 column, Access access) {
+INLINE void store_column(const SumArgs *a, const Run *run, State *x, i64 outer, i64 mid, i64 column,
+                         Access access) {
     Lanes lanes = lanes_for(access, a->r.extents.outer - outer);
     View to = run->last ? a->r.out : a->level.partials;
     u64 out = address_of(to, outer, run->target, mid, column);
+    if (run->last)
+        average(x, &a->r.store, (u32)run->entries, lanes);
     if (run->count == 0)
         store_empty(a->r.store.accumulate, out, lanes_apart(to, access), lanes, to.dtype);
     else
@@ -165,8 +167,8 @@ KERNEL(sum_across, SumArgs) {
     if (failed(a->fault))
         return;
     i64 runs = count_runs(&a->segments, &a->level);
-    bool writes_plainly =
-        SHAPE_GPU && !a->r.store.accumulate && a->r.out.dtype == DTYPE && !a->r.squares;
+    bool writes_plainly = SHAPE_GPU && !a->r.store.accumulate && !a->r.store.averages &&
+                          a->r.out.dtype == DTYPE && !a->r.squares;
     FOR_EACH (item, count_sum_items(a, ceil_shift(a->r.extents.outer, a->level.across_bits))) {
         SumItem it = sum_item(a, item);
         Run run;

@@ -129,6 +129,8 @@ INLINE void sum_job(const SumArgs *a, const LOCAL State *staged, Job job, Acc al
         x[0] = tree_of(term, STAGED_BATCH);
         climb(x, waiting, 2, done / STAGED_BATCH, one);
     }
+    if (job.last)
+        average(x, &a->r.store, (u32)job.count, one);
     WITH_DTYPE (known, dtype) {
         store_over(&old, x, job.last ? alpha : 1, accumulate, job.out, 0, one, known);
     }

@@ -161,6 +161,8 @@ INLINE void sum_staged_run(const SumArgs *a, const Column *c, Staged staged, int
         sum_addends(x, a, c, staged.addends + first + done, count - done, depth);
         climb(x, waiting, RUN_LEVELS - is_deep, done / depth, c->lanes);
     }
+    if (staged.runs[job].last)
+        average(x, &a->r.store, staged.runs[job].count, c->lanes);
     store_run(a, c, staged.runs[job], &old, x);
 }
 

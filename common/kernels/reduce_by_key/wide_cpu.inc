@@ -12,7 +12,7 @@ INLINE bool is_cached(const SumArgs *a) {
 }
 
 INLINE bool stores_in_place(const SumArgs *a) {
-    return sums_in_place(&a->r) && has_words(a->r.out, a->r.extents);
+    return sums_in_place(&a->r) && !a->r.store.averages && has_words(a->r.out, a->r.extents);
 }
 
 /* In the queue, each run's addends are followed by its output, which is fetched in its turn. */

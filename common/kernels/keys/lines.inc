@@ -1,0 +1,125 @@
+/* Checked keys from an index for each element. Its entries are numbered in row-major order of
+ * (before, along, after), and its destinations and source rows likewise. */
+
+typedef struct {
+    i64 before, along, after;
+} LinePlace;
+
+INLINE LinePlace line_place(const Lines *lines, i64 entry) {
+    LinePlace place;
+    place.after = split_rare(&entry, lines->after);
+    place.along = split_rare(&entry, lines->length);
+    place.before = entry;
+    return place;
+}
+
+INLINE i64 element_at(const Lines *lines, LinePlace place) {
+    View line = lines->index;
+    line.at = address_of(line, place.before, 0, 0, place.after);
+    return integer_at(line, place.along);
+}
+
+INLINE i64 source_row(const Lines *lines, i64 along) {
+    return lines->source.buffer
+               ? wrapped(integer_at(lines->source, along), lines->source_extent, lines->bounds)
+               : along;
+}
+
+/* Along the axis. Negative if it or its source is out of range. */
+INLINE i64 destination_of(const Lines *lines, i64 value, i64 along) {
+    i64 destination = wrapped(value, lines->extent, lines->bounds);
+    bool bad = outside(destination, lines->extent) |
+               outside(source_row(lines, along), lines->source_extent);
+    return bad ? (i64)-1 : destination;
+}
+
+/* Notes an entry that is below the one before it, or else the start of a gap before it. */
+INLINE void check_order(const LineArgs *a, i64 entry, LinePlace place, i64 destination) {
+    for (bool is_next = true; place.along-- > 0; is_next = false, entry -= a->lines.after.by) {
+        i64 earlier = destination_of(&a->lines, element_at(&a->lines, place), place.along);
+        if (earlier >= 0 && (earlier > destination || !is_next))
+            note_bad(a->fault, entry);
+        if (earlier >= 0 || a->lines.bounds != BOUNDS_SKIP)
+            break;
+    }
+}
+
+INLINE void locate_element(const LineArgs *a, i64 entry, LinePlace place, i64 value) {
+    const Lines *lines = &a->lines;
+    i64 destination = destination_of(lines, value, place.along);
+    bool bad = destination < 0;
+    if (bad && lines->bounds != BOUNDS_SKIP)
+        note_bad(a->fault, entry);
+    if (!bad && lines->are_sorted)
+        check_order(a, entry, place, destination);
+    i64 key = (place.before * lines->extent + destination) * lines->after.by + place.after;
+    if (a->keys.buffer)
+        put_integer(a->keys, entry, bad ? a->rows : key);
+    if (a->take.buffer) {
+        i64 row = place.before * lines->source_extent + (bad ? 0 : source_row(lines, place.along));
+        put_integer(a->take, entry, bad ? a->source_rows : row * lines->after.by + place.after);
+    }
+    if (a->order.buffer)
+        AT(u32, a->order.at)[entry] = (u32)entry;
+}
+
+KERNEL(locate_lines, LineArgs) {
+#if SHAPE_GPU
+    /* One item, BATCH entries that lie far apart. */
+    i64 apart = (a->n + BATCH - 1) / BATCH;
+    FOR_EACH (item, apart) {
+        LinePlace place[BATCH];
+        i64 value[BATCH];
+        View bytes = a->lines.index;
+        bytes.row = 1;
+        UNROLL
+        for (int k = 0; k < BATCH; k++) {
+            place[k] = line_place(&a->lines, least(item + k * apart, a->n - 1));
+            value[k] = place[k].before * a->lines.index.outer +
+                       place[k].along * a->lines.index.row + place[k].after * a->lines.index.inner;
+        }
+        look_up(bytes, value);
+        UNROLL
+        for (int k = 0; k < BATCH; k++) {
+            if (item + k * apart < a->n)
+                locate_element(a, item + k * apart, place[k], value[k]);
+        }
+    }
+#else
+    /* One item, one block of entries. */
+    FOR_EACH (block, (a->n + KEY_BLOCK - 1) / KEY_BLOCK) {
+        i64 entry = block * KEY_BLOCK, end = least(entry + KEY_BLOCK, a->n);
+        for (LinePlace place = line_place(&a->lines, entry); entry < end; entry++) {
+            locate_element(a, entry, place, element_at(&a->lines, place));
+            if (++place.after < a->lines.after.by)
+                continue;
+            place.after = 0;
+            if (++place.along == a->lines.length.by)
+                place.along = 0, place.before++;
+        }
+    }
+#endif
+}
+
+/* An entry that is not out of range was noted for breaking the order. */
+KERNEL(raise_bad_element, BadElementArgs) {
+    i64 entry = self.id == 0 ? take_first_bad(a->fault) : -1;
+    if (entry < 0)
+        return;
+    const Lines *lines = &a->lines;
+    LinePlace place = line_place(lines, entry);
+    i64 value = element_at(lines, place), position = place_of(&a->walk, entry).position;
+    FaultKind kind = destination_of(lines, value, place.along) >= 0 ? FAULT_DESCENT
+                     : lines->bounds == BOUNDS_SKIP                 ? FAULT_GAP
+                                                                    : FAULT_INDEX;
+    Fault cause = fault_of(a->names, FLAT_PART, position, value,
+                           lowest_index(lines->extent, lines->bounds), lines->extent - 1);
+    if (kind == FAULT_INDEX &&
+        !outside(wrapped(value, lines->extent, lines->bounds), lines->extent)) {
+        FaultNames source = {a->names.operation, a->source_name};
+        cause =
+            fault_of(source, -1, place.along, integer_at(lines->source, place.along),
+                     lowest_index(lines->source_extent, lines->bounds), lines->source_extent - 1);
+    }
+    raise_fault(a->fault, kind, cause);
+}

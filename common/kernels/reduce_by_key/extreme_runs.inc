@@ -1,0 +1,170 @@
+/* The extreme of each segment, one level of runs at a time. A run's entries ascend, so the first of
+ * the highest rank wins. A partial result is that element's bits, and its entry. */
+
+/* An item's run, and its first element in row 0 of the values and in its row of each result. */
+typedef struct {
+    Run run;
+    i64 column;
+    u64 values, out, positions;
+} ExtremeItem;
+
+INLINE i64 count_extreme_items(const ExtremeArgs *a) {
+    i64 runs = (a->extents.outer - 1) * a->level.most_runs.by + count_runs(&a->segments, &a->level);
+    return failed(a->fault) ? 0 : runs * a->mid.by * a->columns.by;
+}
+
+INLINE bool find_extreme_item(const ExtremeArgs *a, i64 item, int width, ExtremeItem *it) {
+    it->column = split_rare(&item, a->columns) * width;
+    i64 mid = split_rare(&item, a->mid), place = split(&item, a->level.most_runs), outer = item;
+    if (place >= count_runs(&a->segments, &a->level) ||
+        !find_run(&a->segments, &a->level, place, &it->run))
+        return false;
+    i64 row = it->run.target;
+    it->values = address_of(a->values, outer, 0, mid, it->column);
+    it->out = it->run.last ? address_of(a->out, outer, row, mid, it->column)
+                           : address_of(a->level.partials, outer, row, mid, it->column);
+    it->positions = address_of(a->extreme.positions, outer, row, mid, it->column);
+    return true;
+}
+
+/* An entry at the first level, and a slot above it. */
+INLINE u32 member_at(const ExtremeArgs *a, i64 position) {
+    return a->segments.order.buffer ? words_of(a->segments.order)[position] : (u32)position;
+}
+
+INLINE u64 address_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 member) {
+    return it->values + entry_or_self(a->take, member) * a->values.row;
+}
+
+/* Lists of entries are laid out as the partial results are. */
+INLINE u32 entry_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 member, int lane) {
+    if (a->level.number == 0)
+        return member;
+    return words_of(a->entries)[(it->values - a->values.at + member * a->values.row) / SIZE + lane];
+}
+
+INLINE GLOBAL u32 *partial_entries(const ExtremeArgs *a, const ExtremeItem *it) {
+    return words_of(a->partial_entries) + (it->out - a->level.partials.at) / SIZE;
+}
+
+INLINE i64 position_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 member, int lane) {
+    return it->run.count ? position_of(&a->extreme, entry_of_member(a, it, member, lane)) : (i64)-1;
+}
+
+#if SHAPE_GPU
+INLINE void store_winners(const ExtremeArgs *a, const ExtremeItem *it, const Bits *bits,
+                          const u32 *member, Lanes lanes) {
+    Raw raw = no_bits();
+    FOR_LANES (l, lanes) {
+        set_lane(&raw, lanes, SIZE, l, bits[l]);
+    }
+    store_raw(&raw, it->out, 0, lanes, SIZE);
+    FOR_LANES (l, lanes) {
+        if (!it->run.last) {
+            partial_entries(a, it)[l] = entry_of_member(a, it, member[l], l);
+        } else if (a->extreme.positions.buffer && !lanes.packed) {
+            *AT(i64, it->positions) = position_of_member(a, it, member[l], l);
+        } else if (a->extreme.positions.buffer && l % 2 == 1) {
+            ulong2 pair = {(u64)position_of_member(a, it, member[l & ~1], l & ~1),
+                           (u64)position_of_member(a, it, member[l], l)};
+            AT(ulong2, it->positions)[l / 2] = pair;
+        }
+    }
+}
+
+/* One item, one run, one column of lanes. Members past a run's end repeat its last, and lose. */
+INLINE void find_extremes(const ExtremeArgs *a, Thread self, Access access) {
+    const Lanes lanes = lanes_for(access, 1);
+    FOR_EACH (item, count_extreme_items(a)) {
+        ExtremeItem it;
+        if (!find_extreme_item(a, item, lanes.count, &it))
+            continue;
+        Bits best[MAX_LANES] = {0}, bits[MAX_LANES] = {0};
+        u32 winner[MAX_LANES] = {0};
+        for (int done = 0; done < it.run.count; done += BATCH) {
+            u32 member[BATCH];
+            i64 row[BATCH];
+            Raw raw[BATCH];
+            UNROLL
+            for (int k = 0; k < BATCH; k++)
+                row[k] = member[k] = member_at(a, it.run.first + least(done + k, it.run.count - 1));
+            look_up(a->take, row);
+            UNROLL
+            for (int k = 0; k < BATCH; k++)
+                raw[k] = load_raw(it.values + row[k] * a->values.row, 0, lanes, SIZE);
+            UNROLL
+            for (int k = 0; k < BATCH; k++) {
+                FOR_LANES (l, lanes) {
+                    Bits own = lane_of(&raw[k], lanes, SIZE, l);
+                    Bits rank = rank_of(a->extreme.ranking, own);
+                    if (rank > best[l] || done + k == 0)
+                        best[l] = rank, bits[l] = own, winner[l] = member[k];
+                }
+            }
+        }
+        store_winners(a, &it, bits, winner, lanes);
+    }
+}
+
+KERNEL(extreme_single, ExtremeArgs) {
+    find_extremes(a, self, SINGLE);
+}
+
+KERNEL(extreme_packed, ExtremeArgs) {
+    find_extremes(a, self, PACKED);
+}
+#else
+INLINE void challenge(const ExtremeArgs *a, Bits *best, u32 *winner, u32 member, u64 at, i64 apart,
+                      int n) {
+    FOR_SPAN (i, n) {
+        Bits rank = rank_of(a->extreme.ranking, load_bits(at + i * apart, 0, SIZE));
+        winner[i] = rank > best[i] ? member : winner[i];
+        best[i] = rank > best[i] ? rank : best[i];
+    }
+}
+
+INLINE void store_winners(const ExtremeArgs *a, const ExtremeItem *it, const Bits *best,
+                          const u32 *winner, int n) {
+    i64 apart = it->run.last ? a->out.inner : SIZE;
+    for (int i = 0; i < n; i++) {
+        Bits bits =
+            best[i] != NAN_RANK
+                ? bits_of_rank(a->extreme.ranking, best[i])
+                : load_bits(address_of_member(a, it, winner[i]) + i * a->values.inner, 0, SIZE);
+        store_bits(it->out + i * apart, 0, SIZE, it->run.count ? bits : 0);
+    }
+    for (int i = 0; !it->run.last && i < n; i++)
+        partial_entries(a, it)[i] = entry_of_member(a, it, winner[i], i);
+    for (int i = 0; it->run.last && a->extreme.positions.buffer && i < n; i++)
+        *AT(i64, it->positions + i * a->extreme.positions.inner) =
+            position_of_member(a, it, winner[i], i);
+}
+
+/* One item, one run, one span. */
+KERNEL(extreme_spans, ExtremeArgs) {
+    FOR_EACH (item, count_extreme_items(a)) {
+        ExtremeItem it;
+        if (!find_extreme_item(a, item, SPAN, &it))
+            continue;
+        int n = (int)least(a->extents.inner - it.column, SPAN);
+        Bits best[SPAN];
+        u32 winner[SPAN], first = it.run.count ? member_at(a, it.run.first) : 0;
+        FOR_SPAN (i, n) {
+            best[i] = 0, winner[i] = first;
+        }
+        for (i64 position = it.run.first; position < it.run.first + it.run.count; position++) {
+            if (a->segments.order.buffer && position + FETCH_AHEAD < a->segments.n &&
+                !a->take.buffer)
+                fetch_span(address_of_member(a, &it, member_at(a, position + FETCH_AHEAD)),
+                           n * SIZE);
+            u32 member = member_at(a, position);
+            u64 at = address_of_member(a, &it, member);
+            if (a->values.inner == SIZE)
+                challenge(a, best, winner, member, at, SIZE, n);
+            else
+                challenge(a, best, winner, member, at, a->values.inner, n);
+        }
+        store_winners(a, &it, best, winner, n);
+    }
+}
+#endif
