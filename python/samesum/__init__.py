@@ -1,7 +1,8 @@
 """Scatter and reduction kernels that give the same bits on every device.
 
 NumPy, PyTorch, CuPy and JAX arrays go in without a copy, and results are arrays of the same
-library on the same device. Lists and scalars take the dtype of the data beside them.
+library on the same device. Lists and scalars take the dtype of the data beside them. The
+sums, gathers and sketches also take complex data, as pairs of reals; weights stay real.
 
 The operations share these arguments:
 

@@ -14,6 +14,7 @@ from samesum._contexts import cuda_context, host_context
 from samesum._core import Dtype, Tensor
 from samesum._devices import DeviceLike
 from samesum._libraries import (
+    COMPLEX_PARTS,
     HOST,
     NUMPY,
     Array,
@@ -37,11 +38,11 @@ _NAMES_AND_SIZES = {
     for name, dtype in _DTYPES.items()
 }
 _INDEX_DTYPES = (Dtype.int64, Dtype.int32)
-_LITERALS = (list, tuple, range, int, float, np.generic)
+_LITERALS = (list, tuple, range, int, float, complex, np.generic)
 _INTEGERS = (int, np.integer)
 _REALS = (float, numbers.Real)  # the abstract class is slow to ask
 _OTHER_INTEGERS = frozenset({"int8", "int16", "uint8", "uint16", "uint32", "uint64"})
-_PYTHONS_DTYPES = ("bool", "int64", "float64")
+_PYTHONS_DTYPES = ("bool", "int64", "float64", "complex128")
 _INT64_MAX = 2**63 - 1
 
 
@@ -122,6 +123,9 @@ class Call:
         try:
             return _DTYPES[dtype_name(dtype)]
         except KeyError:
+            if dtype_name(dtype) in COMPLEX_PARTS:
+                message = f"{name} is {dtype_name(dtype)}, but must be real"
+                raise self.error(message, TypeError) from None
             message = f"{name} is {dtype_name(dtype)}, not one of {', '.join(_DTYPES)}"
             raise self.error(message, TypeError) from None
 
@@ -273,6 +277,9 @@ class Call:
             self._filled.append(view)
             self._outputs.append(view)
             return view
+        return self._checked_target(name, operand)
+
+    def _checked_target(self, name: str, operand: object) -> Tensor:
         library, array = self.shared(name, operand)
         if not library.begin_write(array):
             raise self.error(f"{name} is read-only")
@@ -282,15 +289,25 @@ class Call:
 
     def new(self, shape: Shape, dtype: Dtype) -> tuple[Array, Tensor]:
         """A new array, to be written."""
-        name, size = _NAMES_AND_SIZES[dtype]
-        if math.prod(filter(None, shape)) * size > _INT64_MAX:
-            raise self.error(f"a result of shape {shape} would take over 2^63-1 bytes")
-        array = self.library.empty(shape, name, self.ordinal)
+        array = self._empty(shape, *_NAMES_AND_SIZES[dtype])
         view = self.library.view(array, dtype)
         assert view is not None
         self._blank.append(view)
         self._outputs.append(view)
         return array, view
+
+    def _empty(self, shape: Shape, dtype: str, size: int) -> Array:
+        if math.prod(filter(None, shape)) * size > _INT64_MAX:
+            raise self.error(f"a result of shape {shape} would take over 2^63-1 bytes")
+        return self.library.empty(shape, dtype, self.ordinal)
+
+    def for_c(self, view: Tensor) -> Tensor:
+        """A view of data, to go to `_core` otherwise than through `options` or `run`."""
+        return view
+
+    def per_element(self, view: Tensor) -> Tensor:
+        """A view that broadcasts against the data, such as an index, as C is to see it."""
+        return view
 
     def output(
         self, out: Array | None, shape: Shape, default: Dtype, dtype: DType | None = None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from samesum import _core
 from samesum._call import Bounds, Call, accumulator
+from samesum._complex import linear_call
 from samesum._devices import DeviceLike
 from samesum._libraries import Array, DType
 from samesum._plan import Axis, Index, first_axis, index_input, with_axes
@@ -48,7 +49,7 @@ def index_add(
     is_plain = out is a is not None and _are_usual(axis, source, weights, alpha, device)
     if is_plain and sum_plainly(a, None, index, values, bounds, ordered, sorted) is not None:
         return a
-    call = Call("index_add", device, a, out, values, index, weights, source)
+    call = linear_call("index_add", device, (a, out, values), index, weights, source)
     if out is a:
         start, result, target = None, a, call.target("out", a)
     else:
@@ -107,7 +108,7 @@ def scatter_sum(
     result = sum_plainly(None, size, index, values, bounds, ordered, sorted) if is_plain else None
     if result is not None:
         return result
-    call = Call("scatter_sum", device, values, out, index, weights, source)
+    call = linear_call("scatter_sum", device, (values, out), index, weights, source, dtype=dtype)
     target = None if out is None else call.target("out", out)
     like = target.dtype if target else call.like(values, weights, dtype=dtype)
     data = call.input("values", values, like)
@@ -163,7 +164,7 @@ def index_add_backward(
     array([[11.],
            [ 3.]])
     """
-    call = Call("index_add_backward", device, grad, out, index, weights)
+    call = linear_call("index_add_backward", device, (grad, out), index, weights, dtype=dtype)
     table = call.input("grad", grad, call.like(grad, out, weights, dtype=dtype))
     where, coordinates, _ = index_input(call, "index", index)
     result, target = call.output(out, call.shape("values_shape", values_shape), table.dtype, dtype)
@@ -198,7 +199,7 @@ def gather(
     >>> samesum.gather([10.0, 20.0, 30.0], [2, -1, 0], weights=[1, 1, 0.5], bounds="skip")
     array([30.,  0.,  5.])
     """
-    call = Call("gather", device, a, out, index, weights)
+    call = linear_call("gather", device, (a, out), index, weights, dtype=dtype)
     table = call.input("a", a, call.like(a, out, weights, dtype=dtype))
     where, coordinates, entries = index_input(call, "index", index)
     first = first_axis(call, axis, coordinates, table.rank)

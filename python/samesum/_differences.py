@@ -23,6 +23,8 @@ from samesum._libraries import (
 Tolerance: TypeAlias = tuple[float, float, bool] | None
 """rtol, atol and equal_nan; None asks for the same bits."""
 
+_WIDEST = {"float": np.float64, "complex": np.complex128}
+
 
 def differences(actual: Any, expected: Any, tolerance: Tolerance) -> str:
     """The reports of all the parts that differ; empty if none does."""
@@ -59,7 +61,7 @@ def arrays_in(result: Any, path: str) -> Iterator[tuple[str, Array]]:
 def _is_numbers(item: object) -> bool:
     if isinstance(item, list):
         return all(map(_is_numbers, item))
-    return isinstance(item, int | float | np.generic)
+    return isinstance(item, int | float | complex | np.generic)
 
 
 def _on_host(operand: Array) -> Array:
@@ -92,10 +94,10 @@ def _difference(actual: Array, expected: Array, tolerance: Tolerance) -> str:
     a, b = _together(actual, expected)
     if a.shape != b.shape:
         return f"the shapes differ: {tuple(a.shape)} against {tuple(b.shape)}"
-    if tolerance and _kind(a) == "float" and _is_numbers(expected):
-        b = b.astype(np.float64)
-    if tolerance and _kind(b) == "float" and _is_numbers(actual):
-        a = a.astype(np.float64)
+    if tolerance and _kind(a) in _WIDEST and _is_numbers(expected) and _kind(b) != "complex":
+        b = b.astype(_WIDEST[_kind(a)])
+    if tolerance and _kind(b) in _WIDEST and _is_numbers(actual) and _kind(a) != "complex":
+        a = a.astype(_WIDEST[_kind(b)])
     ours, theirs = dtype_name(a.dtype), dtype_name(b.dtype)
     if _kind(a) != _kind(b) or (tolerance is None and ours != theirs):
         return f"the dtypes differ: {ours} against {theirs}"

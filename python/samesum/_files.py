@@ -99,6 +99,8 @@ def digest(result: Array | RowSparse) -> str:
     for _, part in arrays_in(result, ""):
         array = np.asarray(part)
         sha.update(f"{array.dtype.name} {list(array.shape)}\n".encode())
+        if array.dtype.kind == "c":
+            array = array[..., None].view(array.real.dtype)
         bits = array.view(f"u{array.itemsize}")
         sha.update(np.ascontiguousarray(bits, f"<u{array.itemsize}").data)
     return sha.hexdigest()

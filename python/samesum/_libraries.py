@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import importlib
+import math
 import mmap
 from abc import ABC, abstractmethod
 from collections import deque
@@ -24,6 +25,9 @@ Shape: TypeAlias = tuple[int, ...]
 
 HOST = -1
 """In place of a CUDA device's ordinal, for arrays in the host's memory."""
+
+COMPLEX_PARTS = {"complex64": _core.Dtype.float32, "complex128": _core.Dtype.float64}
+"""The dtype of the real and imaginary parts."""
 
 _HUGE_BYTES = 2**22
 _CONTAINERS = (list, tuple, deque, np.ndarray)
@@ -75,6 +79,10 @@ class Library(ABC):
         return exchange.view_at(operand, ordinal) if exchange and self.is_plain(operand) else None
 
     @abstractmethod
+    def view_pairs(self, array: Array, part: _core.Dtype) -> _core.Tensor | None:
+        """As `view`, of a complex array: its real and imaginary parts make a last axis."""
+
+    @abstractmethod
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         """A new array, for samesum to fill."""
 
@@ -124,6 +132,10 @@ class NumPy(Library):
     def view(self, array: Array, dtype: _core.Dtype) -> _core.Tensor | None:
         return _core.view_buffer(array, dtype) if array.dtype.isnative else None
 
+    def view_pairs(self, array: Array, part: _core.Dtype) -> _core.Tensor | None:
+        plain = np.asarray(array)
+        return self.view(plain[..., None].view(plain.real.dtype), part)
+
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         return np.empty(shape, numpy_dtype(dtype))
 
@@ -157,6 +169,10 @@ class Torch(Library):
 
     def ordinal(self, array: Array) -> int:
         return array.get_device()  # type: ignore[no-any-return]
+
+    def view_pairs(self, array: Array, part: _core.Dtype) -> _core.Tensor | None:
+        is_lazy = array.is_conj() or array.is_neg()
+        return None if is_lazy else self.view(self.module.view_as_real(array.detach()), part)
 
     def view(self, array: Array, dtype: _core.Dtype) -> _core.Tensor | None:
         return None if array.is_neg() else self.exchange.view(array, dtype)
@@ -235,6 +251,10 @@ class CuPy(Library):
         # CuPy's DLPack export rounds strides that are not whole elements.
         return _core.view_address(array, dtype, array.data.ptr, array.shape, array.strides)
 
+    def view_pairs(self, array: Array, part: _core.Dtype) -> _core.Tensor | None:
+        strides = (*array.strides, array.itemsize // 2)
+        return _core.view_address(array, part, array.data.ptr, (*array.shape, 2), strides)
+
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         with self.module.cuda.Device(ordinal):
             return self.module.empty(shape, numpy_dtype(dtype))
@@ -275,6 +295,15 @@ class Jax(Library):
 
     def view(self, array: Array, dtype: _core.Dtype) -> _core.Tensor | None:
         return _core.view_capsule(array.block_until_ready().__dlpack__(), dtype)
+
+    def view_pairs(self, array: Array, part: _core.Dtype) -> _core.Tensor | None:
+        # JAX's own views are copies, which could not be filled.
+        if self.ordinal(array.block_until_ready()) == HOST:
+            return NUMPY.view_pairs(np.from_dlpack(array), part)
+        memory, shape, size = array.__cuda_array_interface__, array.shape, array.dtype.itemsize
+        row_major = [math.prod(shape[axis + 1 :]) * size for axis in range(array.ndim)]
+        strides = (*(memory.get("strides") or row_major), size // 2)
+        return _core.view_address(array, part, memory["data"][0], (*shape, 2), strides)
 
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         # The copy is a buffer that no constant or other array shares, so it can be filled.

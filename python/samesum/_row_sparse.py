@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from samesum import _core
 from samesum._call import Call, Place, place_of
+from samesum._complex import linear_call
 from samesum._core import Dtype, Tensor
 from samesum._devices import DeviceLike
 from samesum._libraries import (
@@ -20,6 +21,8 @@ from samesum._libraries import (
     dtype_name,
     library_of,
 )
+
+_OUT_NAMES = ("out.rows", "out.values", "out.count")
 
 
 class Padded(NamedTuple):
@@ -56,7 +59,7 @@ class RowSparse:
     def __init__(
         self, rows: Array, values: Array, shape: Sequence[int], count: int | Array | None = None
     ) -> None:
-        call = Call("RowSparse", None, values, rows)
+        call = linear_call("RowSparse", None, (values,), rows)
         call.drops_gradients = True  # it only holds the values
         self.shape = call.shape("shape", shape)
         rows = _as_int64(*call.index_array("rows", rows))
@@ -163,7 +166,7 @@ class RowSparse:
         >>> samesum.RowSparse([1], [5.0], (3,)).to_dense()
         array([0., 5., 0.])
         """
-        call = Call("to_dense", device, self)
+        call = linear_call("to_dense", device, (self, out))
         x, values = sparse_input(call, "x", self)
         result, target = call.output(out, self.shape, values.dtype)
         call.run(_core.to_dense, target, x)
@@ -175,7 +178,7 @@ class RowSparse:
         >>> samesum.RowSparse([1], [5.0], (3,)).add_to(np.ones(3), alpha=-0.1)
         array([1. , 0.5, 1. ])
         """
-        call = Call("add_to", device, out, self)
+        call = linear_call("add_to", device, (out, self))
         x, values = sparse_input(call, "x", self)
         call.run(_core.sparse_add, call.target("out", out), x, call.options(values, alpha=alpha))
         return out
@@ -198,7 +201,8 @@ def sparse_input(call: Call, name: str, x: RowSparse) -> tuple[_core.Sparse, Ten
     rows, values, count = x.padded
     view = call.input(name, values, None, ".values")
     counted = None if count is None else call.input(name, count, None, ".count")
-    return _core.Sparse(x.shape[0], call.input(name, rows, None, ".rows"), view, counted), view
+    ids = call.input(name, rows, None, ".rows")
+    return _core.Sparse(x.shape[0], ids, call.for_c(view), counted), view
 
 
 def any_input(
@@ -230,9 +234,9 @@ def sparse_output(
     elif not isinstance(out, RowSparse) or out.padded.count is None:
         raise call.error("out must be a RowSparse with a count", TypeError)
     else:
-        rows_view, values_view, count_view = (call.target("out", part) for part in out.padded)
+        rows_view, values_view, count_view = map(call.target, _OUT_NAMES, out.padded)
         call.check_output(out.shape, values_view.dtype, shape, dtype)
-    return out, _core.Sparse(shape[0], rows_view, values_view, count_view), values_view
+    return out, _core.Sparse(shape[0], rows_view, call.for_c(values_view), count_view), values_view
 
 
 def any_output(

@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from samesum import _core
 from samesum._call import Bounds, Call, accumulator
+from samesum._complex import linear_call
 from samesum._devices import DeviceLike
 from samesum._libraries import Array, DType
 from samesum._plan import Index, index_input, with_axes
@@ -33,7 +34,7 @@ def count_sketch(
     >>> samesum.count_sketch([[1.0, 2.0, 4.0]], [1, 0, 1], [1, 1, -1], 2)
     array([[ 2., -3.]])
     """
-    call = Call("count_sketch", device, x, out, h, s)
+    call = linear_call("count_sketch", device, (x, out), h, s, dtype=dtype)
     data = call.input("x", x, call.like(x, out, s, dtype=dtype))
     buckets, _, _ = index_input(call, "h", h)
     signs = call.input("s", s, accumulator(data.dtype))
@@ -71,7 +72,7 @@ def count_sketch_backward(
     >>> samesum.count_sketch_backward([[10.0, 20.0]], [1, 0, 1], [1, 1, -1])
     array([[ 20.,  10., -20.]])
     """
-    call = Call("count_sketch_backward", device, grad, out, h, s)
+    call = linear_call("count_sketch_backward", device, (grad, out), h, s, dtype=dtype)
     data = call.input("grad", grad, call.like(grad, out, s, dtype=dtype))
     buckets, _, columns = index_input(call, "h", h)
     signs = call.input("s", s, accumulator(data.dtype))
@@ -139,7 +140,7 @@ class Sketch:
         >>> samesum.allclose(y, sketch.apply(x, axis=0))
         True
         """
-        call = Call("Sketch.apply", device, x, out)
+        call = linear_call("Sketch.apply", device, (x, out), dtype=dtype)
         operand, data, shape = any_input(call, "x", x, call.like(x, out, dtype=dtype))
         axis = call.axis(axis, len(shape))
         shape = with_axes(shape, axis, 1, (self.out_dim,))
@@ -171,7 +172,7 @@ class Sketch:
         >>> samesum.Sketch(6, 3, seed=1).transpose(np.ones((2, 3)), axis=1, offset=2).shape
         (2, 4)
         """
-        call = Call("Sketch.transpose", device, y, out)
+        call = linear_call("Sketch.transpose", device, (y, out), dtype=dtype)
         data = call.input("y", y, call.like(y, out, dtype=dtype))
         axis = call.axis(axis, data.rank)
         shape = with_axes(data.shape, axis, 1, (self._columns(call, offset, length),))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from samesum import _core
 from samesum._call import Bounds, Call, accumulator, is_literal
+from samesum._complex import linear_call
 from samesum._core import Tensor
 from samesum._devices import DeviceLike
 from samesum._libraries import HOST, Array, DType, Shape
@@ -32,7 +33,7 @@ def coalesce(
     >>> grad.rows, grad.values.ravel()
     (array([2, 7]), array([2., 5.]))
     """
-    call = Call("coalesce", device, values, out, index, weights, source)
+    call = linear_call("coalesce", device, (values, out), index, weights, source, dtype=dtype)
     data = call.input("values", values, call.like(values, out, weights, dtype=dtype))
     where, _, entries = index_input(call, "index", index)
     shape = (call.integer("num_rows", num_rows), *data.shape[1:])
@@ -84,7 +85,7 @@ def add_n(
     (array([1, 3, 4]), array([ 1., 12., 20.]))
     """
     arrays = list(arrays)
-    call = Call("add_n", device, *arrays, out)
+    call = linear_call("add_n", device, (*arrays, out), dtype=dtype)
     if not arrays:
         raise call.error("arrays is empty")
     like = call.like(arrays[0], *arrays[1:])
