@@ -23,7 +23,7 @@ def _must_widen(data: Tensor, *others: Tensor | torch.dtype | None) -> bool:
     """Whether autocast has left a mix of dtypes that only float32 holds."""
     dtypes = [x.dtype if isinstance(x, Tensor) else x for x in others]
     is_mixed = any(dtype in ops.HALVES and dtype != data.dtype for dtype in dtypes)
-    return is_mixed and data.is_floating_point() and _is_autocast(data)
+    return is_mixed and (data.is_floating_point() or data.is_complex()) and _is_autocast(data)
 
 
 def _is_autocast(x: Tensor) -> bool:
@@ -165,7 +165,10 @@ def scatter_mean(
         total = index_add(out.to(wide), dim, index, src)
     counts = aggregate(index.new_ones(1, dtype=torch.int64), index, size).clamp(min=1)
     counts = counts.view(with_axes((1,) * src.ndim, dim % src.ndim, 1, (size,)))
-    mean = total.div(counts, rounding_mode=None if src.is_floating_point() else "floor")
+    if src.is_complex():  # a complex quotient would round more than once
+        mean = torch.complex(total.real / counts, total.imag / counts)
+    else:
+        mean = total.div(counts, rounding_mode=None if src.is_floating_point() else "floor")
     return mean.to(src.dtype) if out is None else out.copy_(mean)
 
 

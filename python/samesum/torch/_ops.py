@@ -245,6 +245,9 @@ def partial(
     role: int, x: Tensor, y: Tensor | None, shape: Sequence[int], dtype: torch.dtype, *indexing: Any
 ) -> Tensor:
     """``PARTIALS[role]``, for any mix of a half type and float32 that a derivative may have."""
+    if role == WEIGHTS and y is not None and x.is_complex():
+        # Weights are real, so theirs is the real part of conj(x) * y: the dot of the pairs.
+        x, y = (torch.view_as_real(each.resolve_conj()) for each in (x, y))
     dtypes = [x.dtype, x.dtype if y is None else y.dtype]
     dtypes.insert(role, dtype)
     data = dtypes[VALUES : VALUES + 1] if role == TABLE else dtypes[:WEIGHTS]

@@ -59,7 +59,7 @@ def in_modes(modes: Modes, function: Callable[..., _T], *args: object) -> _T:
 
 
 def may_have_derivative(x: Tensor, modes: Modes) -> bool:
-    if not x.is_floating_point():
+    if not (x.is_floating_point() or x.is_complex()):
         return False
     if (modes[0] and x.requires_grad) or type(x) is not Tensor or is_transformed(x):
         return True

@@ -34,7 +34,8 @@ def _bilinear(op: Callable[..., Tensor]) -> Rule:
             return op(_typed_as(x, t[0]), y, *rest)
         wide = ops.accumulator(dtype)
         options = [wide if isinstance(each, torch.dtype) else each for each in rest]
-        x, y, dx, dy = (each.to(wide) for each in (x, y, t[0], t[1]))
+        weights = wide.to_real()  # which stay real beside complex data
+        x, dx, y, dy = x.to(wide), t[0].to(wide), y.to(weights), t[1].to(weights)
         return (op(dx, y, *options) + op(x, dy, *options)).to(dtype)
 
     return tangent
