@@ -75,7 +75,8 @@ class Plan:
     def __repr__(self) -> str:
         return f"<Plan of an index {self._index_shape} into {self.shape} on {self.device}>"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _destinations(self) -> Array:
+        """Each entry's row-major one, or their number if it is skipped, in NumPy. It waits."""
         call = Call("Plan", self.device, self)
         is_narrow = math.prod(self.shape) < 2**31
         entries = self._index_shape[-1:] or (1,)
@@ -83,12 +84,16 @@ class Plan:
         call.run(_core.plan_keys, target, self._handle)
         if call.ordinal != HOST:
             call.run(_core.sync)
+        return call.library.to_host(keys)
+
+    def __getstate__(self) -> dict[str, Any]:
+        library, ordinal = self._place
         state = {name: x for name, x in vars(self).items() if name not in ("_handle", "_place")}
         # An empty array says where the plan was, and moves as the tensors saved beside it do.
-        marker = call.library.empty((0,), "int8", call.ordinal)
-        host_device = self.device if call.ordinal == HOST else None
+        marker = library.empty((0,), "int8", ordinal)
+        host_device = self.device if ordinal == HOST else None
         return state | {
-            "_keys": call.library.to_host(keys),
+            "_keys": self._destinations(),
             "_marker": marker,
             "device": host_device,
         }

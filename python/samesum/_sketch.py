@@ -1,6 +1,7 @@
 """Count sketches, with the caller's hashes or from a seed."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 
 from samesum import _core
 from samesum._call import Bounds, Call, accumulator
@@ -9,6 +10,7 @@ from samesum._devices import DeviceLike
 from samesum._libraries import Array, DType
 from samesum._plan import Index, index_input, with_axes
 from samesum._row_sparse import RowSparse, any_input
+from samesum._scipy import SparseSketch, is_scipy_sparse
 
 
 def count_sketch(
@@ -30,10 +32,16 @@ def count_sketch(
     """Sums ``s[j] * x[..., j]`` into bucket ``h[j]`` of ``out_dim``, along ``axis``.
 
     ``h`` and ``s`` are (d) or (1, d). ``h`` is a plan, integers, or whole numbers in a float type.
+    ``x`` may be a SciPy sparse matrix, whose sketch is a NumPy array.
 
     >>> samesum.count_sketch([[1.0, 2.0, 4.0]], [1, 0, 1], [1, 1, -1], 2)
     array([[ 2., -3.]])
     """
+    if is_scipy_sparse(x):
+        sparse = SparseSketch(
+            "count_sketch", x, axis, alpha, ordered, dtype, out, accumulate, device
+        )
+        return sparse.by_hashes(partial(count_sketch, sorted=sorted), h, s, out_dim, bounds)
     call = linear_call("count_sketch", device, (x, out), h, s, dtype=dtype)
     data = call.input("x", x, call.like(x, out, s, dtype=dtype))
     buckets, _, _ = index_input(call, "h", h)
@@ -131,7 +139,8 @@ class Sketch:
     ) -> Array:
         """Multiplies float data by the sketch along ``axis``, whose extent becomes ``out_dim``.
 
-        ``x`` may be a chunk, whose first column is ``offset``, or row-sparse with ``axis=0``.
+        ``x`` may be a chunk, whose first column is ``offset``, or row-sparse with ``axis=0``, or a
+        SciPy sparse matrix, whose sketch is a NumPy array.
 
         >>> sketch = samesum.Sketch(6, 3, seed=1)
         >>> x = np.arange(6.0)
@@ -140,6 +149,11 @@ class Sketch:
         >>> samesum.allclose(y, sketch.apply(x, axis=0))
         True
         """
+        if is_scipy_sparse(x):
+            sparse = SparseSketch(
+                "Sketch.apply", x, axis, alpha, ordered, dtype, out, accumulate, device
+            )
+            return sparse.by_seed(self, offset)
         call = linear_call("Sketch.apply", device, (x, out), dtype=dtype)
         operand, data, shape = any_input(call, "x", x, call.like(x, out, dtype=dtype))
         axis = call.axis(axis, len(shape))

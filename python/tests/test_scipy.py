@@ -1,0 +1,228 @@
+"""Sketches of SciPy's sparse matrices."""
+
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+
+import samesum
+from samesum import _hash, _scipy
+from support import noise, output_of, pairwise, same
+
+DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(_scipy, "_BLOCK_ENTRIES", 50)
+    monkeypatch.setattr(_scipy, "_CACHED_CELLS", 400)
+
+
+def messy(shape, count, dtype=np.float32):
+    """COO in no order, with duplicates and zeros."""
+    rng = np.random.default_rng(count)
+    data = noise(rng, count, dtype)
+    if data.dtype.kind == "c":
+        data.imag = noise(rng, count)
+        data.real[::11] = 0
+    data[::7] = 0
+    return sp.coo_array((data, tuple(rng.integers(0, n, count) for n in shape)), shape)
+
+
+def unsorted_csr(x, index=np.int32):
+    order = x.row.argsort(kind="stable")
+    offsets = x.row[order].searchsorted(np.arange(x.shape[0] + 1)).astype(index)
+    return sp.csr_array((x.data[order], x.col[order].astype(index), offsets), x.shape)
+
+
+def forms(x):
+    tidy = sp.csr_array(x.toarray())
+    return [
+        *(x, unsorted_csr(x), unsorted_csr(x.T, np.int64).T, tidy, sp.csc_matrix(tidy)),
+        *(tidy.tocoo(), tidy.tocsc().tocoo(), tidy.tolil(), tidy.todok(), tidy.tobsr((2, 2))),
+    ]
+
+
+def by_the_rule(dense, h, s, out_dim):
+    """Along axis 0, for `h` and `s` of (nnz, d)."""
+    out = np.zeros((out_dim, dense.shape[1]), dense.dtype)
+    if dense.dtype.kind == "c":
+        out.real, out.imag = (by_the_rule(x, h, s, out_dim) for x in (dense.real, dense.imag))
+        return out
+    for bucket, line in np.ndindex(out.shape):
+        k, j = np.nonzero((h == bucket) & (dense[:, line] != 0))
+        if len(j):
+            out[bucket, line] = pairwise(s[k, j].astype(dense.dtype) * dense[j, line])
+    return out
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    ("shape", "count", "out_dim"),
+    [((60, 6), 900, 3), ((60, 20), 500, 24), ((400, 4), 60, 5), ((8, 200), 90, 7), ((4, 2), 0, 3)],
+)
+def test_every_form_sums_the_nonzero_elements_by_column(dtype, shape, count, out_dim):
+    x, rng = messy(shape, count, dtype), np.random.default_rng(0)
+    h, s = rng.integers(0, out_dim, (1, shape[0])), noise(rng, (1, shape[0]), x.data.real.dtype)
+    sketch = samesum.Sketch(1000, out_dim, seed=2**64 - 1, nnz=2)
+    given = by_the_rule(x.toarray(), h, s, out_dim)
+    seeded = by_the_rule(x.toarray(), *sketch.hashes(offset=9, length=shape[0]), out_dim)
+    for form in forms(x):
+        before = pickle.dumps(form)
+        same(samesum.count_sketch(form, h, s, out_dim, axis=0), given)
+        same(sketch.apply(form, axis=-2, offset=9), seeded)
+        assert pickle.dumps(form) == before
+        same(samesum.count_sketch(form.T, h, s, out_dim), given.T)
+        same(sketch.apply(form.T, axis=1, offset=9), seeded.T)
+
+
+@pytest.mark.parametrize("form", [sp.csr_array, sp.csc_array, sp.coo_array])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_a_full_matrix_has_the_dense_bits_under_every_option(device, form, dtype):
+    rng = np.random.default_rng(0)
+    dense = noise(rng, (30, 16)).view(dtype)
+    h, s = rng.integers(0, 4, 30), noise(rng, 30)
+    sketch, plan = (
+        samesum.Sketch(50, 4, seed=1, nnz=3),
+        samesum.Plan(h - 1, 4, bounds="skip", device=device),
+    )
+
+    def hashed(h, s=s, **more):
+        return lambda x, **options: samesum.count_sketch(x, h, s, 4, axis=0, **more, **options)
+
+    for call in [
+        lambda x, **options: sketch.apply(x, axis=0, offset=20, **options),
+        hashed(h.tolist(), s.tolist(), dtype=dtype),
+        hashed(torch.tensor(h), torch.tensor(s)),
+        hashed(h - 2, bounds="wrap"),
+        hashed(h * 2 - 1, bounds="skip"),
+        hashed(np.where(h == 1, np.nan, h / 2), bounds="skip"),
+        hashed(np.sort(h).astype(np.uint8), sorted=True),
+        hashed(plan),
+    ]:
+        for alpha in (1, -0.3, np.array(2, np.float32)):
+            same(call(form(dense), alpha=alpha, device=device), call(dense, alpha=alpha))
+        np.testing.assert_allclose(call(form(dense), ordered=False), call(dense), atol=1e-2)
+        for accumulate in (False, True):
+            for columns in (slice(dense.shape[1]), slice(None, None, 2)):
+                ours, theirs = np.ones((2, 4, 2 * dense.shape[1]), dtype)
+                out = ours[:, columns]
+                assert call(form(dense), out=out, accumulate=accumulate, device=device) is out
+                call(dense, out=theirs[:, columns], accumulate=accumulate)
+                same(ours, theirs)
+
+
+@pytest.mark.parametrize("special", [1e-42, 3e38, np.inf, -np.nan])
+@pytest.mark.parametrize("weight", [1, 0, 1e-10])
+def test_special_values_have_the_same_bits_with_and_without_a_sort(special, weight):
+    x = messy((60, 20), 400).tocsr()
+    x.data[::2] = special
+    rng = np.random.default_rng(0)
+    h, s = rng.integers(0, 24, 60), rng.choice(np.float32([-1, -weight, weight]), 60)
+    sorted_ = samesum.count_sketch(x, h, s, 24, axis=0, out=np.ones((24, 20), np.float32))
+    same(samesum.count_sketch(x, h, s, 24, axis=0), sorted_)
+    torch.set_flush_denormal(True)
+    try:
+        flushed = samesum.count_sketch(x, h, s, 24, axis=0)
+    finally:
+        torch.set_flush_denormal(False)
+    same(flushed, sorted_)
+
+
+def test_integers_vectors_and_empty_shapes():
+    counts, h, s = np.int32([[1, 0, 2], [0, 3, 4]]), [1, 0, 1], [1, 1, -1]
+    for dense in (counts, counts.astype(np.int8), counts[0], counts[:0], counts * 0):
+        for form in (sp.csr_array, sp.coo_array):
+            same(samesum.count_sketch(form(dense), h, s, 2), samesum.count_sketch(dense, h, s, 2))
+    for form in (sp.csr_array, sp.csc_array, sp.coo_array):
+        same(samesum.Sketch(0, 2, seed=1).apply(form((0, 3)), axis=0), np.zeros((2, 3)))
+        same(samesum.count_sketch(form((3, 2)), [0, 0], [1, 1], 0, bounds="skip"), np.zeros((3, 0)))
+
+
+@pytest.mark.parametrize("in_dim", [10**10, 2**62])
+def test_time_and_memory_follow_the_stored_entries(in_dim):
+    x, sketch = messy((in_dim, 3), 1000), samesum.Sketch(in_dim, 8, seed=5, nnz=3)
+    x.data[x.data == 0] = 1
+    tracemalloc.start()
+    found = [sketch.apply(x, axis=0), sketch.apply(x.tocsc(), axis=0)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**6
+    for line in range(3):
+        own = samesum.coalesce(x.row[x.col == line], x.data[x.col == line], in_dim)
+        for sums in found:
+            same(sums[:, line], sketch.apply(own, axis=0))
+
+
+@pytest.mark.parametrize(("out_dim", "nnz"), [(10, 3), (2**32, 1), (2**63 - 1, 7)])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_hash_in_numpy_is_that_of_c(out_dim, nnz, dtype):
+    sketch, offset = samesum.Sketch(2**63 - 1, out_dim, seed=2**64 - 3, nnz=nnz), 2**63 - 501
+    bands = list(_hash.bands_at(sketch, np.arange(500) + offset, dtype))
+    h, s = sketch.hashes(offset=offset, dtype=dtype)
+    same(np.stack([band.buckets + band.start for band in bands]), h)
+    same(np.stack([band.weights for band in bands]), s)
+
+
+def damaged(part, value):
+    x = sp.csr_array(np.ones((2, 3)))
+    getattr(x, part)[1] = value
+    return x
+
+
+@pytest.mark.parametrize(
+    ("change", "kind", "message"),
+    [
+        ({"h": [0, 1, 2]}, IndexError, r"^count_sketch: h\[2\] is 2"),
+        ({"h": [1, 0, 1], "sorted": True}, ValueError, "h is said to be sorted"),
+        ({"h": [0, 1]}, ValueError, r"x has shape \(2, 3\), but h has 2 columns"),
+        ({"h": samesum.Plan([0, 1, 1], 3)}, ValueError, "the plan is for extents"),
+        ({"s": [1, 1]}, ValueError, "s has shape"),
+        ({"s": [1, 1, 1j]}, TypeError, "s does not hold real"),
+        ({"s": np.ones(3, np.float32)}, TypeError, "s is f32"),
+        ({"alpha": 1j}, TypeError, "alpha"),
+        ({"axis": 2}, ValueError, "axis is 2"),
+        ({"bounds": "clip"}, ValueError, "bounds is 'clip'"),
+        ({"dtype": "float32"}, TypeError, "dtype is float32"),
+        ({"out": np.ones((2, 3))}, ValueError, r"out has shape \(2, 3\), but .* \(2, 2\)"),
+        ({"out": np.ones((2, 2), np.float32)}, TypeError, "out is f32"),
+        ({"out": np.broadcast_to(1.0, (2, 2))}, ValueError, "out is read-only"),
+        ({"out": torch.ones(2, 2)}, TypeError, "out must be NumPy's"),
+        ({"out": None, "accumulate": True}, ValueError, "accumulate needs out"),
+        ({"x": sp.csr_array(np.ones((2, 3), bool))}, TypeError, "x is bool"),
+        ({"x": damaged("indices", 3)}, IndexError, r"outside its shape \(2, 3\)"),
+        ({"x": damaged("indices", -1)}, IndexError, "outside its shape"),
+        ({"x": damaged("indptr", 7)}, ValueError, "x.indptr does not ascend"),
+    ],
+)
+def test_bad_input_raises_and_leaves_out_as_it_was(change, kind, message):
+    out = np.full((2, 2), 7.0)
+    good = {"x": sp.csr_array(np.ones((2, 3))), "h": [0, 1, 1], "s": [1, 1, 1], "out": out}
+    with pytest.raises(kind, match=message):
+        samesum.count_sketch(**good | change, out_dim=2)
+    same(out, np.full((2, 2), 7.0))
+
+
+def test_bad_offsets_integers_and_overlaps_are_refused():
+    x, sketch = sp.csr_array(np.ones((2, 3))), samesum.Sketch(3, 3, seed=1)
+    with pytest.raises(ValueError, match="3 columns from offset 1 do not lie within in_dim 3"):
+        sketch.apply(x, axis=1, offset=1)
+    with pytest.raises(TypeError, match="not a float type"):
+        sketch.apply(x.astype(int), axis=1)
+    with pytest.raises(ValueError, match="out overlaps x"):
+        sketch.apply(x, axis=1, out=x.data.reshape(2, 3))
+    out = np.ones((2, 3))
+    with pytest.raises(ValueError, match="out overlaps s"):
+        samesum.count_sketch(x, [0, 1, 2], out[0], 3, out=out)
+
+
+def test_scipy_is_not_imported():
+    code = """
+        import sys, samesum
+        samesum.count_sketch([1.0], [0], [1], 1), samesum.Sketch(1, 1, seed=1).apply([1.0], axis=0)
+        print("scipy" in sys.modules)
+    """
+    assert output_of(code) == "False"
