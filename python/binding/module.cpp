@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "operations.h"
+#include "plainly.h"
 #include "staging.h"
 
 using namespace nb::literals;
@@ -74,4 +75,5 @@ NB_MODULE(_core, module) {
     bind_tensors(module);
     bind_contexts(module);
     bind_operations(module);
+    bind_plainly(module);
 }

@@ -118,24 +118,6 @@ void add_n(Context &context, const Array &out, const std::vector<Array> &inputs,
     });
 }
 
-// index_add straight from a library's arrays, on the GPU `ordinal` or the host (-1). False, with
-// nothing done, unless it can take them as they are and the index is a plan or a vector.
-bool add_plainly(Context &context, const Exchange &exchange, int ordinal, nb::handle out,
-                 nb::handle index, nb::handle values, const samesum_options &options) {
-    const auto table = exchange.view_at(out, ordinal), data = exchange.view_at(values, ordinal);
-    const bool is_plan = nb::isinstance<Plan>(index);
-    const auto keys = is_plan ? std::nullopt : exchange.view_at(index, ordinal);
-    const bool is_vector = keys && keys->view.rank == 1 &&
-                           (keys->view.dtype == SAMESUM_I64 || keys->view.dtype == SAMESUM_I32);
-    if (!table || !data || table->view.rank == 0 || !(is_plan || is_vector))
-        return false;
-    if (ordinal >= 0)
-        context.move_to(exchange.current_stream(ordinal));
-    const Index where = is_plan ? Index{nb::inst_ptr<Plan>(index)} : Index{&*keys};
-    call<samesum_index_add>(context, *table, where, *data, options);
-    return true;
-}
-
 template <typename Create, typename... Args>
 Plan make_plan(Context &context, Create create, Args... args) {
     Plan plan{context.allocator()};
@@ -232,11 +214,16 @@ void bind_operations(nb::module_ &module) {
     module.def("plan_keys", call<samesum_plan_keys, Tensor, Plan>);
 
     module.def("index_add", call<samesum_index_add, Tensor, Index, Tensor, Options>);
-    module.def("add_plainly", add_plainly);
     module.def("index_add_backward",
                call<samesum_index_add_backward, Tensor, Index, Tensor, Options>);
     module.def("gather", call<samesum_gather, Tensor, Index, Tensor, Options>);
     module.def("gather_dot", call<samesum_gather_dot, Tensor, Index, Tensor, Tensor, Options>);
+
+    module.def("add_along_axis", call<samesum_add_along_axis, Tensor, Tensor, Tensor, Options>);
+    module.def("take_along_axis", call<samesum_take_along_axis, Tensor, Tensor, Tensor, Options>);
+    module.def("scatter_max", call<samesum_scatter_max, Tensor, Tensor, Index, Tensor, Options>);
+    module.def("scatter_min", call<samesum_scatter_min, Tensor, Tensor, Index, Tensor, Options>);
+    module.def("scatter_mean", call<samesum_scatter_mean, Tensor, Index, Tensor, Options>);
 
     module.def("coalesce", call<samesum_coalesce, Array, Index, Tensor, Options>);
     module.def("add_n", add_n);

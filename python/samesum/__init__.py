@@ -32,12 +32,14 @@ array([[3., 4.],
 """
 
 from samesum import _core
+from samesum._along_axis import add_along_axis, take_along_axis
 from samesum._compare import Report, allclose, compare
 from samesum._contexts import synchronize, trim
 from samesum._dense import gather, gather_dot, index_add, index_add_backward, scatter_sum
 from samesum._devices import Device, devices
 from samesum._plan import Plan
 from samesum._row_sparse import Padded, RowSparse
+from samesum._scatter import scatter_max, scatter_mean, scatter_min
 from samesum._sketch import Sketch, count_sketch, count_sketch_backward
 from samesum._sparse import add_n, coalesce, square_sum, square_sum_backward
 
@@ -50,6 +52,7 @@ __all__ = [
     "Report",
     "RowSparse",
     "Sketch",
+    "add_along_axis",
     "add_n",
     "allclose",
     "coalesce",
@@ -61,9 +64,13 @@ __all__ = [
     "gather_dot",
     "index_add",
     "index_add_backward",
+    "scatter_max",
+    "scatter_mean",
+    "scatter_min",
     "scatter_sum",
     "square_sum",
     "square_sum_backward",
     "synchronize",
+    "take_along_axis",
     "trim",
 ]

@@ -8,7 +8,7 @@ from samesum._complex import linear_call
 from samesum._devices import DeviceLike
 from samesum._libraries import Array, DType
 from samesum._plan import Axis, Index, first_axis, index_input, with_axes
-from samesum._shortcut import sum_plainly
+from samesum._shortcut import add_plainly, plain_options, scatter_plainly
 
 
 def _are_usual(
@@ -46,9 +46,10 @@ def index_add(
     array([[1.5, 0. ],
            [3. , 0. ]])
     """
-    is_plain = out is a is not None and _are_usual(axis, source, weights, alpha, device)
-    if is_plain and sum_plainly(a, None, index, values, bounds, ordered, sorted) is not None:
-        return a
+    if out is a is not None and _are_usual(axis, source, weights, alpha, device):
+        plain = plain_options(0, True, bounds, ordered, sorted)
+        if add_plainly(_core.index_add_plainly, a, index, values, plain):
+            return a
     call = linear_call("index_add", device, (a, out, values), index, weights, source)
     if out is a:
         start, result, target = None, a, call.target("out", a)
@@ -102,12 +103,10 @@ def scatter_sum(
     >>> samesum.scatter_sum(1, [2, 0, 2], 4)
     array([1, 0, 2, 0])
     """
-    is_plain = (
-        out is dtype is None and not accumulate and _are_usual(axis, source, weights, alpha, device)
-    )
-    result = sum_plainly(None, size, index, values, bounds, ordered, sorted) if is_plain else None
-    if result is not None:
-        return result
+    if out is dtype is None and not accumulate and _are_usual(axis, source, weights, alpha, device):
+        plain = plain_options(0, False, bounds, ordered, sorted)
+        if results := scatter_plainly(_core.index_add_plainly, size, index, values, plain):
+            return results[0]
     call = linear_call("scatter_sum", device, (values, out), index, weights, source, dtype=dtype)
     target = None if out is None else call.target("out", out)
     like = target.dtype if target else call.like(values, weights, dtype=dtype)

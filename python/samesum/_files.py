@@ -79,15 +79,17 @@ def load_pair(*paths: str) -> list[object]:
     return list(zip(sparse, others, strict=True)) if any(others) else sparse
 
 
-def save(path: Path, result: Array | RowSparse) -> None:
+def save(path: Path, result: Array | RowSparse | tuple[Array, Array]) -> None:
     """Under that very name, once the whole file is written: `path` may be an input's."""
-    suffix = ".npz" if isinstance(result, RowSparse) else ".npy"
+    suffix = ".npz" if isinstance(result, RowSparse | tuple) else ".npy"
     if path.suffix != suffix:
         raise ValueError(f"this result is saved as {suffix}, not as {path}")
     with tempfile.TemporaryDirectory(prefix=".samesum-", dir=path.parent) as folder:
         partial = Path(folder, path.name)
         if isinstance(result, RowSparse):
             np.savez(partial, **{part: getattr(result, part) for part in _SPARSE_PARTS})
+        elif isinstance(result, tuple):
+            np.savez(partial, result=result[0], position=result[1])
         else:
             np.save(partial, result)
         partial.replace(path)

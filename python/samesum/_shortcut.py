@@ -1,54 +1,102 @@
-"""The commonest sums with no `Call`, which on small arrays takes as long as the launches."""
+"""The commonest calls with no `Call`, which on small arrays takes as long as the launches.
 
-from typing import Any
+Each function here gives up, with nothing done, on what needs a conversion or a refusal.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 from samesum import _core
 from samesum._call import BOUNDS
 from samesum._contexts import host_context, thread_context
-from samesum._libraries import HOST, Array, dtype_name, library_of
+from samesum._libraries import HOST, Array, Library, dtype_name, library_of
 from samesum._plan import Plan
 
-_OPTIONS: dict[tuple[bool, str, bool, bool], _core.Options] = {
-    (adds, bounds, ordered, sorted): _core.options(
-        0, adds, BOUNDS[bounds], ordered, sorted, 1, None, None, None, None, 0
-    )
-    for adds in (False, True)
-    for bounds in BOUNDS
-    for ordered in (False, True)
-    for sorted in (False, True)
-}
+Plainly: TypeAlias = Callable[..., bool]
+"""One of `_core`'s functions that view the arrays themselves."""
 
 
-def sum_plainly(
-    out: Array | None,
+@functools.cache
+def _options(
+    axis: int, adds: bool | None, bounds: str, ordered: bool, sorted: bool
+) -> _core.Options:
+    return _core.options(axis, adds, BOUNDS[bounds], ordered, sorted, 1, None, None, None, None, 0)
+
+
+def plain_options(
+    axis: object, adds: bool | None, bounds: str, ordered: bool, sorted: bool
+) -> _core.Options | None:
+    is_usual = type(axis) is int and -16 <= axis < 16 and bounds in BOUNDS
+    return _options(axis, adds, bounds, bool(ordered), bool(sorted)) if is_usual else None
+
+
+def _begin(data: Array, index: Any) -> tuple[Library, int, Any] | None:
+    """The library and the place of plain operands, and the index as `_core` takes it."""
+    library = library_of(type(data))
+    if library is None or not library.is_plain(data):
+        return None
+    ordinal = library.ordinal(data)
+    if type(index) is Plan and ordinal != HOST and len(index.shape) == 1:
+        return library, ordinal, index._handle
+    return (library, ordinal, index) if library.is_plain(index) else None
+
+
+def _context(library: Library, ordinal: int) -> _core.Context:
+    return host_context("cpu") if ordinal == HOST else thread_context(library, ordinal)
+
+
+def add_plainly(
+    function: Plainly, out: Array, index: Any, values: Array, options: _core.Options | None
+) -> bool:
+    begun = options and _begin(values, index)
+    if not begun or not begun[0].is_plain(out):
+        return False
+    library, ordinal, where = begun
+    context = _context(library, ordinal)
+    is_done = function(context, library.exchange, ordinal, options, out, where, values)
+    return is_done and library.begin_write(out)
+
+
+def scatter_plainly(
+    function: Plainly,
     size: object,
     index: Any,
     values: Array,
-    bounds: str,
-    ordered: bool,
-    sorted: bool,
-) -> Array | None:
-    """Adds along axis 0 to `out`, or sums into `size` new rows. None if that needs a `Call`."""
-    library, adds = library_of(type(values)), out is not None
-    options = _OPTIONS.get((adds, bounds, bool(ordered), bool(sorted)))
-    if library is None or library.exchange is None or options is None:
+    options: _core.Options | None,
+    with_positions: bool = False,
+) -> list[Array] | None:
+    """Into `size` new rows, along axis 0."""
+    begun = options and _begin(values, index)
+    if not begun or type(size) is not int or not 0 <= size < 2**31:
         return None
-    is_plain = library.is_plain
-    if not is_plain(values) or (adds and not is_plain(out)):
+    library, ordinal, where = begun
+    if not (shape := values.shape) or not values.nbytes:
         return None
-    ordinal = library.ordinal(values)
-    if type(index) is Plan and ordinal != HOST and len(index.shape) == 1:
-        index = index._handle
-    elif not is_plain(index):
+    shape = (size, *shape[1:])
+    outputs = [library.empty(shape, dtype_name(values.dtype), ordinal)]
+    if with_positions:
+        outputs.append(library.empty(shape, "int64", ordinal))
+    context = _context(library, ordinal)
+    is_done = function(context, library.exchange, ordinal, options, *outputs, where, values)
+    return outputs if is_done else None
+
+
+def take_plainly(a: Array, index: Any, axis: int, options: _core.Options | None) -> Array | None:
+    """For an index that has the result's shape."""
+    begun = options and _begin(a, index)
+    if not begun or begun[2] is not index:
         return None
-    if not adds:
-        shape = values.shape
-        if type(size) is not int or not 0 <= size < 2**31 or not shape or not values.nbytes:
-            return None
-        out = library.empty((size, *shape[1:]), dtype_name(values.dtype), ordinal)
-    context = host_context("cpu") if ordinal == HOST else thread_context(library, ordinal)
-    if not _core.add_plainly(context, library.exchange, ordinal, out, index, values, options):
+    library, ordinal, _ = begun
+    shape, table = index.shape, [*a.shape]
+    if len(shape) != len(table) or not -len(shape) <= axis < len(shape):
         return None
-    if adds:
-        library.begin_write(out)
-    return out
+    table[axis] = shape[axis]
+    if table != [*shape]:
+        return None
+    out = library.empty(shape, dtype_name(a.dtype), ordinal)
+    context = _context(library, ordinal)
+    is_done = _core.take_along_axis_plainly(
+        context, library.exchange, ordinal, options, out, index, a
+    )
+    return out if is_done else None

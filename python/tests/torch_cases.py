@@ -7,6 +7,11 @@ import samesum.torch as sst
 
 SKETCH = samesum.Sketch(6, 3, seed=2**64 - 5, nnz=2)
 
+
+def both(i, j):
+    return torch.stack([i, j])
+
+
 # A function of two indices, (4) into 3 rows, and of tensors of the given shapes.
 CASES = {
     "index_add": (lambda i, j, a, v: sst.index_add(a, -1, i, v, alpha=2), (2, 3), (2, 4)),
@@ -41,6 +46,19 @@ CASES = {
     "index_add-scalar": (lambda i, j, a, v: sst.index_add(a, 0, i[0] * 0, v), (), ()),
     "scatter_sum": (lambda i, j, x: sst.scatter_sum(x, i, dim_size=3), (2, 4)),
     "scatter_mean": (lambda i, j, x: sst.scatter_mean(x, i, dim_size=3), (2, 4)),
+    "scatter_sum-each": (lambda i, j, x: sst.scatter_sum(x, both(i, j), 1, None, 3), (2, 4, 2)),
+    "scatter_mean-each": (lambda i, j, x: sst.scatter_mean(x, both(i, j), dim_size=4), (2, 4)),
+    "scatter_max": (lambda i, j, x: sst.scatter_max(x, i, 0, dim_size=4)[0], (4, 2)),
+    "scatter_min-each": (lambda i, j, x: sst.scatter_min(x, both(i, j), dim_size=3)[0], (2, 4)),
+    "add_along_axis": (
+        lambda i, j, a, x: sst.add_along_axis(a, both(i, j) - 1, x, 1, alpha=2, bounds="skip"),
+        (2, 3),
+        (2, 4),
+    ),
+    "take_along_axis": (
+        lambda i, j, a: sst.take_along_axis(a, both(i, j)[..., None] - 1, 1, bounds="wrap"),
+        (2, 3, 2),
+    ),
     "gather": (lambda i, j, a, w: sst.gather(a, i - 3, weights=w, bounds="wrap"), (3, 2), (4,)),
     "gather_dot": (
         lambda i, j, a, b: sst.gather_dot(a, i, b, j, per_head=True),

@@ -22,16 +22,23 @@ from samesum.torch._functions import (
     gather,
     gather_dot,
     index_add,
-    scatter_mean,
-    scatter_sum,
     sketch_apply,
     sketch_transpose,
     square_sum,
+)
+from samesum.torch._scatter import (
+    add_along_axis,
+    scatter_max,
+    scatter_mean,
+    scatter_min,
+    scatter_sum,
+    take_along_axis,
 )
 from samesum.torch._switch import Coverage, reproducible
 
 __all__ = [
     "Coverage",
+    "add_along_axis",
     "add_n",
     "aggregate",
     "allclose",
@@ -43,10 +50,13 @@ __all__ = [
     "gather_dot",
     "index_add",
     "reproducible",
+    "scatter_max",
     "scatter_mean",
+    "scatter_min",
     "scatter_sum",
     "sketch_apply",
     "sketch_transpose",
     "square_sum",
+    "take_along_axis",
     "to_sparse_coo",
 ]

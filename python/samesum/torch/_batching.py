@@ -1,7 +1,8 @@
 """`torch.vmap` of the custom operators, with the bits of a loop over the batch.
 
 A batch that shares its index and weights becomes one more outer axis. Otherwise its entries are
-laid end to end, and the number within the batch becomes one more coordinate of the index.
+laid end to end, and the number within the batch becomes one more coordinate of the index. With an
+index for each element it is always an outer axis.
 """
 
 import functools
@@ -208,6 +209,12 @@ def _embedding(weight: Batch, index: Batch, padding_idx: int, sparse: bool) -> T
     return cast(Tensor, _loop(ops.embedding, weight, index, padding_idx, False))
 
 
+def _along_axis(op: Any, axis_at: int, *arguments: Any) -> Any:
+    batched = [x.members if isinstance(x, Batch) else x for x in arguments]
+    batched[axis_at] += 1
+    return op(*batched)
+
+
 def _next_axes(x: Batch, axis: int | None, axes: Sequence[int] | None) -> list[int]:
     return [each + 1 for each in ops.summed_axes(len(x.shape), axis, axes)]
 
@@ -216,6 +223,11 @@ _RULES: dict[Any, Callable[..., Any]] = {
     **{op: functools.partial(_partial, role) for role, op in enumerate(ops.PARTIALS)},
     ops.index_add: _index_add,
     ops.gather: _gather,
+    **{
+        op: functools.partial(_along_axis, op, 3)
+        for op in (ops.add_along_axis, ops.sum_along_axis, ops.scatter_mean, ops.scatter_extreme)
+    },
+    ops.take_along_axis: functools.partial(_along_axis, ops.take_along_axis, 2),
     ops.count_sketch: _count_sketch,
     ops.coalesce: _coalesce,
     ops.embedding: _embedding,

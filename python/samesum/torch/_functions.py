@@ -10,38 +10,13 @@ from samesum import Padded, Sketch
 from samesum._call import Bounds
 from samesum._plan import with_axes
 from samesum.torch import _ops as ops
-from samesum.torch._indices import largest
-
-
-def _from_first(name: str, dim: int, rank: int) -> int:
-    if not -rank <= dim < rank:
-        raise ValueError(f"{name}: dim is {dim}, outside {-rank}..{rank - 1}")
-    return dim % rank
-
-
-def _must_widen(data: Tensor, *others: Tensor | torch.dtype | None) -> bool:
-    """Whether autocast has left a mix of dtypes that only float32 holds."""
-    dtypes = [x.dtype if isinstance(x, Tensor) else x for x in others]
-    is_mixed = any(dtype in ops.HALVES and dtype != data.dtype for dtype in dtypes)
-    return is_mixed and (data.is_floating_point() or data.is_complex()) and _is_autocast(data)
-
-
-def _is_autocast(x: Tensor) -> bool:
-    return x.device.type != "meta" and torch.is_autocast_enabled(x.device.type)
-
-
-def _wide(x: Tensor | None) -> Any:
-    return None if x is None else x.to(ops.accumulator(x.dtype))
-
-
-def _rounded(x: Tensor, dtype: torch.dtype) -> Tensor:
-    return x if x.dtype == dtype else x.to(dtype)
+from samesum.torch._arguments import from_first, is_autocast, must_widen, rounded, wide
 
 
 def _weighted(op: Any, data: Tensor, weights: Tensor | None, *rest: Any) -> Tensor:
     """An operator whose result has the dtype of its data."""
-    if _must_widen(data, weights):
-        return _rounded(op(_wide(data), _wide(weights), *rest), data.dtype)
+    if must_widen(data, weights):
+        return rounded(op(wide(data), wide(weights), *rest), data.dtype)
     return cast(Tensor, op(data, weights, *rest))
 
 
@@ -60,15 +35,15 @@ def index_add(
     tensor([1., 0., 2.])
     """
     table, values = (x if x.ndim else x[None] for x in (input, source))
-    dim = _from_first("index_add", dim, table.ndim)
+    dim = from_first("index_add", dim, table.ndim)
     if index.ndim > 1 or values.shape != with_axes(table.shape, dim, 1, (index.numel(),)):
         raise ValueError(
             f"index_add: source {tuple(source.shape)} does not match input {tuple(input.shape)} "
             f"and index {tuple(index.shape)} along dim {dim}"
         )
-    if _must_widen(values, table):
-        values, table = _wide(values), _wide(table)
-    result = _rounded(ops.index_add(values, table, index, dim, alpha), input.dtype)
+    if must_widen(values, table):
+        values, table = wide(values), wide(table)
+    result = rounded(ops.index_add(values, table, index, dim, alpha), input.dtype)
     result = result if input.ndim else result[0]
     if out is None:
         return result
@@ -99,77 +74,16 @@ def aggregate(
     tensor([[ 0.0000],
             [20.5000]])
     """
-    dim = _from_first("aggregate", dim, values.ndim)
+    dim = from_first("aggregate", dim, values.ndim)
     extents = tuple(size) if isinstance(size, list | tuple) else (cast(int, size),)
     if len(extents) != ops.coordinates(index) or any(extent < 0 for extent in extents):
         raise ValueError(f"aggregate: size is {size}, for an index of shape {tuple(index.shape)}")
     shape = with_axes(values.shape, dim, 1, extents)
     indexing = (index, source, dim, alpha, bounds, ordered)
     wanted = dtype = dtype or values.dtype
-    if _must_widen(values, weights, dtype):
-        values, weights, dtype = _wide(values), _wide(weights), ops.accumulator(dtype)
-    return _rounded(ops.scatter_sum(values, weights, shape, dtype, *indexing), wanted)
-
-
-def _scatter_size(
-    name: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
-) -> int:
-    if index.shape != (src.shape[_from_first(name, dim, src.ndim)],):
-        raise ValueError(f"{name}: index has shape {tuple(index.shape)}, not ({src.shape[dim]},)")
-    if out is not None:
-        return out.shape[dim]
-    if dim_size is not None:
-        return dim_size
-    return int(largest(index)) + 1 if index.numel() else 0
-
-
-def scatter_sum(
-    src: Tensor,
-    index: Tensor,
-    dim: int = -1,
-    out: Tensor | None = None,
-    dim_size: int | None = None,
-) -> Tensor:
-    """torch_scatter's ``scatter_sum``, for a 1-D index. It adds to ``out``, if given.
-
-    With neither ``out`` nor ``dim_size``, it waits for the largest index.
-
-    >>> samesum.torch.scatter_sum(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([2, 0, 2]))
-    tensor([2., 0., 5.])
-    """
-    size = _scatter_size("scatter_sum", src, index, dim, out, dim_size)
-    if out is None:
-        return aggregate(src, index, size, dim=dim)
-    return out.copy_(index_add(out, dim, index, src))
-
-
-def scatter_mean(
-    src: Tensor,
-    index: Tensor,
-    dim: int = -1,
-    out: Tensor | None = None,
-    dim_size: int | None = None,
-) -> Tensor:
-    """torch_scatter's ``scatter_mean``, for a 1-D index: `scatter_sum` over the exact count.
-
-    Half types are summed and divided in float32, and rounded once. Integers round down.
-
-    >>> samesum.torch.scatter_mean(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([2, 0, 2]))
-    tensor([2.0000, 0.0000, 2.5000])
-    """
-    size = _scatter_size("scatter_mean", src, index, dim, out, dim_size)
-    wide = ops.accumulator(src.dtype)
-    if out is None:
-        total = aggregate(src, index, size, dim=dim, dtype=wide)
-    else:
-        total = index_add(out.to(wide), dim, index, src)
-    counts = aggregate(index.new_ones(1, dtype=torch.int64), index, size).clamp(min=1)
-    counts = counts.view(with_axes((1,) * src.ndim, dim % src.ndim, 1, (size,)))
-    if src.is_complex():  # a complex quotient would round more than once
-        mean = torch.complex(total.real / counts, total.imag / counts)
-    else:
-        mean = total.div(counts, rounding_mode=None if src.is_floating_point() else "floor")
-    return mean.to(src.dtype) if out is None else out.copy_(mean)
+    if must_widen(values, weights, dtype):
+        values, weights, dtype = wide(values), wide(weights), ops.accumulator(dtype)
+    return rounded(ops.scatter_sum(values, weights, shape, dtype, *indexing), wanted)
 
 
 def gather(
@@ -185,7 +99,7 @@ def gather(
     >>> samesum.torch.gather(torch.tensor([10.0, 20.0]), torch.tensor([1, -1]), bounds="skip")
     tensor([20.,  0.])
     """
-    return _weighted(ops.gather, a, weights, index, _from_first("gather", dim, a.ndim), bounds)
+    return _weighted(ops.gather, a, weights, index, from_first("gather", dim, a.ndim), bounds)
 
 
 def gather_dot(
@@ -206,16 +120,16 @@ def gather_dot(
     >>> samesum.torch.gather_dot(x, torch.tensor([0, 1]), x, torch.tensor([1, 1]))
     tensor([11., 25.])
     """
-    dim = _from_first("gather_dot", dim, a.ndim)
+    dim = from_first("gather_dot", dim, a.ndim)
     inner = a.shape[dim + ops.coordinates(index) :]
     if per_head and not inner:
         raise ValueError("gather_dot: per_head needs a dimension after the indexed ones")
     shape = (ops.entries(index), *(inner[:1] if per_head else ()))
     indexing = (index, source, dim, alpha, bounds, True)
     wanted = dtype = dtype or b.dtype
-    if _must_widen(a, b, dtype) and _must_widen(b, a, dtype):
-        a, b, dtype = _wide(a), _wide(b), ops.accumulator(dtype)
-    return _rounded(ops.gather_dot(a, b, shape, dtype, *indexing), wanted)
+    if must_widen(a, b, dtype) and must_widen(b, a, dtype):
+        a, b, dtype = wide(a), wide(b), ops.accumulator(dtype)
+    return rounded(ops.gather_dot(a, b, shape, dtype, *indexing), wanted)
 
 
 def embedding(
@@ -255,11 +169,9 @@ def coalesce(
     >>> samesum.torch.coalesce(torch.tensor([7, 2, 7]), torch.tensor([1.0, 2.0, 4.0]), 100)
     Padded(rows=tensor([ 2,  7, -1]), values=tensor([2., 5., 0.]), count=tensor(2))
     """
-    operands = (
-        (_wide(values), _wide(weights)) if _must_widen(values, weights) else (values, weights)
-    )
+    operands = (wide(values), wide(weights)) if must_widen(values, weights) else (values, weights)
     sums, rows, count = ops.coalesce(*operands, index, source, num_rows, bounds)
-    return Padded(rows, _rounded(sums, values.dtype), count)
+    return Padded(rows, rounded(sums, values.dtype), count)
 
 
 def add_n(tensors: Sequence[Tensor]) -> Tensor:
@@ -270,8 +182,8 @@ def add_n(tensors: Sequence[Tensor]) -> Tensor:
     """
     if not tensors:
         raise ValueError("add_n: tensors is empty")
-    if any(x.dtype != tensors[0].dtype for x in tensors) and _is_autocast(tensors[0]):
-        tensors = [_wide(x) for x in tensors]
+    if any(x.dtype != tensors[0].dtype for x in tensors) and is_autocast(tensors[0]):
+        tensors = [wide(x) for x in tensors]
     return cast(Tensor, ops.add_n(list(tensors)))
 
 
@@ -288,7 +200,7 @@ def square_sum(
     tensor([ 5., 25.])
     """
     named = range(x.ndim) if dim is None else dim if isinstance(dim, Sequence) else [dim]
-    dims = [_from_first("square_sum", each, x.ndim) for each in named]
+    dims = [from_first("square_sum", each, x.ndim) for each in named]
     if len(set(dims)) < len(dims):
         raise ValueError(f"square_sum: dim is {dim}, which names a dimension twice")
     total: Tensor = ops.square_sum(x, None, dtype or ops.accumulator(x.dtype), sorted(dims))
@@ -305,7 +217,7 @@ def count_sketch(
     tensor([ 2., -3.])
     """
     h, s = (row.squeeze(0) if row.ndim == 2 else row for row in (h, s))
-    dim = _from_first("count_sketch", dim, x.ndim)
+    dim = from_first("count_sketch", dim, x.ndim)
     return _weighted(ops.count_sketch, x, s, h, out_dim, dim, bounds)
 
 
@@ -319,7 +231,7 @@ def sketch_apply(sketch: Sketch, x: Tensor, *, dim: int, offset: int = 0) -> Ten
     >>> samesum.torch.sketch_apply(samesum.Sketch(100, 8, seed=1), torch.ones(100, 3), dim=0).shape
     torch.Size([8, 3])
     """
-    dim = _from_first("sketch_apply", dim, x.ndim)
+    dim = from_first("sketch_apply", dim, x.ndim)
     return cast(Tensor, ops.sketch(x, _matrix(sketch), dim, offset, False, sketch.out_dim))
 
 
@@ -331,7 +243,7 @@ def sketch_transpose(
     >>> samesum.torch.sketch_transpose(samesum.Sketch(100, 8, seed=1), torch.ones(8), dim=0).shape
     torch.Size([100])
     """
-    dim = _from_first("sketch_transpose", dim, y.ndim)
+    dim = from_first("sketch_transpose", dim, y.ndim)
     length = sketch.in_dim - offset if length is None else length
     return cast(Tensor, ops.sketch(y, _matrix(sketch), dim, offset, True, length))
 

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 import samesum
+from samesum._plan import with_axes
 from samesum.torch import _ops as ops
 from samesum.torch._coo import to_sparse_coo
-from samesum.torch._indices import buckets, stored_rows, without_padding
+from samesum.torch._indices import buckets, over_counts, stored_rows, with_length, without_padding
 from samesum.torch._ops import TABLE, VALUES, Indexing
 from samesum.torch._private import is_transformed
 
@@ -58,6 +59,42 @@ def _save_index_add(
     ctx: Any, _: Tensor, values: Tensor, a: Tensor, index: Tensor, axis: int, alpha: float
 ) -> None:
     _save_operands(ctx, values, None, Indexing(index, None, axis, alpha))
+
+
+def _save_lines(ctx: Any, x: Tensor, index: Tensor, axis: int, *options: Any) -> None:
+    ctx.axis, ctx.length, ctx.dtype, ctx.options = axis, x.shape[axis], x.dtype, options
+    ctx.save_for_backward(index)
+
+
+def _save_scatter(ctx: Any, _: Any, values: Tensor, table: Any, *rest: Any) -> None:
+    _save_lines(ctx, values, *rest)
+
+
+def _taken(ctx: Any, table: Tensor, bounds: str) -> Tensor:
+    """Each entry's element of a table, in the values' dtype."""
+    index = with_length(ctx.saved_tensors[0], ctx.axis, ctx.length)
+    taken: Tensor = ops.take_along_axis(table.to(ctx.dtype), index, ctx.axis, bounds)
+    return taken
+
+
+def _add_along_axis_gradients(ctx: Any, grad: Tensor) -> Gradients:
+    alpha, bounds = ctx.options
+    if not ctx.needs_input_grad[1]:
+        return None, grad
+    scaled = grad if alpha == 1 else grad.to(ops.accumulator(grad.dtype)) * alpha
+    return _taken(ctx, scaled, bounds), grad
+
+
+def _mean_gradient(ctx: Any, grad: Tensor) -> Gradients:
+    wide = grad.to(ops.accumulator(grad.dtype))
+    return [_taken(ctx, over_counts(wide, ctx.saved_tensors[0], ctx.axis, ctx.length), "skip")]
+
+
+def _extreme_gradient(ctx: Any, grad: Tensor) -> Gradients:
+    """No two results share an entry, so nothing is summed. Those with none go to a spare one."""
+    (position,), axis, length = ctx.saved_tensors, ctx.axis, ctx.length
+    zeros = grad.new_zeros(()).expand(with_axes(grad.shape, axis, 1, (length + 1,)))
+    return [zeros.scatter(axis, position + 1, grad).narrow(axis, 1, length)]
 
 
 def _save_embedding(ctx: Any, _: Tensor, weight: Tensor, index: Tensor, *options: Any) -> None:
@@ -126,6 +163,19 @@ GRADIENTS: dict[Any, Rule] = {
     ops.index_add: (
         _save_index_add,
         lambda ctx, grad: (_operand_gradients(ctx, TABLE, grad)[0], grad),
+    ),
+    ops.add_along_axis: (_save_scatter, _add_along_axis_gradients),
+    ops.sum_along_axis: (_save_scatter, lambda ctx, grad: [_taken(ctx, grad, *ctx.options)]),
+    ops.take_along_axis: (
+        lambda ctx, _, *arguments: _save_lines(ctx, *arguments),
+        lambda ctx, grad: [
+            ops.sum_along_axis(grad, ctx.length, *ctx.saved_tensors, ctx.axis, *ctx.options)
+        ],
+    ),
+    ops.scatter_mean: (_save_scatter, _mean_gradient),
+    ops.scatter_extreme: (
+        lambda ctx, output, values, size, index, axis, _: _save_lines(ctx, values, output[1], axis),
+        _extreme_gradient,
     ),
     ops.embedding: (_save_embedding, _embedding_gradient),
     ops.add_n: (_save_count, lambda ctx, grad: [grad] * ctx.count),

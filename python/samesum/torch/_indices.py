@@ -5,6 +5,8 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
+from samesum._plan import with_axes
+from samesum.torch import _ops as ops
 from samesum.torch._ops import Indexing
 from samesum.torch._private import is_transformed
 
@@ -30,6 +32,20 @@ def largest(index: Tensor) -> Tensor:
     if torch.compiler.is_compiling() or not is_transformed(index):
         return index.max()
     return cast(Tensor, _Largest.apply(index))
+
+
+def with_length(index: Tensor, axis: int, length: int) -> Tensor:
+    """An index for each element, no longer broadcast along its own axis."""
+    return index.expand(with_axes(index.shape, axis, 1, (length,)))
+
+
+def over_counts(table: Tensor, index: Tensor, axis: int, length: int) -> Tensor:
+    """Each element over the number of its `length` entries that go to it, or else over 1."""
+    ones = with_length(torch.ones_like(index, dtype=torch.int64), axis, length)
+    counts = ops.sum_along_axis(ones, table.shape[axis], index, axis, "error").clamp(min=1)
+    if table.is_complex():  # a complex quotient would round more than once
+        return torch.complex(table.real / counts, table.imag / counts)
+    return table.div(counts, rounding_mode=None if table.is_floating_point() else "floor")
 
 
 def without_padding(index: Tensor, padding_idx: int) -> Tensor:

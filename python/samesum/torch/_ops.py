@@ -7,6 +7,8 @@ The indexed ones are the three partial derivatives of one form,
 `scatter_sum` is the table's, `index_add_backward` the values' and `gather_dot` the weights'. So the
 gradients of each are the other two, to any order. Each takes the other two operands in that order,
 then its result's shape and dtype, then an `Indexing`.
+
+Those with an index for each element broadcast the index alone, so their gradients are each other.
 """
 
 import math
@@ -18,6 +20,7 @@ from torch import Tensor
 from torch.types import Number
 
 import samesum
+from samesum import _along_axis
 from samesum._call import Bounds
 from samesum._plan import with_axes
 from samesum.torch import _private
@@ -157,6 +160,49 @@ def gather(a: Tensor, weights: Tensor | None, index: Tensor, axis: int, bounds: 
 
 
 @_operator
+def add_along_axis(
+    values: Tensor, a: Tensor, index: Tensor, axis: int, alpha: Number, bounds: str
+) -> Tensor:
+    out = samesum.add_along_axis(a, index, values, axis, alpha=alpha, bounds=cast(Bounds, bounds))
+    return cast(Tensor, out)
+
+
+@_operator
+def sum_along_axis(values: Tensor, size: int, index: Tensor, axis: int, bounds: str) -> Tensor:
+    out = _resized_like(values, size, index, axis)
+    _along_axis.sum_along_axis(out, index, values, axis, cast(Bounds, bounds))
+    return out
+
+
+@_operator
+def take_along_axis(a: Tensor, index: Tensor, axis: int, bounds: str) -> Tensor:
+    return cast(Tensor, samesum.take_along_axis(a, index, axis, bounds=cast(Bounds, bounds)))
+
+
+@_operator
+def scatter_mean(values: Tensor, size: int, index: Tensor, axis: int) -> Tensor:
+    return cast(Tensor, samesum.scatter_mean(values, index, size, axis=axis))
+
+
+@_operator
+def scatter_extreme(
+    values: Tensor, size: int, index: Tensor, axis: int, is_minimum: bool
+) -> tuple[Tensor, Tensor]:
+    """The result and its positions."""
+    function = samesum.scatter_min if is_minimum else samesum.scatter_max
+    return function(values, index, size, axis=axis)
+
+
+def _resized_like(values: Tensor, size: int, index: Tensor, axis: int, *_: Any) -> Tensor:
+    return _like(values, with_axes(values.shape, axis, 1, (size,)))
+
+
+def _extremes_like(*arguments: Any) -> tuple[Tensor, Tensor]:
+    result = _resized_like(*arguments)
+    return result, _like(result, result.shape, torch.int64)
+
+
+@_operator
 def count_sketch(x: Tensor, s: Tensor, h: Tensor, out_dim: int, axis: int, bounds: str) -> Tensor:
     out = samesum.count_sketch(x, h, s, out_dim, axis=axis, bounds=cast(Bounds, bounds))
     return cast(Tensor, out)
@@ -282,6 +328,11 @@ _RESULTS_LIKE: dict[Any, Callable[..., Any]] = {
     count_sketch: lambda x, s, h, out_dim, axis, bounds: _like(
         x, with_axes(x.shape, axis, 1, (out_dim,))
     ),
+    add_along_axis: lambda values, a, *_: _like(a, a.shape),
+    sum_along_axis: _resized_like,
+    take_along_axis: lambda a, index, axis, _: _resized_like(a, index.shape[axis], index, axis),
+    scatter_mean: _resized_like,
+    scatter_extreme: _extremes_like,
     coalesce: _coalesced_like,
     embedding: lambda weight, index, *_: _like(weight, (*index.shape, *weight.shape[1:])),
     add_n: lambda tensors: _like(tensors[0], tensors[0].shape),

@@ -41,10 +41,18 @@ def _bilinear(op: Callable[..., Tensor]) -> Rule:
     return tangent
 
 
-def _index_add(t: Tangents, dtype: torch.dtype, values: Tensor, a: Tensor, *rest: Any) -> Tensor:
-    if t[0] is None:
-        return _typed_as(a, t[1]).clone()
-    return cast(Tensor, ops.index_add(_typed_as(values, t[0]), _typed_as(a, t[1]), *rest))
+def _adding(op: Any) -> Rule:
+    def tangent(t: Tangents, dtype: torch.dtype, values: Tensor, a: Tensor, *rest: Any) -> Tensor:
+        if t[0] is None:
+            return _typed_as(a, t[1]).clone()
+        return cast(Tensor, op(_typed_as(values, t[0]), _typed_as(a, t[1]), *rest))
+
+    return tangent
+
+
+def _extreme(t: Tangents, dtype: torch.dtype, values: Tensor, *rest: Any) -> Tensor:
+    _, position = ops.scatter_extreme(values.detach(), *rest)
+    return cast(Tensor, ops.take_along_axis(_typed_as(values, t[0]), position, rest[2], "skip"))
 
 
 def _add_n(t: Tangents, dtype: torch.dtype, *tensors: Tensor) -> Tensor:
@@ -64,7 +72,9 @@ TANGENTS: dict[Any, Rule] = {
         for op in (*ops.PARTIALS, ops.gather, ops.count_sketch, ops.square_sum_backward)
     },
     ops.coalesce: _bilinear(lambda *args: cast(Tensor, ops.coalesce(*args)[0])),
-    ops.index_add: _index_add,
+    **{op: _adding(op) for op in (ops.index_add, ops.add_along_axis)},
+    **{op: _linear(op) for op in (ops.sum_along_axis, ops.take_along_axis, ops.scatter_mean)},
+    ops.scatter_extreme: _extreme,
     ops.embedding: _linear(ops.embedding),
     ops.add_n: _add_n,
     ops.square_sum: _square_sum,

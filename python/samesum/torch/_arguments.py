@@ -1,0 +1,33 @@
+"""What the functions do with a dimension, and with the dtypes that autocast leaves."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from samesum.torch import _ops as ops
+
+
+def from_first(name: str, dim: int, rank: int) -> int:
+    if not -rank <= dim < rank:
+        raise ValueError(f"{name}: dim is {dim}, outside {-rank}..{rank - 1}")
+    return dim % rank
+
+
+def must_widen(data: Tensor, *others: Tensor | torch.dtype | None) -> bool:
+    """Whether autocast has left a mix of dtypes that only float32 holds."""
+    dtypes = [x.dtype if isinstance(x, Tensor) else x for x in others]
+    is_mixed = any(dtype in ops.HALVES and dtype != data.dtype for dtype in dtypes)
+    return is_mixed and (data.is_floating_point() or data.is_complex()) and is_autocast(data)
+
+
+def is_autocast(x: Tensor) -> bool:
+    return x.device.type != "meta" and torch.is_autocast_enabled(x.device.type)
+
+
+def wide(x: Tensor | None) -> Any:
+    return None if x is None else x.to(ops.accumulator(x.dtype))
+
+
+def rounded(x: Tensor, dtype: torch.dtype) -> Tensor:
+    return x if x.dtype == dtype else x.to(dtype)
