@@ -1,6 +1,7 @@
-/* One layer of a graph attention network in bf16: weighted neighbour sums for each head, forward
- * and backward, with no tensor of messages in between.
+/* One layer of a graph attention network in bf16: a softmax over each node's edges, and weighted
+ * neighbour sums for each head, forward and backward, with no tensor of messages in between.
  *
+ *     weight[edge, head] = exp(score[edge, head]) / the sum of those over the edges of its `to`
  *     y[to, head] = the sum over its edges of weight[edge, head] * x[from, head] */
 #include <math.h>
 #include <stdio.h>
@@ -15,13 +16,10 @@ enum { NODES = 2000, EDGES = 30000, HEADS = 4, CHANNELS = 16 };
 /* The upper half of an f32. */
 typedef uint16_t bf16;
 
-static void randomise(bf16 *numbers, int count, uint64_t seed) {
-    for (int i = 0; i < count; i++) {
-        float number = random_float(&seed);
-        uint32_t bits = 0;
-        memcpy(&bits, &number, sizeof bits);
-        numbers[i] = (bf16)(bits >> 16);
-    }
+static bf16 truncated(float number) {
+    uint32_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    return (bf16)(bits >> 16);
 }
 
 static double widen(bf16 number) {
@@ -34,20 +32,57 @@ typedef struct {
     samesum_tensor from, to, weights;
 } edges;
 
+/* Gives each edge its target's row of `of_nodes`, on the host. */
+static void read_by_edge(samesum_context *ctx, float *found, const samesum_index *to,
+                         const samesum_tensor *of_nodes) {
+    samesum_tensor of_edges = TENSOR(ctx, SAMESUM_F32, NULL, to->tensor->shape[0], HEADS);
+    check(samesum_gather(ctx, &of_edges, to, of_nodes, NULL));
+    check(samesum_read(ctx, found, &of_edges));
+}
+
+/* Taking away a node's largest score keeps the exponentials finite. They are computed on the host,
+ * since each device has an exp of its own. It overwrites the scores. */
+static samesum_tensor softmax(samesum_context *ctx, float *scores, const samesum_tensor *targets,
+                              int nodes) {
+    static float of_target[EDGES * HEADS];
+    static bf16 weights[EDGES * HEADS];
+    int64_t count = targets->shape[0];
+    samesum_index to = {.tensor = targets};
+    samesum_tensor of_edges = TENSOR(ctx, SAMESUM_F32, scores, count, HEADS);
+    samesum_tensor of_nodes = TENSOR(ctx, SAMESUM_F32, NULL, nodes, HEADS);
+    check(samesum_scatter_max(ctx, &of_nodes, NULL, &to, &of_edges, NULL));
+    read_by_edge(ctx, of_target, &to, &of_nodes);
+    for (int i = 0; i < count * HEADS; i++)
+        scores[i] = expf(scores[i] - of_target[i]);
+
+    samesum_options written = SAMESUM_OPTIONS_DEFAULTS;
+    written.accumulate = 0;
+    check(samesum_write(ctx, &of_edges, scores));
+    check(samesum_index_add(ctx, &of_nodes, &to, &of_edges, &written));
+    read_by_edge(ctx, of_target, &to, &of_nodes);
+    for (int i = 0; i < count * HEADS; i++)
+        weights[i] = truncated(scores[i] / of_target[i]);
+    return TENSOR(ctx, SAMESUM_BF16, weights, count, HEADS);
+}
+
 /* Uploads the edges into `count` nodes from `first` on, with their targets numbered from there. */
 static edges batch_edges(samesum_context *ctx, const graph *g, int first, int count) {
     static int32_t from[EDGES], to[EDGES];
-    static bf16 weights[EDGES][HEADS];
+    static float scores[EDGES * HEADS];
     int kept = 0;
     for (int e = 0; e < EDGES; e++) {
         if (g->to[e] < first || g->to[e] >= first + count)
             continue;
         from[kept] = g->from[e];
         to[kept] = g->to[e] - first;
-        randomise(weights[kept++], HEADS, e);
+        uint64_t seed = e;
+        for (int head = 0; head < HEADS; head++) /* too large for a plain exp in f32 */
+            scores[kept * HEADS + head] = 100 + 4 * random_float(&seed);
+        kept++;
     }
-    return (edges){TENSOR(ctx, SAMESUM_I32, from, kept), TENSOR(ctx, SAMESUM_I32, to, kept),
-                   TENSOR(ctx, SAMESUM_BF16, weights, kept, HEADS)};
+    samesum_tensor targets = TENSOR(ctx, SAMESUM_I32, to, kept);
+    return (edges){TENSOR(ctx, SAMESUM_I32, from, kept), targets,
+                   softmax(ctx, scores, &targets, count)};
 }
 
 static samesum_tensor forward(samesum_context *ctx, const edges *e, const samesum_tensor *x,
@@ -107,7 +142,9 @@ static bool batch_agrees(samesum_context *ctx, const graph *g, const samesum_ten
 static uint64_t pass_messages(samesum_context *ctx, const void *input) {
     (void)input;
     static bf16 features[NODES * HEADS * CHANNELS];
-    randomise(features, NODES * HEADS * CHANNELS, EDGES);
+    uint64_t seed = EDGES;
+    for (int i = 0; i < NODES * HEADS * CHANNELS; i++)
+        features[i] = truncated(random_float(&seed));
     graph g = power_law_graph(NODES, EDGES);
     edges e = batch_edges(ctx, &g, 0, NODES);
     samesum_tensor x = TENSOR(ctx, SAMESUM_BF16, features, NODES, HEADS, CHANNELS);
