@@ -11,7 +11,7 @@ import samesum
 from bench import chart, markdown, results
 
 USUAL_TABLES = ("index_add", "add_n", "square_sum", "allclose", "count_sketch")
-TABLES = (*USUAL_TABLES, "sweep", "opencl")
+TABLES = (*USUAL_TABLES, "scatter", "along_axis", "sweep", "opencl")
 CPU_SCALE = 0.05
 JOBS = min(len(os.sched_getaffinity(0)) // 2, 8)  # each holds a case in the GPU's memory
 

@@ -6,6 +6,7 @@ from typing import Any
 import samesum
 
 DETERMINISTIC = "torch deterministic"
+PLAIN_SUM, FLATTENED = "samesum scatter_sum", "samesum index_add, flattened"
 PRESORTED = ("cuSPARSE", "SciPy presorted")
 """Products with a CSR matrix that is made beforehand: the counterparts of a plan."""
 

@@ -42,6 +42,8 @@ class Problem:
     contenders: dict[str, Callable[[], Job]]
     own_bytes: dict[str, int] = field(default_factory=dict)
     """Of the contenders that have another floor."""
+    own_errors: dict[str, Callable[[Any, Library], float]] = field(default_factory=dict)
+    """Of those that have another result."""
 
 
 def _relative_error(found: Tensor, exact: Tensor) -> float:

@@ -78,7 +78,8 @@ def _checked(case: Case, problem: Problem, name: str, job: Job, settings: Settin
     result, scratch = job.library.scratch(job.call)
     job.library.wait(result)
     samesum.synchronize()
-    error, allowed = problem.error(result, job.library), tolerance(case, problem.addends, name)
+    error = problem.own_errors.get(name, problem.error)(result, job.library)
+    allowed = tolerance(case, problem.addends, name)
     if not error <= allowed:
         return Entry("wrong", f"its error is {error:.2g}, beyond {allowed:.2g}")
     floor = problem.own_bytes.get(name, problem.bytes) / settings.bytes_per_second

@@ -13,6 +13,7 @@ import samesum
 from bench import ahead, from_c, run, timing
 from bench.cases import Case, listed_cases
 from bench.markdown import time_or_verdict
+from bench.problems import along_axis
 from bench.results import Contest, Table
 from bench.sweep import sweep_cases
 
@@ -22,6 +23,11 @@ _LIBRARIES = ("samesum", "torch", "numpy", "scipy", "jax", "cupy")
 def _cases(name: str, request: Namespace) -> list[Case]:
     if name == "sweep":
         cases = sweep_cases(request.scale)
+    elif name == "along_axis":
+        cases = along_axis.cases(request.scale)
+    elif name == "scatter":
+        listed = listed_cases(request.scale)
+        cases = [replace(case, family=name) for case in listed if case.family == "index_add"]
     else:
         cases = [case for case in listed_cases(request.scale) if case.family == name]
     return [x for x in cases if request.case.search(x.case) or request.case.search(x.group)]

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bench.contenders import DETERMINISTIC
+from bench.contenders import DETERMINISTIC, FLATTENED, PLAIN_SUM
 from bench.results import Contest, Table
 
 ONE_SHOT, PLANNED, PLAIN = "samesum one-shot", "samesum planned", "samesum"
@@ -63,6 +63,14 @@ ON_GPU = (
     Target("count_sketch", "gradient", ONE_SHOT, DETERMINISTIC, 4),
     Target("count_sketch_backward", ".*", PLAIN, BEST, 1),
     Target("count_sketch_backward", "features|least-squares", PLAIN, FLOOR, 1.15),
+    Target("scatter_max", "wide|everyday|sorted-pooling", ONE_SHOT, BEST, 1, slack=20),
+    Target("scatter_max", "wide|everyday|sorted-pooling", ONE_SHOT, BEST, mean=1.5),
+    Target("scatter_max", "scalar|histogram|slim|sorted-forces|sorted-scalar", ONE_SHOT, BEST, 0.5),
+    Target("scatter_mean", ".*", ONE_SHOT, PLAIN_SUM, 1 / 1.1),
+    Target("add_along_axis", ".*", PLAIN, FLATTENED, 1 / 1.2),
+    Target("add_along_axis", "single", PLAIN, BEST, LEVEL),
+    Target("take_along_axis", ".*", "samesum skip", BEST, LEVEL),
+    Target("take_along_axis", ".*", PLAIN, BEST, LEVEL),
 )
 TINY_MICROSECONDS = {ONE_SHOT: 20, "samesum from C": 10}
 CPU_MEAN = 2

@@ -19,6 +19,10 @@ typedef struct {
 static const cost costs[] = {
     {"index_add .*source", "2*n*id + n*element + sources*row + 2*touched*row", "n", "row"},
     {"index_add", "n*id + n*row + 2*touched*row", "n", "row"},
+    {"scatter_max", "n*id + n*row + rows*row + rows*width*id", NULL, NULL},
+    {"scatter_mean", "n*id + n*row + rows*row", "n", "row"},
+    {"add_along_axis", "n*width*id + n*row + 2*touched*row", "n*width", "element"},
+    {"take_along_axis", "n*width*id + n*row + touched*row", "0", "0"},
     {"plan_rebuild", "n*id", "n", "0"},
     {"gather_dot .*source", "2*n*id + sources*row + touched*row + n*element", "n", "row"},
     {"gather_dot", "n*id + n*row + touched*row + n*element", "n", "row"},
@@ -54,6 +58,7 @@ static int64_t factor(const char *word, size_t length, const workload *w) {
         int64_t value;
     } known[] = {{"n", w->n},
                  {"rows", w->rows},
+                 {"width", w->width},
                  {"inputs", w->inputs},
                  {"stored", w->stored},
                  {"samples", w->samples},

@@ -10,7 +10,7 @@ typedef struct {
     /* The rest belongs to the form that is being timed. */
     samesum_index index;
     samesum_options options;
-    samesum_tensor addends, weights, out;
+    samesum_tensor addends, weights, out, positions, each;
     drawn_index source;
     samesum_sparse coalesced;
 } scatter;
@@ -91,6 +91,42 @@ static samesum_status coalesce(samesum_context *ctx, void *state) {
     return samesum_coalesce(ctx, &s->coalesced, &s->index, &s->addends, &s->options);
 }
 
+static void prepare_max(pool *p, workload *w, void *state, int variant) {
+    scatter *s = state;
+    s->positions = pool_matrix(p, SAMESUM_I64, w->rows, w->width);
+    prepare_entries(p, w, s, variant);
+}
+
+static samesum_status scatter_max(samesum_context *ctx, void *state) {
+    scatter *s = state;
+    return samesum_scatter_max(ctx, &s->table, &s->positions, &s->index, &s->addends, &s->options);
+}
+
+static samesum_status scatter_mean(samesum_context *ctx, void *state) {
+    scatter *s = state;
+    return samesum_scatter_mean(ctx, &s->table, &s->index, &s->addends, &s->options);
+}
+
+static void prepare_each(pool *p, workload *w, void *state, int variant) {
+    scatter *s = state;
+    prepare_gather(p, w, s, variant);
+    s->each =
+        draw_power_law(p, (row_law){w->rows, w->zipf, false}, w->n * w->width, INDEX_SEED).tensor;
+    s->each.rank = 2;
+    s->each.shape[0] = w->n, s->each.shape[1] = w->width;
+    s->each.strides[0] = w->width, s->each.strides[1] = 1;
+}
+
+static samesum_status add_along_axis(samesum_context *ctx, void *state) {
+    scatter *s = state;
+    return samesum_add_along_axis(ctx, &s->table, &s->each, &s->addends, &s->options);
+}
+
+static samesum_status take_along_axis(samesum_context *ctx, void *state) {
+    scatter *s = state;
+    return samesum_take_along_axis(ctx, &s->out, &s->each, &s->table, &s->options);
+}
+
 static const form forms[] = {
     {"index_add", "planned", prepare_entries, index_add, .variant = PLANNED},
     {"index_add", "one-shot", prepare_entries, index_add, .variant = 0},
@@ -108,6 +144,10 @@ static const form forms[] = {
     {"gather_dot", "one-shot-source", prepare_gather_dot, gather_dot, .variant = SOURCED,
      .cases = "^graph"},
     {"coalesce", "one-shot", prepare_coalesce, coalesce, .cases = "grad$"},
+    {"scatter_max", "one-shot", prepare_max, scatter_max, .cases = "^(everyday|slim)"},
+    {"scatter_mean", "one-shot", prepare_entries, scatter_mean, .cases = "^(everyday|slim)"},
+    {"add_along_axis", "one-shot", prepare_each, add_along_axis, .cases = "^heads"},
+    {"take_along_axis", "one-shot", prepare_each, take_along_axis, .cases = "^heads"},
     {0},
 };
 

@@ -46,6 +46,14 @@ def test_every_contender_is_right_on_the_cases_of_the_c_benchmark(bench):
     assert Path("report.md").read_text() == report
 
 
+def test_every_contender_is_right_on_the_other_scatters(bench):
+    assert bench("scatter along_axis --scale 0.0005") == 0
+    tables = [results.load(Path(f"{name}.json")) for name in ("scatter", "along_axis")]
+    assert set().union(*map(verdicts, tables)) == {"timed"}
+    found = {contest.operation for table in tables for contest in table.contests}
+    assert found == {"scatter_max", "scatter_mean", "add_along_axis", "take_along_axis"}
+
+
 def test_a_page_gets_the_section_of_its_device_and_keeps_the_rest(bench):
     gpu_table(wide("some-graph", planned=1, ours=2, torch=8)).save(Path())
     page, cpu = Path("speed.md"), "<!-- cpu -->kept<!-- end -->"
