@@ -7,7 +7,8 @@
  * as fast as that vector is in dense.h.
  *
  * An index out of range gives SAMESUM_BAD_INDEX, found on the device; with N = 0, or an empty
- * index, nothing is looked at. With `sorted`, each line must be sorted. */
+ * index, nothing is looked at. With `sorted`, each line must be sorted. Errors give an element of
+ * several lines by its row-major position. */
 #ifndef SAMESUM_ALONG_AXIS_H
 #define SAMESUM_ALONG_AXIS_H
 

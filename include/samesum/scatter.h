@@ -34,8 +34,8 @@ SAMESUM_API samesum_status samesum_scatter_min(samesum_context *ctx, const sames
  *
  * The sum follows the rule, whatever `ordered` is. The number is counted in integers, without the
  * skipped entries, and converted to the accumulator, in which the quotient is correctly rounded
- * before it is stored as a sum is. An integer sum wraps in its dtype, and its quotient is rounded
- * down. An element with no entries gets +0. */
+ * before it is stored as a sum is. An integer sum wraps in its dtype, and its quotient by the exact
+ * number is rounded down. An element with no entries gets +0. */
 SAMESUM_API samesum_status samesum_scatter_mean(samesum_context *ctx, const samesum_tensor *out,
                                                 const samesum_index *index,
                                                 const samesum_tensor *values,
