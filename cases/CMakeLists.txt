@@ -4,11 +4,15 @@ add_library(samesum_cases STATIC
   case.c
   draw_indices.c
   draw_layout.c
+  draw_lines.c
   draw_options.c
   draw_shapes.c
+  draw_sorted.c
   draw_values.c
+  generate_along_axis.c
   generate_compare.c
   generate_dense.c
+  generate_scatter.c
   generate_sketch.c
   generate_sparse.c
   judge.c
@@ -18,7 +22,9 @@ add_library(samesum_cases STATIC
   operations.c
   oracle_compare.c
   oracle_dense.c
+  oracle_extremes.c
   oracle_indices.c
+  oracle_order.c
   oracle_sketch.c
   oracle_sparse.c
   oracle_sums.c

@@ -59,6 +59,30 @@ samesum_status call_gather_dot(const case_stage *stage, const test_case *c) {
     return samesum_gather_dot(stage->ctx, DENSE(out), INDEX, DENSE(x), DENSE(y), OPTIONS);
 }
 
+samesum_status call_add_along_axis(const case_stage *stage, const test_case *c) {
+    return samesum_add_along_axis(stage->ctx, DENSE(out), view_of(stage, c->index), DENSE(x),
+                                  OPTIONS);
+}
+
+samesum_status call_take_along_axis(const case_stage *stage, const test_case *c) {
+    return samesum_take_along_axis(stage->ctx, DENSE(out), view_of(stage, c->index), DENSE(x),
+                                   OPTIONS);
+}
+
+samesum_status call_scatter_max(const case_stage *stage, const test_case *c) {
+    return samesum_scatter_max(stage->ctx, DENSE(out), view_of(stage, c->second_out), INDEX,
+                               DENSE(x), OPTIONS);
+}
+
+samesum_status call_scatter_min(const case_stage *stage, const test_case *c) {
+    return samesum_scatter_min(stage->ctx, DENSE(out), view_of(stage, c->second_out), INDEX,
+                               DENSE(x), OPTIONS);
+}
+
+samesum_status call_scatter_mean(const case_stage *stage, const test_case *c) {
+    return samesum_scatter_mean(stage->ctx, DENSE(out), INDEX, DENSE(x), OPTIONS);
+}
+
 samesum_status call_copy(const case_stage *stage, const test_case *c) {
     return samesum_copy(stage->ctx, DENSE(out), DENSE(x));
 }

@@ -31,6 +31,12 @@ typedef enum {
     CASE_SKETCH_HASHES,
     CASE_ALLCLOSE,
     CASE_COMPARE,
+    CASE_ADD_ALONG_AXIS,
+    CASE_TAKE_ALONG_AXIS,
+    CASE_SCATTER_MAX,
+    CASE_SCATTER_MIN,
+    CASE_SCATTER_MEAN,
+    CASE_INDEX_ADD_SORTED, /* index_add with `sorted`, a sorted plan or a plan from offsets */
     CASE_OPERATIONS
 } case_operation;
 
@@ -60,6 +66,9 @@ typedef enum {
     TWIST_REPEAT /* a stride of 0, which only inputs may have */
 } case_twist;
 
+/* What the caller says of the index, through the option `sorted` or a plan's constructor. */
+typedef enum { INDEX_UNSORTED, INDEX_SORTED, INDEX_OFFSETS } index_form;
+
 /* Operands that the operation does not take are NULL. Two members may share one: that is a call in
  * place. */
 typedef struct {
@@ -72,7 +81,7 @@ typedef struct {
     bool one_buffer; /* on the device, they share one allocation */
 
     operand_array out;
-    operand *second_out;   /* sketch_hashes' s */
+    operand *second_out;   /* sketch_hashes' s, or the positions of maxima or minima */
     operand_array x;       /* the first input that holds data */
     operand_array y;       /* gather_dot's and the comparisons' b; square_sum_backward's grad */
     operand_array *inputs; /* add_n's */
@@ -80,7 +89,10 @@ typedef struct {
     operand *s;
 
     operand *index;
-    tuple extents; /* of the axes that the index addresses */
+    index_form index_form;
+    bool per_element;    /* the index broadcasts to the entries, as in add_along_axis */
+    int64_t offsets_end; /* the number of entries, which offsets do not tell */
+    tuple extents;       /* of the axes that the index addresses */
     samesum_bounds index_bounds;
     bool planned;
     operand *first_index; /* if set, the plan is built from this and rebuilt from `index` */
@@ -98,11 +110,14 @@ typedef struct {
     bool waits; /* a comparison that returns its result to the host */
 
     samesum_status status; /* the oracle's */
-    char fault[48];        /* the part of an error's message that names the lowest bad position */
+    char fault[72];        /* the part of an error's message that names the lowest bad position */
 } test_case;
 
 const char *case_operation_name(case_operation operation);
 bool case_takes(case_operation operation, samesum_dtype dtype);
+
+/* Whether the operation promises to run whatever a device lacks. */
+bool case_only_moves_bits(case_operation operation);
 
 /* A seed for a dtype that the operation takes. `salt` decides everything else. */
 uint64_t case_seed(case_operation operation, samesum_dtype dtype, int scale, uint64_t salt);

@@ -11,9 +11,10 @@ typedef enum {
     VALUES_SPECIAL,    /* some are NaN, Inf, zero, subnormal or the largest */
     VALUES_ZEROS,      /* nearly all are -0 */
     VALUES_SUBNORMAL,
-    VALUES_TINY, /* their squares are subnormal */
-    VALUES_HUGE, /* their sums overflow */
-    VALUES_WHOLE /* so small that every order gives the exact sum */
+    VALUES_TINY,  /* their squares are subnormal */
+    VALUES_HUGE,  /* their sums overflow */
+    VALUES_WHOLE, /* so small that every order gives the exact sum */
+    VALUES_TIED   /* a few, round zero, so that a maximum is held by many */
 } value_style;
 
 typedef struct {
@@ -96,8 +97,27 @@ void draw_alpha(generator *g);
 /* Whether to plant the case's fault here: one time in `odds`, if it is still owed. */
 bool take_fault(generator *g, int odds);
 
+/* `count` numbers below `pool`, for the caller to free. */
+int64_t *draw_members(random_stream *stream, int64_t count, int64_t pool);
+
+samesum_dtype draw_index_dtype(generator *g, int64_t extent, bool may_be_real);
+
+/* Sets the extents and a policy, and tells the options what no plan knows. */
+void draw_index_options(generator *g, tuple extents);
+
+/* These take an index, or one line of an index for each element. The first gives it sizes.length
+ * entries that the case's policy and form accept. */
+void fill_line(generator *g, operand *line);
+void plant_bad_indices(generator *g, operand *line);
+
+/* Makes entry i one that is out of range. */
+void spoil_entry(generator *g, operand *index, const tuple *extents, int64_t i,
+                 samesum_bounds bounds);
+void set_destination(operand *index, const tuple *extents, int64_t i, int64_t destination);
+
 /* sizes.length entries into `extents`, with a policy and perhaps a plan. Set `planned` beforehand
- * to insist on one. A sketch's h may hold floats, and is never a scalar. */
+ * to insist on one, and `index_form` for a sorted index. A sketch's h may hold floats, and is never
+ * a scalar. */
 void draw_index(generator *g, tuple extents, bool is_hash);
 
 /* Perhaps adds a source. Returns the shape of the values that entries of `shape` read. */
@@ -112,5 +132,26 @@ operand_array draw_sparse_input(generator *g, const char *name, samesum_dtype dt
 
 /* Comes after the inputs. A capacity of shape.at[0] always suffices. */
 void draw_sparse_output(generator *g, samesum_dtype dtype, tuple shape, int64_t num_rows);
+
+/* draw_sorted.c */
+
+typedef struct {
+    int64_t first;
+    int64_t end;
+} entry_range;
+
+/* The entries that lie between the skipped ones. */
+entry_range draw_kept_entries(generator *g);
+
+/* Most likely a descent or a gap: the oracle decides. */
+void plant_disorder(generator *g, operand *line);
+
+/* A plan from offsets, for sizes.length entries. */
+void draw_offsets(generator *g, int64_t rows);
+
+/* draw_lines.c */
+
+/* An index for each element of `entries`, into sizes.rows. Set `index_form` beforehand. */
+void draw_lines(generator *g, tuple entries);
 
 #endif

@@ -32,9 +32,9 @@ static void shuffle(random_stream *stream, int64_t *items, int64_t count) {
 
 typedef enum { UNIFORM, HOT_ROW, EVEN, RUNS, DISTRIBUTIONS } distribution;
 
-/* `count` numbers below `pool`. EVEN ones are distinct if they can be; RUNS gives destinations as
- * many entries as a tile holds. Both are sometimes left in order. */
-static int64_t *draw_members(random_stream *stream, int64_t count, int64_t pool) {
+/* EVEN ones are distinct if they can be; RUNS gives destinations as many entries as a tile holds.
+ * Both are sometimes left in order. */
+int64_t *draw_members(random_stream *stream, int64_t count, int64_t pool) {
     int64_t *members = must_allocate(count, sizeof *members);
     distribution kind = (distribution)random_below(stream, DISTRIBUTIONS);
     int64_t current = random_below(stream, pool);
@@ -61,6 +61,12 @@ static void set_coordinate(operand *index, int k, int64_t i, double value) {
     image_set(index, index->before, &TUPLE(k, i), bits);
 }
 
+void set_destination(operand *index, const tuple *extents, int64_t i, int64_t destination) {
+    tuple position = tuple_position(extents, destination);
+    for (int k = 0; k < extents->rank; k++)
+        set_coordinate(index, k, i, (double)position.at[k]);
+}
+
 /* Outside 0..extent-1, and beyond what the policy wraps. Some look good once narrowed. */
 static double draw_bad_coordinate(random_stream *stream, samesum_dtype dtype, int64_t extent,
                                   samesum_bounds bounds) {
@@ -74,27 +80,33 @@ static double draw_bad_coordinate(random_stream *stream, samesum_dtype dtype, in
     return dtype == SAMESUM_I32 ? RANDOM_ITEM(stream, of_i32) : RANDOM_ITEM(stream, of_i64);
 }
 
-static void spoil_entry(generator *g, operand *index, const tuple *extents, int64_t i,
-                        samesum_bounds bounds) {
+void spoil_entry(generator *g, operand *index, const tuple *extents, int64_t i,
+                 samesum_bounds bounds) {
     int k = (int)random_below(&g->data, extents->rank);
     set_coordinate(index, k, i,
                    draw_bad_coordinate(&g->data, index->dtype, extents->at[k], bounds));
 }
 
+typedef enum { ANYHOW, WITHOUT_GAPS, ASCENDING_WITHOUT_GAPS } arrangement;
+
 /* Entries that `bounds` accepts: under skip some are out of range, and under wrap negative. */
 static void fill_index(generator *g, operand *index, const tuple *extents, int64_t pool,
-                       samesum_bounds bounds) {
+                       samesum_bounds bounds, arrangement how) {
     static const int rarities[] = {1, 2, 2, 8, 8, 8, 64, 64};
     int rarity = RANDOM_ITEM(&g->data, rarities);
     int64_t destinations = tuple_product(extents);
     int64_t *members = draw_members(&g->data, g->sizes.length, pool);
+    if (how == ASCENDING_WITHOUT_GAPS)
+        qsort(members, (size_t)g->sizes.length, sizeof *members, compare_ids);
+    entry_range kept = how == ANYHOW ? (entry_range){0} : draw_kept_entries(g);
     for (int64_t i = 0; i < g->sizes.length && destinations > 0; i++) {
         tuple position = tuple_position(extents, spread(members[i], pool, destinations));
         for (int k = 0; k < extents->rank; k++) {
             bool wrapped = bounds == SAMESUM_BOUNDS_WRAP && one_in(&g->data, rarity);
             set_coordinate(index, k, i, (double)(position.at[k] - (wrapped ? extents->at[k] : 0)));
         }
-        if (bounds == SAMESUM_BOUNDS_SKIP && !g->exact && one_in(&g->data, rarity))
+        if (bounds == SAMESUM_BOUNDS_SKIP && !g->exact &&
+            (how == ANYHOW ? one_in(&g->data, rarity) : i < kept.first || i >= kept.end))
             spoil_entry(g, index, extents, i, bounds);
     }
     free(members);
@@ -106,13 +118,24 @@ static void plant_bad_entries(generator *g, operand *index, const tuple *extents
         spoil_entry(g, index, extents, random_below(&g->data, g->sizes.length), bounds);
 }
 
+void fill_line(generator *g, operand *line) {
+    const test_case *c = g->c;
+    int64_t pool = smaller(g->sizes.rows, tuple_product(&c->extents));
+    fill_index(g, line, &c->extents, pool, c->index_bounds,
+               c->index_form == INDEX_SORTED ? ASCENDING_WITHOUT_GAPS : ANYHOW);
+}
+
+void plant_bad_indices(generator *g, operand *line) {
+    plant_bad_entries(g, line, &g->c->extents, g->c->index_bounds);
+}
+
 static samesum_bounds draw_bounds(generator *g) {
     static const samesum_bounds policies[] = {SAMESUM_BOUNDS_ERROR, SAMESUM_BOUNDS_ERROR,
                                               SAMESUM_BOUNDS_SKIP, SAMESUM_BOUNDS_WRAP};
     return RANDOM_ITEM(&g->form, policies);
 }
 
-static samesum_dtype draw_index_dtype(generator *g, int64_t extent, bool may_be_real) {
+samesum_dtype draw_index_dtype(generator *g, int64_t extent, bool may_be_real) {
     /* f64 is left to f64 cases, so that a device without it can run all the others. */
     samesum_dtype real = is_real_type(g->c->dtype) ? g->c->dtype : SAMESUM_F32;
     if (may_be_real && one_in(&g->form, 4) && extent < INT64_C(1) << format_of(real)->fraction_bits)
@@ -130,22 +153,30 @@ static tuple draw_index_shape(generator *g, int k, bool is_hash) {
 static operand *draw_good_index(generator *g, const char *name, tuple shape, bool is_hash) {
     test_case *c = g->c;
     int64_t destinations = tuple_product(&c->extents);
-    samesum_dtype dtype = draw_index_dtype(g, destinations, is_hash || c->planned);
+    /* A device may lack what a plan of floats needs, and some operations must run on any. */
+    bool may_be_real = is_hash || (c->planned && !case_only_moves_bits(c->operation));
+    samesum_dtype dtype = draw_index_dtype(g, destinations, may_be_real);
     bool may_repeat = c->extents.rank == 1 && !g->exact;
     operand *index =
         draw_operand(g, name, dtype, shape, may_repeat ? LAYOUT_ANY : LAYOUT_NO_REPEATS);
-    int64_t pool = smaller(g->sizes.rows, destinations);
-    fill_index(g, index, &c->extents, pool, c->index_bounds);
+    fill_line(g, index);
     return index;
+}
+
+void draw_index_options(generator *g, tuple extents) {
+    test_case *c = g->c;
+    c->extents = extents;
+    c->index_bounds = tuple_product(&extents) == 0 ? SAMESUM_BOUNDS_SKIP : draw_bounds(g);
+    if (c->planned)
+        return;
+    c->options.bounds = c->index_bounds;
+    c->options.sorted = c->index_form == INDEX_SORTED;
 }
 
 void draw_index(generator *g, tuple extents, bool is_hash) {
     test_case *c = g->c;
-    c->extents = extents;
     c->planned |= one_in(&g->form, 3);
-    c->index_bounds = tuple_product(&extents) == 0 ? SAMESUM_BOUNDS_SKIP : draw_bounds(g);
-    if (!c->planned)
-        c->options.bounds = c->index_bounds;
+    draw_index_options(g, extents);
 
     tuple shape = draw_index_shape(g, extents.rank, is_hash);
     c->index = draw_good_index(g, is_hash ? "h" : "index", shape, is_hash);
@@ -155,7 +186,9 @@ void draw_index(generator *g, tuple extents, bool is_hash) {
     /* A bad plan stops the CPU before the call that would have emptied a row-sparse output. */
     bool same_on_all = !(c->planned && c->operation == CASE_COALESCE);
     if (same_on_all && c->index_bounds != SAMESUM_BOUNDS_SKIP && take_fault(g, 2))
-        plant_bad_entries(g, c->index, &extents, c->index_bounds);
+        plant_bad_indices(g, c->index);
+    if (c->index_form == INDEX_SORTED && take_fault(g, 2))
+        plant_disorder(g, c->index);
 }
 
 /* The source of a skipped entry must go unchecked, whatever its own policy. */
@@ -178,8 +211,10 @@ tuple draw_source(generator *g, tuple shape) {
         c->options.bounds = draw_bounds(g);
     samesum_dtype dtype = draw_index_dtype(g, rows.at[0], false);
     c->source = draw_operand(g, "source", dtype, TUPLE(g->sizes.length), LAYOUT_NO_REPEATS);
-    fill_index(g, c->source, &rows, rows.at[0], c->options.bounds);
-    if (c->index_bounds == SAMESUM_BOUNDS_SKIP)
+    bool is_judged = c->index_form == INDEX_SORTED && !c->planned;
+    fill_index(g, c->source, &rows, rows.at[0], c->options.bounds,
+               is_judged ? WITHOUT_GAPS : ANYHOW);
+    if (c->index_bounds == SAMESUM_BOUNDS_SKIP && !c->per_element)
         spoil_unused_sources(g, &rows);
     if (c->options.bounds != SAMESUM_BOUNDS_SKIP && take_fault(g, 1))
         plant_bad_entries(g, c->source, &rows, c->options.bounds);

@@ -57,7 +57,17 @@ static uint64_t draw_real(random_stream *stream, samesum_dtype dtype, value_styl
     return sign | exponent << format->fraction_bits | fraction;
 }
 
+static uint64_t draw_tied(random_stream *stream, samesum_dtype dtype) {
+    if (!is_real_type(dtype))
+        return (uint64_t)(random_below(stream, 4) - 2);
+    /* 1 is the least subnormal, which a comparison that flushes takes for 0. */
+    uint64_t sign = random_bits(stream) & format_of(dtype)->sign;
+    return sign | one_in(stream, 4);
+}
+
 static uint64_t draw_value(random_stream *stream, samesum_dtype dtype, value_style style) {
+    if (style == VALUES_TIED)
+        return draw_tied(stream, dtype);
     if (style == VALUES_WHOLE)
         return number_to_bits(dtype, (number){(double)(random_below(stream, 7) - 3)});
     return is_real_type(dtype) ? draw_real(stream, dtype, style) : random_bits(stream);

@@ -1,24 +1,38 @@
 /* Cases for the operations of dense.h and plan.h. */
+#include "generate.h"
 #include "operations.h"
-
-typedef struct {
-    tuple table;
-    tuple entries;
-} indexed_shapes;
 
 static tuple draw_extents(generator *g) {
     tuple extents = draw_axes(g, g->sizes.rows, 6);
     return extents.rank > 0 ? extents : TUPLE(1);
 }
 
-static indexed_shapes draw_indexing(generator *g) {
-    draw_order(g);
-    tuple extents = draw_extents(g);
+indexed_shapes draw_table_and_index(generator *g) {
+    bool has_offsets = g->c->index_form == INDEX_OFFSETS;
+    tuple extents = has_offsets ? TUPLE(g->sizes.rows) : draw_extents(g);
     indexed_shapes shapes = {.entries = draw_entries_shape(g, extents.rank)};
     shapes.table = tuple_spliced(&shapes.entries, g->c->axis, 1, &extents);
     draw_axis_option(g, shapes.table.rank, 0);
-    draw_index(g, extents, false);
+    if (has_offsets)
+        draw_offsets(g, g->sizes.rows);
+    else
+        draw_index(g, extents, false);
     return shapes;
+}
+
+static indexed_shapes draw_indexing(generator *g) {
+    draw_order(g);
+    return draw_table_and_index(g);
+}
+
+void draw_table_to_add_to(generator *g, tuple table) {
+    test_case *c = g->c;
+    draw_alpha(g);
+    draw_accumulate(g, true);
+    samesum_dtype dtype = draw_wider_dtype(g);
+    draw_output(g, dtype, table);
+    if (c->accumulate && one_in(&g->form, 3))
+        c->a = one_in(&g->form, 4) ? c->out.values : draw_input(g, "a", dtype, table);
 }
 
 void generate_index_add(generator *g) {
@@ -26,12 +40,12 @@ void generate_index_add(generator *g) {
     indexed_shapes shapes = draw_indexing(g);
     c->x.values = draw_input(g, "values", c->dtype, draw_source(g, shapes.entries));
     draw_weights(g, shapes.entries);
-    draw_alpha(g);
-    draw_accumulate(g, true);
-    samesum_dtype dtype = draw_wider_dtype(g);
-    draw_output(g, dtype, shapes.table);
-    if (c->accumulate && one_in(&g->form, 3))
-        c->a = one_in(&g->form, 4) ? c->out.values : draw_input(g, "a", dtype, shapes.table);
+    draw_table_to_add_to(g, shapes.table);
+}
+
+void generate_index_add_sorted(generator *g) {
+    g->c->index_form = one_in(&g->form, 3) ? INDEX_OFFSETS : INDEX_SORTED;
+    generate_index_add(g);
 }
 
 void generate_index_add_backward(generator *g) {

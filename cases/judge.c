@@ -17,8 +17,15 @@ static bool uses_f64(const test_case *c) {
     return c->dtype == SAMESUM_F64 || (compares && !is_real_type(c->dtype));
 }
 
+static bool may_reorder(const test_case *c) {
+    return !c->options.ordered && !case_only_moves_bits(c->operation) &&
+           c->operation != CASE_SCATTER_MEAN;
+}
+
 /* A device may refuse a call only for something that it says it lacks. */
 static bool may_refuse(uint32_t lacks, const test_case *c) {
+    if (case_only_moves_bits(c->operation))
+        return false;
     return (lacks & SAMESUM_LACKS_F64 && uses_f64(c)) ||
            (lacks & SAMESUM_LACKS_SUBNORMALS && is_real_type(c->dtype));
 }
@@ -47,7 +54,7 @@ static void excuse_inexact_division(const operand *report, unsigned char *got) {
 
 /* Where the contract leaves a result open and the device's is within it, puts the oracle's. */
 static void excuse(const test_case *c, uint32_t lacks, unsigned char *got) {
-    if (!c->options.ordered && is_real_type(c->out.values->dtype))
+    if (may_reorder(c) && is_real_type(c->out.values->dtype))
         excuse_zero_signs(c->out.values, got);
     if (c->operation == CASE_COMPARE && lacks & SAMESUM_LACKS_EXACT_DIVISION)
         excuse_inexact_division(c->out.values, got);

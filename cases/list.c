@@ -2,11 +2,12 @@
 
 #include "random.h"
 
-static const case_operation last_operations[NEWEST_CASE_LIST] = {CASE_COMPARE};
+/* List N starts where list N-1 ends. */
+static const int ends[NEWEST_CASE_LIST + 1] = {0, CASE_COMPARE + 1, CASE_INDEX_ADD_SORTED + 1};
 
 case_list standard_case_list(int version) {
-    case_list list = {version, (int)last_operations[version - 1] + 1, .scales = CASE_SCALES};
-    for (int operation = 0; operation < list.operations; operation++)
+    case_list list = {version, ends[version - 1], ends[version], .scales = CASE_SCALES};
+    for (int operation = list.first_operation; operation < list.end_operation; operation++)
         for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
             if (case_takes(operation, dtype))
                 list.kinds[list.kind_count++] = (case_kind){operation, dtype};

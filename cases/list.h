@@ -8,7 +8,12 @@
 
 #include "case.h"
 
-enum { NEWEST_CASE_LIST = 1, MAX_CASE_KINDS = CASE_OPERATIONS * DTYPE_COUNT };
+/* The default stays: release 1 had no other list, and promised the digest of a plain check. */
+enum {
+    DEFAULT_CASE_LIST = 1,
+    NEWEST_CASE_LIST = 2,
+    MAX_CASE_KINDS = CASE_OPERATIONS * DTYPE_COUNT
+};
 
 typedef struct {
     case_operation operation;
@@ -17,7 +22,8 @@ typedef struct {
 
 typedef struct {
     int version;
-    int operations; /* the first so many */
+    int first_operation; /* no two lists share an operation */
+    int end_operation;
     int kind_count;
     case_kind kinds[MAX_CASE_KINDS]; /* by operation, then by dtype */
     uint64_t seed;

@@ -65,6 +65,14 @@ number number_product(samesum_dtype dtype, number a, number b) {
     return (number){dtype == SAMESUM_F64 ? a.real * b.real : (float)a.real * (float)b.real};
 }
 
+number number_mean(samesum_dtype dtype, number sum, int64_t count) {
+    if (is_real_type(dtype))
+        return (number){dtype == SAMESUM_F64 ? sum.real / (double)count
+                                             : (float)sum.real / (float)count};
+    int64_t wrapped = (int64_t)number_from_bits(dtype, number_to_bits(dtype, sum)).whole;
+    return (number){.whole = (uint64_t)(wrapped / count - (wrapped % count < 0))};
+}
+
 number pairwise_sum(samesum_dtype dtype, number *addends, int64_t count) {
     while (count > 1) {
         int64_t pairs = count / 2;

@@ -38,6 +38,14 @@ static int64_t operand_byte(const operand *tensor, const tuple *position) {
     return tensor->offset + elements * (format_of(tensor->dtype)->bits / 8);
 }
 
+operand operand_line(const operand *tensor, const tuple *position, int axis) {
+    operand line = *tensor;
+    line.shape = TUPLE(tensor->shape.at[axis]);
+    line.strides[0] = tensor->strides[axis];
+    line.offset = operand_byte(tensor, position);
+    return line;
+}
+
 uint64_t image_bits(const operand *tensor, const unsigned char *image, const tuple *position) {
     const void *element = image + operand_byte(tensor, position);
     switch (format_of(tensor->dtype)->bits) {

@@ -36,6 +36,9 @@ void *must_resize(void *memory, int64_t count, size_t size);
 /* Positions broadcast: they are right-aligned, and ignored along an extent of 1. */
 int64_t operand_element(const operand *tensor, const tuple *position);
 
+/* The vector along `axis` that starts at `position`. It shares the tensor's images. */
+operand operand_line(const operand *tensor, const tuple *position, int axis);
+
 /* `image` is `before`, `after`, or what came back from a device. */
 uint64_t image_bits(const operand *tensor, const unsigned char *image, const tuple *position);
 void image_set(const operand *tensor, unsigned char *image, const tuple *position, uint64_t bits);

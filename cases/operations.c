@@ -4,6 +4,7 @@ enum {
     WIDE_REALS = 1 << SAMESUM_F32 | 1 << SAMESUM_F64,
     REALS = WIDE_REALS | 1 << SAMESUM_F16 | 1 << SAMESUM_BF16,
     INDICES = 1 << SAMESUM_I32 | 1 << SAMESUM_I64,
+    ONE_OF_EACH_SIZE = 1 << SAMESUM_I8 | 1 << SAMESUM_F16 | WIDE_REALS,
     ALL = REALS | INDICES | 1 << SAMESUM_I8 | 1 << SAMESUM_U8,
 };
 
@@ -38,6 +39,15 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
                             oracle_sketch_hashes, call_sketch_hashes},
     [CASE_ALLCLOSE] = {"allclose", ALL, generate_allclose, oracle_allclose, call_allclose},
     [CASE_COMPARE] = {"compare", ALL, generate_compare, oracle_compare, call_compare},
+    [CASE_ADD_ALONG_AXIS] = {"add_along_axis", ALL, generate_add_along_axis, oracle_scatter,
+                             call_add_along_axis},
+    [CASE_TAKE_ALONG_AXIS] = {"take_along_axis", ALL, generate_take_along_axis, oracle_gather,
+                              call_take_along_axis},
+    [CASE_SCATTER_MAX] = {"scatter_max", ALL, generate_extreme, oracle_extreme, call_scatter_max},
+    [CASE_SCATTER_MIN] = {"scatter_min", ALL, generate_extreme, oracle_extreme, call_scatter_min},
+    [CASE_SCATTER_MEAN] = {"scatter_mean", ALL, generate_mean, oracle_scatter, call_scatter_mean},
+    [CASE_INDEX_ADD_SORTED] = {"index_add_sorted", ONE_OF_EACH_SIZE, generate_index_add_sorted,
+                               oracle_scatter, call_index_add},
 };
 
 const char *case_operation_name(case_operation operation) {
@@ -46,4 +56,9 @@ const char *case_operation_name(case_operation operation) {
 
 bool case_takes(case_operation operation, samesum_dtype dtype) {
     return operation_table[operation].dtypes >> dtype & 1;
+}
+
+bool case_only_moves_bits(case_operation operation) {
+    return operation == CASE_TAKE_ALONG_AXIS || operation == CASE_SCATTER_MAX ||
+           operation == CASE_SCATTER_MIN;
 }

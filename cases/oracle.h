@@ -21,7 +21,8 @@ enum { NOWHERE = -1, OUT_OF_RANGE = -2 };
 
 int64_t oracle_entry_count(const test_case *c);
 
-/* Entry i's row-major number within the indexed axes, NOWHERE if skipped, or OUT_OF_RANGE. */
+/* Entry i's row-major number within the indexed axes, NOWHERE if skipped, or OUT_OF_RANGE. Not for
+ * an index for each element. */
 int64_t oracle_destination(const test_case *c, int64_t i);
 
 typedef struct {
@@ -30,8 +31,16 @@ typedef struct {
 } oracle_entry;
 
 /* The entries, for the caller to free, or NULL with the status set. `values` is what a source
- * reads, and `rank` is that of the entries. */
+ * reads, and `rank` is that of the entries. An index for each element gives one line of them after
+ * another. */
 oracle_entry *oracle_entries(test_case *c, const operand *values, int rank);
+
+/* The one that governs a position in the entries. */
+oracle_entry oracle_entry_at(const test_case *c, const oracle_entry *entries,
+                             const tuple *position);
+
+/* Whether the index is a vector, but for the axes that it is broadcast along. */
+bool has_one_line(const test_case *c);
 
 int64_t stored_id(const operand_array *array, int64_t slot);
 tuple stored_shape(const operand_array *array);
@@ -46,13 +55,32 @@ typedef struct {
 
 row_list stored_rows(const operand_array *arrays, int count);
 
+/* Orders int64_t for qsort. */
+int compare_ids(const void *first, const void *second);
+
 /* Sorts a list in place and drops its repeats. */
 row_list sorted_distinct(row_list all);
 
 /* Where `id` is in the list, or NOWHERE. */
 int64_t slot_of(row_list rows, int64_t id);
 
-/* oracle_dense.c: weights[i] * values[source[i]], at a position in the entries. */
+/* oracle_order.c: these two set the status if the answer is no. */
+
+bool offsets_are_good(test_case *c);
+bool line_is_sorted(test_case *c, const oracle_entry *line);
+
+/* The destination whose offsets enclose entry i, or NOWHERE. */
+int64_t segment_of(const operand *offsets, int64_t i);
+
+/* oracle_dense.c */
+
+tuple entries_shape(const test_case *c, const operand *table);
+
+/* Where a position in the entries goes to, and where it reads. */
+tuple in_table(const test_case *c, const tuple *position, oracle_entry entry);
+tuple in_values(const test_case *c, const tuple *position, oracle_entry entry);
+
+/* weights[i] * values[source[i]], at a position in the entries. */
 number oracle_addend(const test_case *c, const tuple *position, oracle_entry entry);
 
 /* oracle_sparse.c: the rows that a row-sparse result with `rank` axes gets; none, with the status

@@ -1,10 +1,11 @@
-/* Oracles for dense.h, plan.h and the count sketch, which is index_add with s for weights. */
+/* Oracles for dense.h and plan.h, and for what differs from them only in its index or its last
+ * step: along_axis.h, the mean, and the count sketch, which is index_add with s for weights. */
 #include <stdlib.h>
 
 #include "operations.h"
 #include "oracle.h"
 
-static tuple entries_shape(const test_case *c, const operand *table) {
+tuple entries_shape(const test_case *c, const operand *table) {
     return tuple_spliced(&table->shape, c->axis, c->extents.rank, &TUPLE(oracle_entry_count(c)));
 }
 
@@ -23,12 +24,12 @@ static number weighted(const test_case *c, const tuple *position, number value) 
     return number_product(c->dtype, operand_value(c->weights, &at), value);
 }
 
-static tuple in_table(const test_case *c, const tuple *position, oracle_entry entry) {
+tuple in_table(const test_case *c, const tuple *position, oracle_entry entry) {
     tuple coordinates = tuple_position(&c->extents, entry.destination);
     return tuple_spliced(position, c->axis, 1, &coordinates);
 }
 
-static tuple in_values(const test_case *c, const tuple *position, oracle_entry entry) {
+tuple in_values(const test_case *c, const tuple *position, oracle_entry entry) {
     return tuple_with(position, c->axis, entry.row);
 }
 
@@ -49,7 +50,7 @@ static void sum_entries(test_case *c, const operand *table, const operand *value
         return;
     addend_list *sums = sums_start(c);
     FOR_EACH (walk, shape) {
-        oracle_entry entry = entries[walk.position.at[c->axis]];
+        oracle_entry entry = oracle_entry_at(c, entries, &walk.position);
         if (entry.destination != NOWHERE)
             rule(c, sums, &walk.position, entry);
     }
@@ -102,7 +103,7 @@ void oracle_gather(test_case *c) {
     if (!entries)
         return;
     FOR_EACH (walk, out->shape) {
-        oracle_entry entry = entries[walk.position.at[c->axis]];
+        oracle_entry entry = oracle_entry_at(c, entries, &walk.position);
         uint64_t bits = 0;
         if (entry.destination != NOWHERE) {
             tuple from = in_table(c, &walk.position, entry);

@@ -5,7 +5,27 @@
 
 #include "oracle.h"
 
+/* Of a tensor that broadcasts to entries of `rank` axes. */
+static int64_t extent_along_axis(const test_case *c, const operand *tensor, int rank) {
+    int axis = c->axis - (rank - tensor->shape.rank);
+    return axis < 0 ? 1 : tensor->shape.at[axis];
+}
+
+static int64_t line_length(const test_case *c) {
+    const tuple *shape = &c->index->shape;
+    if (c->operation == CASE_TAKE_ALONG_AXIS)
+        return c->out.values->shape.at[c->axis];
+    if (c->source)
+        return c->source->shape.at[0];
+    return shape->at[c->axis] != 1 ? shape->at[c->axis]
+                                   : extent_along_axis(c, c->x.values, shape->rank);
+}
+
 int64_t oracle_entry_count(const test_case *c) {
+    if (c->per_element)
+        return line_length(c);
+    if (c->index_form == INDEX_OFFSETS)
+        return c->offsets_end;
     const tuple *shape = &c->index->shape;
     return shape->rank == 0 ? 1 : shape->at[shape->rank - 1];
 }
@@ -26,6 +46,8 @@ static int64_t checked_coordinate(const operand *index, const tuple *position, i
 }
 
 int64_t oracle_destination(const test_case *c, int64_t i) {
+    if (c->index_form == INDEX_OFFSETS)
+        return segment_of(c->index, i);
     int64_t destination = 0;
     for (int k = 0; k < c->extents.rank; k++) {
         int64_t extent = c->extents.at[k];
@@ -37,26 +59,85 @@ int64_t oracle_destination(const test_case *c, int64_t i) {
     return destination;
 }
 
-oracle_entry *oracle_entries(test_case *c, const operand *values, int rank) {
-    oracle_entry *entries = must_allocate(oracle_entry_count(c), sizeof *entries);
-    for (int64_t i = 0; i < oracle_entry_count(c); i++) {
-        oracle_entry entry = {oracle_destination(c, i), i};
-        if (c->source && entry.destination >= 0) {
-            int64_t rows = values->shape.at[c->axis - (rank - values->shape.rank)];
-            entry.row = checked_coordinate(c->source, &TUPLE(i), rows, c->options.bounds);
+/* The places at which the index is read: (N), or its own shape with N along the axis. */
+static tuple index_places(const test_case *c) {
+    int64_t n = oracle_entry_count(c);
+    return c->per_element ? tuple_with(&c->index->shape, c->axis, n) : TUPLE(n);
+}
+
+static int64_t slot_of_element(const test_case *c, const tuple *position) {
+    const tuple *shape = &c->index->shape;
+    int64_t line = 0;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (axis != c->axis && shape->at[axis] != 1)
+            line = line * shape->at[axis] + position->at[axis];
+    return line * oracle_entry_count(c) + position->at[c->axis];
+}
+
+oracle_entry oracle_entry_at(const test_case *c, const oracle_entry *entries,
+                             const tuple *position) {
+    return entries[c->per_element ? slot_of_element(c, position) : position->at[c->axis]];
+}
+
+bool has_one_line(const test_case *c) {
+    for (int axis = 0; c->per_element && axis < c->index->shape.rank; axis++)
+        if (axis != c->axis && c->index->shape.at[axis] > 1 && c->index->strides[axis] != 0)
+            return false;
+    return true;
+}
+
+static void blame_element(test_case *c, const tuple *place) {
+    bool is_vector = has_one_line(c);
+    int64_t extent = c->extents.at[0];
+    snprintf(c->fault, sizeof c->fault,
+             "index%s[%" PRId64 "] is %" PRId64 ", outside %" PRId64 "..%" PRId64,
+             is_vector ? "" : ".flat",
+             is_vector ? place->at[c->axis] : operand_element(c->index, place),
+             (int64_t)operand_value(c->index, place).whole,
+             c->index_bounds == SAMESUM_BOUNDS_WRAP ? -extent : 0, extent - 1);
+}
+
+/* Sets the status at the first index or source that is out of range. */
+static bool read_entries(test_case *c, oracle_entry *entries, int64_t source_rows) {
+    FOR_EACH (walk, index_places(c)) {
+        const tuple *place = &walk.position;
+        int64_t i = place->at[c->per_element ? c->axis : 0];
+        int64_t destination =
+            c->per_element ? checked_coordinate(c->index, place, c->extents.at[0], c->index_bounds)
+                           : oracle_destination(c, i);
+        oracle_entry entry = {destination, i};
+        if (c->source && destination >= 0) {
+            entry.row = checked_coordinate(c->source, &TUPLE(i), source_rows, c->options.bounds);
             if (entry.row < 0)
                 entry.destination = entry.row;
         }
         if (entry.destination == OUT_OF_RANGE) {
             c->status = SAMESUM_BAD_INDEX;
-            if (c->index->shape.rank > 0)
+            if (c->per_element && destination == OUT_OF_RANGE)
+                blame_element(c, place);
+            else if (c->index->shape.rank > 0)
                 snprintf(c->fault, sizeof c->fault, "%" PRId64 "] is ", i);
-            free(entries);
-            return NULL;
+            return false;
         }
-        entries[i] = entry;
+        entries[c->per_element ? slot_of_element(c, place) : i] = entry;
     }
-    return entries;
+    return true;
+}
+
+oracle_entry *oracle_entries(test_case *c, const operand *values, int rank) {
+    if (c->index_form == INDEX_OFFSETS && !offsets_are_good(c))
+        return NULL;
+    tuple places = index_places(c);
+    int64_t count = tuple_product(&places);
+    oracle_entry *entries = must_allocate(count, sizeof *entries);
+    bool good = read_entries(c, entries, c->source ? extent_along_axis(c, values, rank) : 0);
+    if (c->index_form == INDEX_SORTED)
+        for (int64_t first = 0; good && first < count; first += oracle_entry_count(c))
+            good = line_is_sorted(c, &entries[first]);
+    if (good)
+        return entries;
+    free(entries);
+    return NULL;
 }
 
 /* A dense array stores every row. */
@@ -93,7 +174,7 @@ bool rows_are_good(test_case *c, const operand_array *array) {
     return true;
 }
 
-static int compare_ids(const void *first, const void *second) {
+int compare_ids(const void *first, const void *second) {
     int64_t a = *(const int64_t *)first;
     int64_t b = *(const int64_t *)second;
     return (a > b) - (a < b);

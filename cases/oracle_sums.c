@@ -32,6 +32,8 @@ static void finish_element(const test_case *c, const tuple *position, addend_lis
         return;
     }
     number sum = pairwise_sum(c->dtype, list.addends, list.count);
+    if (c->operation == CASE_SCATTER_MEAN)
+        sum = number_mean(c->dtype, sum, list.count);
     number result = number_product(c->dtype, alpha, sum);
     if (c->accumulate)
         result = number_sum(c->dtype, operand_value(old, position), result);

@@ -34,7 +34,13 @@ static void print_options(FILE *file, const test_case *c) {
 }
 
 static void print_index(FILE *file, const test_case *c) {
-    fprintf(file, "  %s, bounds %s,", c->planned ? "a plan" : "no plan", policies[c->index_bounds]);
+    static const char *const forms[] = {
+        [INDEX_UNSORTED] = "", [INDEX_SORTED] = ", sorted", [INDEX_OFFSETS] = " from offsets"};
+    const char *unplanned = c->per_element ? "an index for each element" : "no plan";
+    fprintf(file, "  %s%s", c->planned ? "a plan" : unplanned, forms[c->index_form]);
+    if (c->index_form == INDEX_OFFSETS)
+        fprintf(file, " for %" PRId64 " entries", c->offsets_end);
+    fprintf(file, ", bounds %s,", policies[c->index_bounds]);
     print_list(file, "extents", c->extents.at, c->extents.rank);
     fprintf(file, "\n");
 }

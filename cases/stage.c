@@ -59,9 +59,12 @@ samesum_status stage_plan(case_stage *stage, const test_case *c) {
         return SAMESUM_OK;
     samesum_plan_free(stage->plan);
     stage->plan = NULL;
-    const operand *index = c->first_index ? c->first_index : c->index;
-    return samesum_plan_create(stage->ctx, &stage->plan, &stage->views[index->serial],
-                               c->extents.rank, c->extents.at, c->index_bounds);
+    const samesum_tensor *index =
+        &stage->views[(c->first_index ? c->first_index : c->index)->serial];
+    if (c->index_form == INDEX_OFFSETS)
+        return samesum_plan_from_offsets(stage->ctx, &stage->plan, index, c->offsets_end);
+    return (c->index_form == INDEX_SORTED ? samesum_plan_create_sorted : samesum_plan_create)(
+        stage->ctx, &stage->plan, index, c->extents.rank, c->extents.at, c->index_bounds);
 }
 
 samesum_status stage_upload(const case_stage *stage, const test_case *c) {

@@ -46,6 +46,13 @@ static inline tuple tuple_with(const tuple *original, int axis, int64_t value) {
     return result;
 }
 
+/* `shape`, with as many leading extents of 1 as bring it to `rank`. */
+static inline tuple tuple_padded(tuple shape, int rank) {
+    while (shape.rank < rank)
+        shape = tuple_joined(TUPLE(1), shape);
+    return shape;
+}
+
 /* The position of the element that comes `element`th in row-major order. */
 static inline tuple tuple_position(const tuple *shape, int64_t element) {
     tuple position = {shape->rank, {0}};

@@ -90,6 +90,19 @@ Test(command, check_gives_the_published_digests) {
     EXPECT_LINE("^ +\"verdict\": \"identical\", .*\"digest\": \"" PUBLISHED_DIGEST "\"");
 }
 
+Test(command, check_of_list_2_gives_the_published_digests) {
+    cr_expect_eq(run(SAMESUM, "check cpu --list 2"), 0);
+    EXPECT_LINE("^samesum [0-9.]+, case list 2, seed 0, 32 scales, 1408 cases$");
+    EXPECT_LINE("^cpu +1408 of 1408 cases identical, digest 9302580359161165$");
+    cr_expect(has_line("^scatter_max +identical$") && !has_line("^gather "), "%s", output);
+}
+
+Test(command, check_takes_list_1_as_release_1_did_and_points_to_the_others) {
+    cr_expect_eq(run(SAMESUM, "check cpu --cases 1000 --seed 7 --scales 12 2>&1"), 0);
+    EXPECT_LINE("^cpu +1000 of 1000 cases identical, digest 37f3d04484db4120$");
+    EXPECT_LINE("^That was case list 1 of [0-9]+\\. Pass --list ");
+}
+
 Test(command, check_keeps_the_digests_of_other_seeds_and_sizes_of_list_1) {
     cr_expect_eq(run(SAMESUM, "check cpu --cases 1000 --seed 7 --scales 12 --list 1"), 0);
     EXPECT_LINE("^samesum [0-9.]+, case list 1, seed 7, 12 scales, 1000 cases$");

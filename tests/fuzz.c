@@ -1,6 +1,7 @@
 /* The fuzzer's target without libFuzzer. It aborts on a fault, as the sanitizers do. */
 #include <criterion/criterion.h>
 
+#include "cases/case.h"
 #include "cases/random.h"
 #include "fuzz/descriptors.h"
 
@@ -16,7 +17,8 @@ Test(fuzz, randomly_spoiled_calls_succeed_or_are_refused) {
 }
 
 Test(fuzz, inputs_that_once_broke_a_call_no_longer_do) {
-    static const uint8_t empty_with_a_vast_stride[] = {0xec, 0xff, 0xe8, 0xff, 0x32, 0x0a, 0xbd};
+    static const uint8_t empty_with_a_vast_stride[] = {
+        CASE_SQUARE_SUM, 0xff, 0xe8, 0xff, 0x32, 0x0a, 0xbd};
     cr_expect_eq(LLVMFuzzerTestOneInput(empty_with_a_vast_stride, sizeof empty_with_a_vast_stride),
                  0);
 }

@@ -1,8 +1,10 @@
 /* The oracle's own arithmetic, and what the generator reaches. No device takes part. */
 #include <criterion/criterion.h>
 #include <math.h>
+#include <string.h>
 
 #include "cases/list.h"
+#include "cases/oracle.h"
 
 static double decoded(samesum_dtype dtype, uint64_t bits) {
     return number_from_bits(dtype, bits).real;
@@ -36,10 +38,10 @@ Test(oracle, rounds_between_every_two_halves_to_nearest_even) {
     cr_expect_eq(wrong, 0);
 }
 
-Test(oracle, small_cases_already_reach_every_feature) {
+Test(oracle, small_cases_of_list_1_already_reach_every_feature) {
     enum { FEATURES = 16 };
     int reached[FEATURES] = {0};
-    case_list list = standard_case_list(NEWEST_CASE_LIST);
+    case_list list = standard_case_list(1);
     list.count = 5000;
     list.scales = SCALE_SMALL + 1;
     for (int64_t i = 0; i < list.count; i++) {
@@ -61,6 +63,54 @@ Test(oracle, small_cases_already_reach_every_feature) {
                                          c->input_count > 64,
                                          c->sketch.nnz > 4,
                                          !c->options.ordered};
+        for (int feature = 0; feature < FEATURES; feature++)
+            reached[feature] += features[feature];
+        case_free(c);
+    }
+    for (int feature = 0; feature < FEATURES; feature++)
+        cr_expect_gt(reached[feature], 0, "feature %d", feature);
+}
+
+/* Whether an index for each element is broadcast along some axis, by a stride of 0 or else by an
+ * extent of 1. */
+static bool is_broadcast(const test_case *c, bool by_stride) {
+    for (int axis = 0; c->per_element && axis < c->index->shape.rank; axis++)
+        if (axis != c->axis && c->out.values->shape.at[axis] > 1 &&
+            (by_stride ? c->index->strides[axis] == 0 : c->index->shape.at[axis] == 1))
+            return true;
+    return false;
+}
+
+Test(oracle, small_cases_of_list_2_already_reach_every_feature) {
+    enum { FEATURES = 18 };
+    int reached[FEATURES] = {0};
+    case_list list = standard_case_list(2);
+    list.count = 3000;
+    list.scales = SCALE_SMALL + 1;
+    for (int64_t i = 0; i < list.count; i++) {
+        test_case *c = case_create(case_list_seed(&list, i));
+        const operand *out = c->out.values;
+        bool is_sorted = c->index_form == INDEX_SORTED;
+        bool has_lines = !has_one_line(c);
+        const bool features[FEATURES] = {
+            strstr(c->fault, "index.flat[") != NULL,
+            c->per_element && strstr(c->fault, "index[") != NULL,
+            strstr(c->fault, "decreases") != NULL,
+            strstr(c->fault, "offsets[") != NULL,
+            has_lines && c->status == SAMESUM_BAD_ORDER,
+            has_lines && is_broadcast(c, true) && is_broadcast(c, false),
+            has_lines && is_sorted && c->source && c->index_bounds == SAMESUM_BOUNDS_SKIP,
+            has_lines && c->index_bounds == SAMESUM_BOUNDS_WRAP,
+            has_lines && c->a == out,
+            has_lines && oracle_entry_count(c) == 1,
+            c->per_element && oracle_entry_count(c) == 0,
+            c->per_element && c->index->shape.at[c->axis] < oracle_entry_count(c),
+            is_sorted && c->extents.rank > 1,
+            is_sorted && c->first_index,
+            c->index_form == INDEX_OFFSETS && c->source,
+            c->second_out && c->second_out->strides[0] != out->strides[0],
+            c->operation == CASE_SCATTER_MIN && !c->second_out,
+            c->operation == CASE_SCATTER_MEAN && out->dtype != c->dtype};
         for (int feature = 0; feature < FEATURES; feature++)
             reached[feature] += features[feature];
         case_free(c);

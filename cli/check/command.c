@@ -20,7 +20,8 @@ static const char usage[] =
     "list, seed, scales and number of cases. Exits with 1 if a device differs, crashes or\n"
     "cannot be opened.\n\n"
     "  --json         print the results as JSON\n"
-    "  --list N       take case list N, whose digests never change (default: the newest)\n"
+    "  --list N       take case list N, whose digests never change (default: 1). List 2 has\n"
+    "                 the maximum, minimum and mean, indices for each element, and sorted ones\n"
     "  --cases N      run N cases instead of the standard number\n"
     "  --seed S       draw other cases than the standard ones, which have seed 0\n"
     "  --scales N     keep to the N smallest of the 32 sizes of case, for a slow device\n"
@@ -28,7 +29,7 @@ static const char usage[] =
     "  --replay CASE  describe and run the one case that a failure names\n";
 
 typedef struct {
-    uint64_t list, cases, seed, scales, jobs; /* 0 cases are the standard number */
+    uint64_t list, cases, seed, scales, jobs; /* a list or cases of 0 are the default */
     bool json;
     bool replays;
     uint64_t replayed;
@@ -105,7 +106,7 @@ static bool replay(uint64_t seed, const inventory *found) {
 static bool check(const check_options *options, const inventory *found) {
     if (options->replays)
         return replay(options->replayed, found);
-    case_list list = standard_case_list((int)options->list);
+    case_list list = standard_case_list(options->list ? (int)options->list : DEFAULT_CASE_LIST);
     list.seed = options->seed;
     list.scales = (int)options->scales;
     list.count = options->cases ? (int64_t)options->cases : list.count;
@@ -114,6 +115,11 @@ static bool check(const check_options *options, const inventory *found) {
         print_survey_json(&results);
     else
         print_survey(&results);
+    if (!options->list) {
+        fflush(stdout);
+        fprintf(stderr, "That was case list %d of %d. Pass --list for the other operations.\n",
+                DEFAULT_CASE_LIST, NEWEST_CASE_LIST);
+    }
     return survey_passed(&results);
 }
 
@@ -127,7 +133,7 @@ int check_command(int argc, char **argv) {
                                           {"replay", required_argument, NULL, 'r'},
                                           {"list", required_argument, NULL, 'l'},
                                           {0}};
-    check_options options = {.list = NEWEST_CASE_LIST, .scales = CASE_SCALES};
+    check_options options = {.scales = CASE_SCALES};
     for (int option = 0; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == 'h') {
             fputs(usage, stdout);

@@ -71,7 +71,8 @@ static void print_verdicts(const survey *found) {
     printf("\n%-22s", "operation");
     for (int device = 0; device < found->devices->count; device++)
         printf("  %-*s", column_width(found, device), device_at(found, device)->name);
-    for (int operation = 0; operation < found->list.operations; operation++) {
+    for (int operation = found->list.first_operation; operation < found->list.end_operation;
+         operation++) {
         printf("\n%-22s", case_operation_name(operation));
         for (int device = 0; device < found->devices->count; device++)
             printf("  %-*s", column_width(found, device),
@@ -85,7 +86,8 @@ static void print_digests(const survey *found, int device) {
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
         printf(" %8s", samesum_dtype_name(dtype));
     const kind_result *result = found->results[device];
-    for (int operation = 0; operation < found->list.operations; operation++) {
+    for (int operation = found->list.first_operation; operation < found->list.end_operation;
+         operation++) {
         printf("\n%-22s", case_operation_name(operation));
         for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
             bool taken = case_takes(operation, dtype);
