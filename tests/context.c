@@ -77,6 +77,19 @@ Test(context, without_subnormals_refuses_float_sums_unless_told_to_flush) {
     EXPECT_VALUES(out, 3);
 }
 
+static void run_unless_arithmetic(uint64_t seed) {
+    test_case *c = case_create(seed);
+    if (case_only_moves_bits(c->operation))
+        cr_expect_eq(case_run(ctx, c).verdict, CASE_IDENTICAL, "%s",
+                     case_operation_name(c->operation));
+    case_free(c);
+}
+
+Test(context, without_f64_or_subnormals_still_takes_elements_and_finds_extremes) {
+    reopen_lacking("lacks=3");
+    for_each_operation(3, SCALE_SMALL, run_unless_arithmetic);
+}
+
 /* Large enough for the CPU back end to share it out. */
 static test_case *large_case(case_operation operation, uint64_t salt) {
     return case_create_sized(case_seed(operation, SAMESUM_F32, 0, salt),

@@ -170,8 +170,7 @@ static void expect_each_refused(uint64_t seed, samesum_status expected,
 }
 
 /* One element can be the very view that a call in place takes. */
-static bool lay_over_output(const case_stage *stage, const test_case *c, operand *tensor) {
-    const operand *output = c->out.values;
+static bool lay_over(const case_stage *stage, const operand *output, const operand *tensor) {
     if (tensor == output || tuple_product(&tensor->shape) == 0 || tuple_product(&output->shape) < 2)
         return false;
     samesum_tensor *view = &stage->views[tensor->serial];
@@ -180,6 +179,14 @@ static bool lay_over_output(const case_stage *stage, const test_case *c, operand
     view->offset = under->offset - under->offset % (int64_t)samesum_dtype_size(view->dtype);
     memset(view->strides, 0, sizeof view->strides);
     return true;
+}
+
+static bool lay_over_output(const case_stage *stage, const test_case *c, operand *tensor) {
+    return lay_over(stage, c->out.values, tensor);
+}
+
+static bool lay_over_second_output(const case_stage *stage, const test_case *c, operand *tensor) {
+    return c->second_out && lay_over(stage, c->second_out, tensor);
 }
 
 static bool make_vast(const case_stage *stage, const test_case *c, operand *tensor) {
@@ -191,13 +198,14 @@ static bool make_vast(const case_stage *stage, const test_case *c, operand *tens
 
 static void overlap_each_operand(uint64_t seed) {
     expect_each_refused(seed, SAMESUM_OVERLAP, lay_over_output);
+    expect_each_refused(seed, SAMESUM_OVERLAP, lay_over_second_output);
 }
 
 static void overflow_each_operand(uint64_t seed) {
     expect_each_refused(seed, SAMESUM_TOO_LARGE, make_vast);
 }
 
-Test(errors, any_operand_of_any_operation_is_refused_if_it_overlaps_the_output) {
+Test(errors, any_operand_of_any_operation_is_refused_if_it_overlaps_an_output) {
     for_each_operation(12, SCALE_SMALL, overlap_each_operand);
     cr_expect_gt(refusals, 10 * CASE_OPERATIONS);
 }

@@ -5,6 +5,7 @@ DEVICE_SUITE(index_add);
 Test(index_add, matches_the_oracle) {
     check_random_cases(CASE_INDEX_ADD);
     check_random_cases(CASE_INDEX_ADD_BACKWARD);
+    check_random_cases(CASE_INDEX_ADD_SORTED);
 }
 
 Test(index_add, matches_the_oracle_at_the_edges_of_runs) {

@@ -83,6 +83,22 @@ Test(interface, results_keep_their_layout) {
     EXPECT_AT(report, max_rel_is_approximate, 104);
 }
 
+#define EXPECT_TYPE(function, type) cr_expect(_Generic(samesum_##function, type * : 1, default : 0))
+
+Test(interface, scatters_keep_their_parameters) {
+    typedef const samesum_tensor *tensor;
+    typedef const samesum_index *index;
+    typedef const samesum_options *options;
+    typedef samesum_status along_axis(samesum_context *, tensor, tensor, tensor, options);
+    typedef samesum_status extreme(samesum_context *, tensor, tensor, index, tensor, options);
+    typedef samesum_status mean(samesum_context *, tensor, index, tensor, options);
+    EXPECT_TYPE(add_along_axis, along_axis);
+    EXPECT_TYPE(take_along_axis, along_axis);
+    EXPECT_TYPE(scatter_max, extreme);
+    EXPECT_TYPE(scatter_min, extreme);
+    EXPECT_TYPE(scatter_mean, mean);
+}
+
 #define EXPECT_NUMBERED_FROM_0(...)                                                                \
     for (size_t i = 0; i < sizeof((size_t[]){__VA_ARGS__}) / sizeof(size_t); i++)                  \
     cr_expect_eq(((size_t[]){__VA_ARGS__})[i], i, "%s", #__VA_ARGS__)

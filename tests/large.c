@@ -1,4 +1,4 @@
-/* Tensors of more than 2^32 elements. */
+/* Tensors of more than 2^32 elements, and counts that f32 does not hold. */
 #include "support/device.h"
 
 enum { ROWS = 65537, WIDTH = 65536 };
@@ -73,6 +73,21 @@ static void check_readers(const samesum_tensor *table, const samesum_tensor *las
     cr_expect(report.mismatches == WIDTH && report.first_mismatch == INT64_C(1) << 32);
 }
 
+/* Leaves the last row as it finds it, holding 5. */
+static void check_scatters(const samesum_tensor *table, const samesum_tensor *last) {
+    samesum_tensor *row = tensor_filled(SAMESUM_U8, TUPLE(1, WIDTH), 0);
+    samesum_tensor *lines = tensor_filled(SAMESUM_I32, TUPLE(1, WIDTH), ROWS - 1);
+    ASSERT_OK(samesum_take_along_axis(ctx, row, lines, table, NULL));
+    EXPECT_ALL(row, 5);
+    ASSERT_OK(samesum_add_along_axis(ctx, table, lines, row, NULL));
+    expect_last_row(table, 10);
+    ASSERT_OK(samesum_scatter_max(ctx, row, NULL, INDEX(IDS(0)), table, OPTIONS(.source = last)));
+    EXPECT_ALL(row, 10);
+    ASSERT_OK(samesum_add_along_axis(ctx, table, lines, VECTOR(SAMESUM_U8, 251), NULL));
+    ASSERT_OK(samesum_scatter_mean(ctx, row, INDEX(IDS(0)), table, OPTIONS(.source = last)));
+    EXPECT_ALL(row, 5);
+}
+
 /* Sketches take floats, so for them it is the bytes that pass 2^32. */
 static void check_sketches(const samesum_tensor *table) {
     samesum_tensor halves = view_of(table, 0, TUPLE(2, 8), TUPLE(INT64_C(1) << 31, 1));
@@ -93,6 +108,23 @@ Test(large, only_the_row_past_2_to_the_32_changes) {
         cr_skip_test("the device has no room for 4 GiB in one piece");
     check_writers(&table, IDS(ROWS - 1));
     check_readers(&table, IDS(ROWS - 1));
+    check_scatters(&table, IDS(ROWS - 1));
     check_sketches(&table);
     samesum_tensor_free(ctx, &table);
+}
+
+/* The sum rounds to 2^24 + 4, as the count does. A count kept in f32 would stop at 2^24. */
+Test(large, a_mean_counts_past_2_to_the_24) {
+    enum { N = (1 << 24) + 3 };
+    samesum_plan *plan = NULL;
+    ASSERT_OK(samesum_plan_from_offsets(ctx, &plan, IDS(0, N), N));
+    samesum_tensor *mean = VECTOR(SAMESUM_F32, UNWRITTEN);
+    ASSERT_OK(samesum_scatter_mean(ctx, mean, PLANNED(plan), VECTOR(SAMESUM_F32, 1), NULL));
+    EXPECT_VALUES(mean, 1);
+
+    /* Over a count that was rounded up, this would be 99. */
+    samesum_tensor *whole = VECTOR(SAMESUM_I32, UNWRITTEN);
+    ASSERT_OK(samesum_scatter_mean(ctx, whole, PLANNED(plan), VECTOR(SAMESUM_I32, 100), NULL));
+    EXPECT_VALUES(whole, 100);
+    samesum_plan_free(plan);
 }

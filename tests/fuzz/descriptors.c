@@ -58,7 +58,8 @@ static void spoil_scalar(reader *input, test_case *c) {
     int32_t *const narrow[] = {&c->options.axis, &c->options.accumulate, &c->options.bounds};
     int64_t *const integers[] = {&c->options.offset, &c->out.num_rows,  &c->x.num_rows,
                                  &c->y.num_rows,     &c->sketch.in_dim, &c->sketch.out_dim,
-                                 &c->sketch.nnz,     &c->extents.at[0], &c->extents.at[1]};
+                                 &c->sketch.nnz,     &c->extents.at[0], &c->extents.at[1],
+                                 &c->offsets_end};
     double *const reals[] = {&c->options.alpha, &c->tolerance.rtol, &c->tolerance.atol};
     int choice = read_byte(input);
     if (choice % 4 == 0)
@@ -71,8 +72,8 @@ static void spoil_scalar(reader *input, test_case *c) {
 
 /* Adds an optional operand, swaps it for another or takes it away. */
 static void spoil_roles(reader *input, test_case *c) {
-    operand **const roles[] = {&c->device_alpha, &c->source,  &c->weights,  &c->a, &c->s,
-                               &c->x.count,      &c->y.count, &c->out.count};
+    operand **const roles[] = {&c->device_alpha, &c->source,  &c->weights,   &c->a,         &c->s,
+                               &c->x.count,      &c->y.count, &c->out.count, &c->second_out};
     operand **role = roles[read_byte(input) % LENGTH_OF(roles)];
     int serial = read_byte(input) % (c->operand_count + 1);
     *role = serial < c->operand_count ? c->operands[serial] : NULL;
@@ -172,6 +173,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         spoil(&input, &stage, c);
     for (int i = 0; fair && i < stage.count; i++)
         fair = is_fair(&stage, &stage.views[i]);
+    fair &= c->offsets_end <= MOST_ELEMENTS || c->offsets_end > INT32_MAX;
     if (fair)
         call_and_check(&stage, c);
     stage_close(&stage);
