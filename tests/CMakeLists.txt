@@ -6,7 +6,7 @@ find_path(CRITERION_HEADERS criterion/criterion.h REQUIRED)
 find_library(CRITERION_LIBRARY criterion REQUIRED)
 
 set(operation_suites
-  index_add gather plan row_sparse add_n square_sum count_sketch sketch compare)
+  index_add gather along_axis scatter plan row_sparse add_n square_sum count_sketch sketch compare)
 set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
 
@@ -139,6 +139,7 @@ endif()
 
 # Reaches every device, those that no entry above names included.
 add_test(NAME every-device.check COMMAND samesum_cli check --cases 264 --seed 1)
+add_test(NAME every-device.check-2 COMMAND samesum_cli check --list 2 --cases 88 --seed 1)
 
 option(SAMESUM_FUZZER "Build the libFuzzer target; see scripts/fuzz" OFF)
 if(SAMESUM_FUZZER)

@@ -38,6 +38,8 @@ samesum_tensor *tensor_from(samesum_dtype dtype, tuple shape, const void *host);
 
 #define VECTOR(dtype, ...)                                                                         \
     tensor_of(dtype, TUPLE(LENGTH_OF(VALUES(__VA_ARGS__))), VALUES(__VA_ARGS__))
+#define MATRIX(dtype, rows, ...)                                                                   \
+    tensor_of(dtype, TUPLE(rows, LENGTH_OF(VALUES(__VA_ARGS__)) / (rows)), VALUES(__VA_ARGS__))
 #define IDS(...) VECTOR(SAMESUM_I64, __VA_ARGS__)
 
 /* Another view of a tensor's memory, from its element number `first`. */
