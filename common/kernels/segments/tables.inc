@@ -26,7 +26,7 @@ INLINE u32 changes_in(u64 at, bool wide, i64 rows, bool *is_sound) {
         mask = 2 * mask + (value[i + 1] != value[i]);
         descents |= value[i + 1] < value[i];
     }
-    *is_sound = !descents && value[0] >= 0 && value[STEP] < rows;
+    *is_sound = !descents && !outside(value[0], rows) && value[STEP] < rows;
     return mask;
 }
 #else
