@@ -19,6 +19,7 @@ typedef struct {
 } route;
 
 static const route paths[] = {
+    {"distinct", BOTH, CASE_ADD_ALONG_AXIS, {40, 1, 3, 50}},
     {"one_launch", GPU, CASE_INDEX_ADD, {1, 700, 6, 50}},
     {"late_check", GPU, CASE_INDEX_ADD, {1, 9000, 2, 20}},
     {"last_axis_atomics", GPU, CASE_COUNT_SKETCH, {43, 1100, 1, 300}},
@@ -34,6 +35,8 @@ static const route paths[] = {
     {"tiles", GPU, CASE_INDEX_ADD, {1, 2500, 64, 2000}},
     {"staged", GPU, CASE_INDEX_ADD, {1, 2500, 1, 3000}},
     {"runs", BOTH, CASE_INDEX_ADD, {1, 2500, 2, 3000}},
+    {"extreme_cells", BOTH, CASE_SCATTER_MAX, {1, 2500, 2, 300}},
+    {"extreme_runs", BOTH, CASE_SCATTER_MIN, {1, 2500, 48, 30}},
 };
 
 /* Those that random cases seldom reach, most of them for contiguous operands. */
@@ -54,6 +57,7 @@ static const route kernels[] = {
     {"place_entries", CPU, CASE_INDEX_ADD, {1, 300, 700, 200}},
     {"place_entries", CPU, CASE_COUNT_SKETCH, {11, 700, 1, 2500}},
     {"move_keys", CPU, CASE_COALESCE, {1, 40000, 2, 900000}},
+    {"extreme_packed", GPU, CASE_SCATTER_MAX, {1, 2500, 48, 30}},
     {"repack", BOTH, CASE_COPY, {16, 6, 16, 1}},
     {"reduce_short", GPU, CASE_SQUARE_SUM, {1, 3003, 3, 6006}},
     {"reduce_staged", GPU, CASE_SQUARE_SUM, {1, 903, 10, 1806}},
@@ -95,10 +99,11 @@ static void reach(const char *kind, const route *r, samesum_dtype dtype, bool fo
     cr_expect_gt(reached, 0, "no %s case ran the %s %s", samesum_dtype_name(dtype), kind, r->name);
 }
 
-/* Atomics take no half types, and the sort's payload and one kernel no more than four bytes. */
+/* Atomics take no half types, and the sort's payload, cells and one kernel no more than four bytes.
+ */
 static bool takes(const route *r, samesum_dtype dtype) {
     if (dtype == SAMESUM_F64)
-        return !strstr("payload sum_tile_once", r->name);
+        return !strstr("payload extreme_cells sum_tile_once", r->name);
     return dtype != SAMESUM_BF16 || !is_unordered(r);
 }
 
@@ -111,7 +116,7 @@ static void reach_each(const char *kind, const route *routes, int count, const c
         if (forcing)
             snprintf(switches, sizeof switches, "%s=%s", forcing, r->name);
         route tried = *r;
-        if (forcing) /* at a size where another path is the usual one */
+        if (forcing && r->sizes.length > 1) /* at a size where another path is the usual one */
             tried.sizes.length = 400, tried.sizes.rows = 300;
         trace_with(switches);
         for (int i = 0; i < LENGTH_OF(dtypes) && r->on & shape; i++) {
@@ -151,6 +156,9 @@ static void run_what_no_case_does(void) {
     ASSERT_OK(samesum_plan_from_offsets(ctx, &plan, IDS(0, 2), 2));
     ASSERT_OK(samesum_index_add(ctx, VECTOR(SAMESUM_F32, 0), PLANNED(plan), values, NULL));
     samesum_plan_free(plan);
+    ASSERT_OK(samesum_take_along_axis(ctx, tensor_filled(SAMESUM_F32, TUPLE(2, 3, 8), 0),
+                                      tensor_filled(SAMESUM_I32, TUPLE(2, 3, 1), 0),
+                                      tensor_filled(SAMESUM_F32, TUPLE(1, 3, 8), 1), NULL));
     ASSERT_OK(samesum_sketch_transpose(ctx, tensor_filled(SAMESUM_F32, TUPLE(4, 300), 0),
                                        &(samesum_sketch){1, 300, 8, 2},
                                        tensor_filled(SAMESUM_F32, TUPLE(4, 8), 1), NULL));
@@ -193,13 +201,16 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     }
     EXPECT_RUN(INDEX_KERNELS);
     EXPECT_RUN(TYPED_KERNELS);
+    EXPECT_RUN(CELL_KERNELS);
     if (shape == CPU) {
         EXPECT_RUN(CPU_INDEX_KERNELS);
         EXPECT_RUN(CPU_KERNELS);
+        EXPECT_RUN(CPU_BIT_KERNELS);
         return;
     }
     EXPECT_RUN(GPU_INDEX_KERNELS);
     EXPECT_RUN(GPU_KERNELS);
+    EXPECT_RUN(GPU_BIT_KERNELS);
     EXPECT_RUN(ATOMIC_KERNELS);
 }
 

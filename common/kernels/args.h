@@ -284,16 +284,17 @@ typedef struct {
 } ScatterArgs;
 #define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, tables) X(, counts) Reduction_BUFFERS(X)
 
-/* An element's rank is its bits, flipped by the mask for its sign. A NaN has the highest. */
+/* An element's grade is its bits, with some flipped. A NaN has the highest. */
 typedef struct {
-    u64 positive, negative;
+    u64 flips;
+    u64 negative_flips; /* more, if its sign bit is set; never that bit */
     u64 infinity; /* the largest magnitude that is no NaN */
-} Ranking;
+} Grading;
 
-/* The entry of the highest rank wins. Its position is its number / after % length. */
+/* The entry of the highest grade wins. Its position is its number / after % length. */
 typedef struct {
     View positions; /* optional */
-    Ranking ranking;
+    Grading grading;
     Divider after, length;
 } Extreme;
 

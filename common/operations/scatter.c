@@ -35,15 +35,15 @@ samesum_status samesum_scatter_mean(samesum_context *ctx, const samesum_tensor *
     return call.status;
 }
 
-static Ranking ranking_for(int dtype, bool is_minimum) {
+static Grading grading_for(int dtype, bool is_minimum) {
     static const u64 infinities[] = {[SAMESUM_F16] = 0x7c00,
                                      [SAMESUM_BF16] = 0x7f80,
                                      [SAMESUM_F32] = 0x7f800000,
                                      [SAMESUM_F64] = 0x7ff0000000000000};
     u64 sign = (u64)1 << (8 * size_of(dtype) - 1), all = sign | (sign - 1);
-    u64 positive = (dtype == SAMESUM_U8 ? 0 : sign) ^ (is_minimum ? all : 0);
-    return is_float(dtype) ? (Ranking){positive, positive ^ (sign - 1), infinities[dtype]}
-                           : (Ranking){positive, positive, all};
+    u64 flips = (dtype == SAMESUM_U8 ? 0 : sign) ^ (is_minimum ? all : 0);
+    return is_float(dtype) ? (Grading){flips, sign - 1, infinities[dtype]}
+                           : (Grading){flips, 0, all};
 }
 
 static bool has_same_strides(const samesum_tensor *x, const samesum_tensor *y) {
@@ -71,7 +71,7 @@ static void clear_positions(Call *call, const samesum_tensor *positions) {
 }
 
 static void find_extremes(Call *call, const Indexed *x, const samesum_tensor *positions,
-                          Ranking ranking) {
+                          Grading grading) {
     if (has_no_addends(x)) {
         check_alone(call, &x->index);
         copy_tensor(call, &x->table, NULL);
@@ -83,7 +83,7 @@ static void find_extremes(Call *call, const Indexed *x, const samesum_tensor *po
     arrange(call, x, positions && !has_same_strides(positions, &x->table) ? INTO_COPY : INTO_TABLE,
             &arranged);
     const LineIndex *lines = x->index.lines;
-    Extreme extreme = {.ranking = ranking,
+    Extreme extreme = {.grading = grading,
                        .after = lines ? lines->lines.after : divider(1),
                        .length = lines ? lines->lines.length : divider(x->index.n)};
     bool packs = positions && arranged.packs_output;
@@ -114,7 +114,7 @@ static samesum_status scatter_extreme(Call *call, const samesum_tensor *out,
     TRY(check_same_dtype("out", out, values->dtype));
     samesum_tensor ordered = in_line_order(&x, positions ? positions : out);
     while (next_pass(call))
-        find_extremes(call, &x, positions ? &ordered : NULL, ranking_for(out->dtype, is_minimum));
+        find_extremes(call, &x, positions ? &ordered : NULL, grading_for(out->dtype, is_minimum));
     return call->status;
 }
 

@@ -2,15 +2,15 @@
 #include "common/primitives/last_axis.h"
 #include "common/reduce_by_key/paths.h"
 
-#define GPU_MOST_ELEMENTS 8 /* of a row, up to which cells beat segments */
-#define CPU_MOST_ELEMENTS 8
+#define MOST_ELEMENTS 12        /* of a row, up to which cells beat grouping the entries, */
+#define PLANNED_MOST_ELEMENTS 4 /* and beat gathering them by a plan */
 
 Fit fit_extreme_cells(const Call *call, const Problem *p) {
-    bool on_gpu = call->tuning->gpu_shape;
     if (size_of(p->r.values.dtype) > 4 ||
-        (on_gpu && call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64))
+        (call->tuning->gpu_shape && call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64))
         return IMPOSSIBLE;
-    return preferred_if(width_of(&p->r) <= (on_gpu ? GPU_MOST_ELEMENTS : CPU_MOST_ELEMENTS));
+    return preferred_if(width_of(&p->r) <=
+                        (has_segments(p->index) ? PLANNED_MOST_ELEMENTS : MOST_ELEMENTS));
 }
 
 /* A CPU's threads share an outer row through tables of their own, while those pay. */
@@ -22,10 +22,7 @@ static i64 copies_for(const Call *call, const Problem *p) {
 }
 
 void run_extreme_cells(Call *call, Problem *p) {
-    bool checks_late = is_plain(p->index) && !p->index->is_sorted;
-    if (p->index->is_sorted)
-        check_alone(call, p->index);
-    CellArgs args = {checks_late ? by_unchecked_keys(call, p) : by_checked_keys(call, p),
+    CellArgs args = {is_plain(p->index) ? by_unchecked_keys(call, p) : by_checked_keys(call, p),
                      *p->extreme, divider(p->index->rows)};
     ScatterArgs *s = &args.scatter;
     Extents extents = p->r.extents;

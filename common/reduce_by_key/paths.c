@@ -40,7 +40,7 @@ static const struct {
     {"tiles", GPU_SHAPE | LISTED, fit_tiles, run_tiles},
     {"staged", GPU_SHAPE | LISTED, fit_staged, run_staged},
     {"runs", 0, fit_runs, run_runs},
-    {"extreme_cells", EXTREME, fit_extreme_cells, run_extreme_cells},
+    {"extreme_cells", EXTREME | IN_INPUT_ORDER, fit_extreme_cells, run_extreme_cells},
     {"extreme_runs", EXTREME, fit_runs, run_extreme_runs},
 };
 

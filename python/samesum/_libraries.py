@@ -86,6 +86,10 @@ class Library(ABC):
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         """A new array, for samesum to fill."""
 
+    def empty_as(self, array: Array, shape: Shape, ordinal: int) -> Array:
+        """`empty`, with the dtype of an array that is at `ordinal`."""
+        return self.empty(shape, dtype_name(array.dtype), ordinal)
+
     @abstractmethod
     def from_host(self, array: Array, dtype: str, ordinal: int) -> Array:
         """A NumPy array's values as an array of this library."""
@@ -194,6 +198,14 @@ class Torch(Library):
         if ordinal == HOST and array.nbytes >= _HUGE_BYTES:
             _advise_huge_pages(array.data_ptr(), array.nbytes)
         return array
+
+    def empty_as(self, array: Array, shape: Shape, ordinal: int) -> Array:
+        if ordinal == HOST:
+            return super().empty_as(array, shape, ordinal)
+        try:
+            return array.new_empty(shape)
+        except self.module.OutOfMemoryError as error:
+            raise MemoryError(str(error)) from error
 
     def from_host(self, array: Array, dtype: str, ordinal: int) -> Array:
         torch = self.module

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from samesum import _core
 from samesum._call import BOUNDS
 from samesum._contexts import host_context, thread_context
-from samesum._libraries import HOST, Array, Library, dtype_name, library_of
+from samesum._libraries import HOST, Array, Library, library_of
 from samesum._plan import Plan
 
 Plainly: TypeAlias = Callable[..., bool]
@@ -74,7 +74,7 @@ def scatter_plainly(
     if not (shape := values.shape) or not values.nbytes:
         return None
     shape = (size, *shape[1:])
-    outputs = [library.empty(shape, dtype_name(values.dtype), ordinal)]
+    outputs = [library.empty_as(values, shape, ordinal)]
     if with_positions:
         outputs.append(library.empty(shape, "int64", ordinal))
     context = _context(library, ordinal)
@@ -94,7 +94,7 @@ def take_plainly(a: Array, index: Any, axis: int, options: _core.Options | None)
     table[axis] = shape[axis]
     if table != [*shape]:
         return None
-    out = library.empty(shape, dtype_name(a.dtype), ordinal)
+    out = library.empty_as(a, shape, ordinal)
     context = _context(library, ordinal)
     is_done = _core.take_along_axis_plainly(
         context, library.exchange, ordinal, options, out, index, a

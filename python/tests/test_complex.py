@@ -250,7 +250,8 @@ def test_what_has_no_complex_meaning_is_refused(put):
             call()
 
 
-LINEAR = [name for name in CASES if not name.startswith(("gather_dot", "square_sum"))]
+REAL_ONLY = ("gather_dot", "square_sum", "scatter_max", "scatter_min")
+LINEAR = [name for name in CASES if not name.startswith(REAL_ONLY)]
 each_case = pytest.mark.parametrize("name", LINEAR)
 
 

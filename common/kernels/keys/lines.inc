@@ -33,14 +33,21 @@ INLINE i64 destination_of(const Lines *lines, i64 value, i64 along) {
     return bad ? (i64)-1 : destination;
 }
 
+INLINE i64 destination_at(const Lines *lines, LinePlace place, i64 along) {
+    place.along = along;
+    return destination_of(lines, element_at(lines, place), along);
+}
+
 /* Notes an entry that is below the one before it, or else the start of a gap before it. */
 INLINE void check_order(const LineArgs *a, i64 entry, LinePlace place, i64 destination) {
-    for (bool is_next = true; place.along-- > 0; is_next = false, entry -= a->lines.after.by) {
-        i64 earlier = destination_of(&a->lines, element_at(&a->lines, place), place.along);
-        if (earlier >= 0 && (earlier > destination || !is_next))
-            note_bad(a->fault, entry);
-        if (earlier >= 0 || a->lines.bounds != BOUNDS_SKIP)
-            break;
+    const Lines *lines = &a->lines;
+    i64 earlier = place.along > 0 ? destination_at(lines, place, place.along - 1) : 0;
+    if (earlier > destination)
+        note_bad(a->fault, entry);
+    for (i64 back = 1; earlier < 0 && lines->bounds == BOUNDS_SKIP && back < place.along; back++) {
+        earlier = destination_at(lines, place, place.along - back - 1);
+        if (earlier >= 0)
+            note_bad(a->fault, entry - back * lines->after.by);
     }
 }
 

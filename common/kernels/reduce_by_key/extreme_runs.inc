@@ -1,5 +1,5 @@
 /* The extreme of each segment, one level of runs at a time. A run's entries ascend, so the first of
- * the highest rank wins. A partial result is that element's bits, and its entry. */
+ * the highest grade wins. A partial result is that element's bits, and its entry. */
 
 /* An item's run, and its first element in row 0 of the values and in its row of each result. */
 typedef struct {
@@ -37,7 +37,7 @@ INLINE u64 address_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 me
 }
 
 /* Lists of entries are laid out as the partial results are. */
-INLINE u32 entry_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 member, int lane) {
+INLINE u32 entry_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 member, i64 lane) {
     if (a->level.number == 0)
         return member;
     return words_of(a->entries)[(it->values - a->values.at + member * a->values.row) / SIZE + lane];
@@ -47,79 +47,109 @@ INLINE GLOBAL u32 *partial_entries(const ExtremeArgs *a, const ExtremeItem *it) 
     return words_of(a->partial_entries) + (it->out - a->level.partials.at) / SIZE;
 }
 
-INLINE i64 position_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 member, int lane) {
+INLINE i64 position_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 member, i64 lane) {
     return it->run.count ? position_of(&a->extreme, entry_of_member(a, it, member, lane)) : (i64)-1;
 }
 
 #if SHAPE_GPU
-INLINE void store_winners(const ExtremeArgs *a, const ExtremeItem *it, const Bits *bits,
-                          const u32 *member, Lanes lanes) {
+/* A thread's lanes are one element, or pairs that lie a row of threads apart. Its stores of
+ * positions, which are most of the traffic where rows have few entries, then fill whole sectors. */
+INLINE i64 lane_offset(const ExtremeArgs *a, int lane) {
+    return lane / 2 * 2 * a->columns.by + lane % 2;
+}
+
+INLINE Raw load_piece(u64 at, Lanes piece) {
+    if (SIZE >= 4 || !piece.packed)
+        return load_raw(at, 0, piece, SIZE);
     Raw raw = no_bits();
-    FOR_LANES (l, lanes) {
-        set_lane(&raw, lanes, SIZE, l, bits[l]);
+    raw.slot[0] = load_bits(at, 0, 2 * SIZE);
+    return raw;
+}
+
+/* Of the element or pair that begins with `lane`. */
+INLINE void store_winners(const ExtremeArgs *a, const ExtremeItem *it, const Bits *bits,
+                          const u32 *member, int lane, Lanes piece) {
+    i64 offset = lane_offset(a, lane);
+    Raw raw = no_bits();
+    u64 position[2];
+    FOR_LANES (l, piece) {
+        set_lane(&raw, piece, SIZE, l, bits[lane + l]);
+        if (it->run.last)
+            position[l % 2] = (u64)position_of_member(a, it, member[lane + l], offset + l);
+        else
+            partial_entries(a, it)[offset + l] =
+                entry_of_member(a, it, member[lane + l], offset + l);
     }
-    store_raw(&raw, it->out, 0, lanes, SIZE);
-    FOR_LANES (l, lanes) {
-        if (!it->run.last) {
-            partial_entries(a, it)[l] = entry_of_member(a, it, member[l], l);
-        } else if (a->extreme.positions.buffer && !lanes.packed) {
-            *AT(i64, it->positions) = position_of_member(a, it, member[l], l);
-        } else if (a->extreme.positions.buffer && l % 2 == 1) {
-            ulong2 pair = {(u64)position_of_member(a, it, member[l & ~1], l & ~1),
-                           (u64)position_of_member(a, it, member[l], l)};
-            AT(ulong2, it->positions)[l / 2] = pair;
-        }
+    if (SIZE >= 4 || !piece.packed)
+        store_raw(&raw, it->out + offset * SIZE, 0, piece, SIZE);
+    else
+        store_bits(it->out + offset * SIZE, 0, 2 * SIZE, raw.slot[0]);
+    if (!it->run.last || !a->extreme.positions.buffer)
+        return;
+    if (piece.packed) {
+        ulong2 pair = {position[0], position[1]};
+        *AT(ulong2, it->positions + offset * sizeof(u64)) = pair;
+    } else {
+        *AT(u64, it->positions) = position[0];
     }
 }
 
-/* One item, one run, one column of lanes. Members past a run's end repeat its last, and lose. */
-INLINE void find_extremes(const ExtremeArgs *a, Thread self, Access access) {
-    const Lanes lanes = lanes_for(access, 1);
+/* One item, one run, one thread's lanes. Members past a run's end repeat its last, and lose. */
+INLINE void find_extremes(const ExtremeArgs *a, Thread self, bool in_pairs) {
+    const Lanes piece = in_pairs ? lanes_of(2, 2, true) : lanes_of(1, 1, false);
+    const int lanes = in_pairs ? PACK : 1;
     FOR_EACH (item, count_extreme_items(a)) {
         ExtremeItem it;
-        if (!find_extreme_item(a, item, lanes.count, &it))
+        if (!find_extreme_item(a, item, piece.count, &it))
             continue;
-        Bits best[MAX_LANES] = {0}, bits[MAX_LANES] = {0};
-        u32 winner[MAX_LANES] = {0};
+        Bits best[PACK] = {0}, bits[PACK] = {0};
+        u32 winner[PACK] = {0};
         for (int done = 0; done < it.run.count; done += BATCH) {
             u32 member[BATCH];
             i64 row[BATCH];
-            Raw raw[BATCH];
+            Raw raw[BATCH][PACK / 2];
             UNROLL
             for (int k = 0; k < BATCH; k++)
                 row[k] = member[k] = member_at(a, it.run.first + least(done + k, it.run.count - 1));
             look_up(a->take, row);
             UNROLL
-            for (int k = 0; k < BATCH; k++)
-                raw[k] = load_raw(it.values + row[k] * a->values.row, 0, lanes, SIZE);
+            for (int k = 0; k < BATCH; k++) {
+                u64 at = it.values + row[k] * a->values.row;
+                UNROLL
+                for (int l = 0; l < lanes; l += 2)
+                    raw[k][l / 2] = load_piece(at + lane_offset(a, l) * SIZE, piece);
+            }
             UNROLL
             for (int k = 0; k < BATCH; k++) {
-                FOR_LANES (l, lanes) {
-                    Bits own = lane_of(&raw[k], lanes, SIZE, l);
-                    Bits rank = rank_of(a->extreme.ranking, own);
-                    if (rank > best[l] || done + k == 0)
-                        best[l] = rank, bits[l] = own, winner[l] = member[k];
+                UNROLL
+                for (int l = 0; l < lanes; l++) {
+                    Bits own = lane_of(&raw[k][l / 2], piece, SIZE, l % 2);
+                    Bits grade = grade_of(a->extreme.grading, own);
+                    if (grade > best[l] || done + k == 0)
+                        best[l] = grade, bits[l] = own, winner[l] = member[k];
                 }
             }
         }
-        store_winners(a, &it, bits, winner, lanes);
+        UNROLL
+        for (int l = 0; l < lanes; l += 2)
+            store_winners(a, &it, bits, winner, l, piece);
     }
 }
 
 KERNEL(extreme_single, ExtremeArgs) {
-    find_extremes(a, self, SINGLE);
+    find_extremes(a, self, false);
 }
 
 KERNEL(extreme_packed, ExtremeArgs) {
-    find_extremes(a, self, PACKED);
+    find_extremes(a, self, true);
 }
 #else
 INLINE void challenge(const ExtremeArgs *a, Bits *best, u32 *winner, u32 member, u64 at, i64 apart,
                       int n) {
     FOR_SPAN (i, n) {
-        Bits rank = rank_of(a->extreme.ranking, load_bits(at + i * apart, 0, SIZE));
-        winner[i] = rank > best[i] ? member : winner[i];
-        best[i] = rank > best[i] ? rank : best[i];
+        Bits grade = grade_of(a->extreme.grading, load_bits(at + i * apart, 0, SIZE));
+        winner[i] = grade > best[i] ? member : winner[i];
+        best[i] = grade > best[i] ? grade : best[i];
     }
 }
 
@@ -128,8 +158,8 @@ INLINE void store_winners(const ExtremeArgs *a, const ExtremeItem *it, const Bit
     i64 apart = it->run.last ? a->out.inner : SIZE;
     for (int i = 0; i < n; i++) {
         Bits bits =
-            best[i] != NAN_RANK
-                ? bits_of_rank(a->extreme.ranking, best[i])
+            best[i] != NAN_GRADE
+                ? bits_of_grade(a->extreme.grading, best[i])
                 : load_bits(address_of_member(a, it, winner[i]) + i * a->values.inner, 0, SIZE);
         store_bits(it->out + i * apart, 0, SIZE, it->run.count ? bits : 0);
     }

@@ -49,7 +49,7 @@ KERNEL(claim_cells, CellArgs) {
             seen[k] = key[k] < 0 ? ~(u64)0 : glance_u64(cells + key[k] * width);
         UNROLL
         for (int k = 0; k < BATCH; k++) {
-            u64 claim = claim_of(rank_of(a->extreme.ranking, bits[k]), entry[k]);
+            u64 claim = claim_of(grade_of(a->extreme.grading, bits[k]), entry[k]);
             if (claim > seen[k])
                 atomic_max_u64(cells + key[k] * width, claim);
         }
@@ -68,7 +68,7 @@ INLINE void claim_stretch(const CellArgs *a, GLOBAL u64 *cells, u64 values, i64 
         u64 row = values + entry_or_self(s->r.take, entry) * s->r.values.row;
         for (i64 i = 0; i < width; i++) {
             Bits bits = load_bits(row + i * s->r.values.inner, 0, SIZE);
-            u64 claim = claim_of(rank_of(a->extreme.ranking, bits), entry);
+            u64 claim = claim_of(grade_of(a->extreme.grading, bits), entry);
             u64 seen = cells[key * apart + i];
             cells[key * apart + i] = claim > seen ? claim : seen;
         }
@@ -107,8 +107,8 @@ KERNEL(store_cells, CellArgs) {
         for (i64 copy = 1; copy < copies; copy++)
             cell = cells[copy * table] > cell ? cells[copy * table] : cell;
         u32 entry = ~(u32)cell;
-        Bits rank = (Bits)(cell >> 32), bits = bits_of_rank(a->extreme.ranking, rank);
-        if (rank == NAN_RANK)
+        Bits grade = (Bits)(cell >> 32), bits = bits_of_grade(a->extreme.grading, grade);
+        if (grade == NAN_GRADE)
             bits = load_bits(
                 address_of(s->r.values, outer, entry_or_self(s->r.take, entry), mid, column), 0,
                 SIZE);
