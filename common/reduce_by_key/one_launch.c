@@ -4,15 +4,16 @@
 #define MOST_ELEMENTS 256 /* of an entry */
 
 Fit fit_one_launch(const Call *call, const Problem *p) {
-    if (!p->r.store.accumulate || !is_plain(p->index) || p->index->rank != 1 ||
-        p->index->n > ONE_LAUNCH_ENTRIES)
+    bool has_keys =
+        p->index->lines ? !has_source(p->index) : is_plain(p->index) && p->index->rank == 1;
+    if (!p->r.store.accumulate || !has_keys || p->index->n > ONE_LAUNCH_ENTRIES)
         return IMPOSSIBLE;
     return preferred_if(call->tuning->forced.small &&
                         p->r.extents.outer * width_of(&p->r) <= MOST_ELEMENTS);
 }
 
 void run_one_launch(Call *call, Problem *p) {
-    ScatterArgs args = by_unchecked_keys(call, p);
+    ScatterArgs args = p->index->lines ? by_checked_keys(call, p) : by_unchecked_keys(call, p);
     LAUNCH_SHARING(call, KERNEL_sum_one_launch, p->r.values.dtype, args,
                    ceil_div(args.n, OWNED_ENTRIES), ONE_LAUNCH_LOCAL_BYTES);
     call->checks_data |= args.bounds != BOUNDS_SKIP;

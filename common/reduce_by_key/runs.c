@@ -7,9 +7,7 @@
     16                  /* where that takes a launch of its own, it zeroes all rows this short, */
 #define ZEROED_SHARE 32 /* or one row for so many entries, */
 #define ZEROED_BYTES (1 << 23) /* and this much more */
-#define SHORT_PLAIN_ENTRIES                                                                        \
-    (1 << 18)               /* beyond these, buckets are faster as launches of their own */
-#define ACROSS_SHORT_BITS 5 /* log2 of a thread's outer rows, where runs are short */
+#define ACROSS_SHORT_BITS 5    /* log2 of a thread's outer rows, where runs are short */
 
 /* A table of the rows' segments lets a written sum write each row once, but is as long as the
  * output. An output that is also an input has no more rows than there are entries. */
@@ -46,16 +44,15 @@ static Level sum_level(Call *call, const SumArgs *args, int number, List lookup)
     return level;
 }
 
-/* A vector keeps to four launches: two for the buckets, the first level, and the others. */
-static bool is_faster_long(const Call *call, const Problem *p) {
-    bool needs_four = p->r.store.accumulate && !p->start && is_plain(p->index);
-    return p->index->n > SHORT_PLAIN_ENTRIES && (needs_four || p->index->lines) &&
+/* Two for the buckets, the first level, and the others. */
+static bool needs_four_launches(const Call *call, const Problem *p) {
+    return p->r.store.accumulate && !p->start && is_plain(p->index) &&
            takes_buckets(call, p->index);
 }
 
 SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows) {
     SumArgs args = {.fault = call->ctx->fault, .mid = divider(p->r.extents.mid)};
-    if (p->index && is_faster_long(call, p))
+    if (p->index && p->index->n > CHAINED_BUCKET_ENTRIES && needs_four_launches(call, p))
         call->is_long = true;
     args.segments = p->index ? segments_in_any_order(call, p->index, &p->r.take) : *p->segments;
     args.r = p->r;

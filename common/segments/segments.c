@@ -184,6 +184,7 @@ Segments segments_in_any_order(Call *call, const Index *index, View *take) {
     Located located =
         is_checked ? locate(call, index, WANT_KEYS | take_if_any(index)) : (Located){0};
     *take = located.take;
+    call->is_long |= index->lines && index->n > CHAINED_BUCKET_ENTRIES;
     Keys keys = is_checked ? checked_keys(located.keys, index->rows) : own_keys(index);
     return segments_by_buckets(call, keys, (View){0}, index->n, may_skip(index), index->name);
 }

@@ -17,6 +17,9 @@ Segments segments_of_index(Call *call, const Index *index, View *take);
 /* The same for a sum into a dense output, which can take the keys in any order. */
 Segments segments_in_any_order(Call *call, const Index *index, View *take);
 
+/* Beyond so many entries, buckets are faster in a call that is not short. */
+#define CHAINED_BUCKET_ENTRIES (1 << 18)
+
 /* Whether that groups them in buckets. */
 bool takes_buckets(const Call *call, const Index *index);
 

@@ -6,7 +6,7 @@ sums, gathers and sketches also take complex data, as pairs of reals; weights st
 
 The operations share these arguments:
 
-- ``index``: integers of shape (N), (K, N) or (), or a `Plan`.
+- ``index``: integers of shape (N), (K, N) or (), or a `Plan`; some take one for each element.
 - ``axis``: the axis that the index addresses; for a (K, N) index, K neighbouring ones.
 - ``source``: (N) row numbers, so that entry i reads ``values[source[i]]``.
 - ``weights``: (N), or (N, H) against rows of (H, ...), in the data or accumulator type.

@@ -43,6 +43,8 @@ INLINE void sum_adjacent_runs(const SumArgs *a, Thread self, Access access) {
             at += depth * a->r.values.row;
             climb(x, waiting, lanes.packed ? 3 : 2, done / depth, lanes);
         }
+        if (run.last)
+            average(x, &a->r.store, (u32)run.entries, lanes);
         store_column(a, &run, x, it.outer, it.mid, column, access);
     }
 }

@@ -104,6 +104,13 @@ INLINE void find_extremes(const ExtremeArgs *a, Thread self, bool in_pairs) {
             continue;
         Bits best[PACK] = {0}, bits[PACK] = {0};
         u32 winner[PACK] = {0};
+        if (it.run.count == 0) { /* compiled apart, since most rows of a large table are so */
+            it.run.last = true;
+            UNROLL
+            for (int l = 0; l < lanes; l += 2)
+                store_winners(a, &it, bits, winner, l, piece);
+            continue;
+        }
         for (int done = 0; done < it.run.count; done += BATCH) {
             u32 member[BATCH];
             i64 row[BATCH];

@@ -77,13 +77,11 @@ INLINE void sum_batch(State *x, const u64 *at, const Acc *weight, int count, boo
 }
 
 /* Stores a run's sum, or what stands for a sum of nothing. */
-INLINE void store_column(const SumArgs *a, const Run *run, State *x, i64 outer, i64 mid, i64 column,
-                         Access access) {
+INLINE void store_column(const SumArgs *a, const Run *run, const State *x, i64 outer, i64 mid,
+                         i64 column, Access access) {
     Lanes lanes = lanes_for(access, a->r.extents.outer - outer);
     View to = run->last ? a->r.out : a->level.partials;
     u64 out = address_of(to, outer, run->target, mid, column);
-    if (run->last)
-        average(x, &a->r.store, (u32)run->entries, lanes);
     if (run->count == 0)
         store_empty(a->r.store.accumulate, out, lanes_apart(to, access), lanes, to.dtype);
     else
@@ -105,6 +103,8 @@ INLINE void sum_column(const SumArgs *a, const Run *run, i64 outer, i64 mid, i64
                   lanes);
         climb(x, waiting, RUN_LEVELS, done / BATCH, lanes);
     }
+    if (run->last) /* packs come here at the first level alone, and have no register to spare */
+        average(x, &a->r.store, access == PACKED ? (u32)run->count : (u32)run->entries, lanes);
     store_column(a, run, x, outer, mid, column, access);
 }
 
