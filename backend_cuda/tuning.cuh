@@ -33,7 +33,6 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_scatter_global:
         return element_size == 8 ? 4 : 5;
     case KERNEL_sum_packed:
-    case KERNEL_extreme_packed:
         return element_size == 4 ? 4 : 3;
     case KERNEL_sum_tile_single:
         return element_size == 8 ? 2 : 4;
@@ -49,6 +48,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_double_by_element:
     case KERNEL_map_single:
     case KERNEL_locate_lines:
+    case KERNEL_extreme_packed:
     case KERNEL_scatter_last_axis:
     case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:

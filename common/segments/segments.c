@@ -184,9 +184,12 @@ Segments segments_in_any_order(Call *call, const Index *index, View *take) {
     Located located =
         is_checked ? locate(call, index, WANT_KEYS | take_if_any(index)) : (Located){0};
     *take = located.take;
-    call->is_long |= index->lines && index->n > CHAINED_BUCKET_ENTRIES;
     Keys keys = is_checked ? checked_keys(located.keys, index->rows) : own_keys(index);
-    return segments_by_buckets(call, keys, (View){0}, index->n, may_skip(index), index->name);
+    bool was_long = call->is_long;
+    call->is_long |= index->lines && index->n > CHAINED_BUCKET_ENTRIES;
+    Segments s = segments_by_buckets(call, keys, (View){0}, index->n, may_skip(index), index->name);
+    call->is_long = was_long;
+    return s;
 }
 
 void check_alone(Call *call, const Index *index) {

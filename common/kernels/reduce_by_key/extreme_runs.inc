@@ -51,6 +51,14 @@ INLINE i64 position_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 m
     return it->run.count ? position_of(&a->extreme, entry_of_member(a, it, member, lane)) : (i64)-1;
 }
 
+/* A grade tells the bits, unless it is a NaN's. */
+INLINE Bits bits_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 member, Bits grade,
+                           i64 lane) {
+    if (grade == NAN_GRADE)
+        return load_bits(address_of_member(a, it, member) + lane * a->values.inner, 0, SIZE);
+    return it->run.count ? bits_of_grade(a->extreme.grading, grade) : 0;
+}
+
 #if SHAPE_GPU
 /* A thread's lanes are one element, or pairs that lie a row of threads apart. Its stores of
  * positions, which are most of the traffic where rows have few entries, then fill whole sectors. */
@@ -67,13 +75,14 @@ INLINE Raw load_piece(u64 at, Lanes piece) {
 }
 
 /* Of the element or pair that begins with `lane`. */
-INLINE void store_winners(const ExtremeArgs *a, const ExtremeItem *it, const Bits *bits,
+INLINE void store_winners(const ExtremeArgs *a, const ExtremeItem *it, const Bits *best,
                           const u32 *member, int lane, Lanes piece) {
     i64 offset = lane_offset(a, lane);
     Raw raw = no_bits();
     u64 position[2];
     FOR_LANES (l, piece) {
-        set_lane(&raw, piece, SIZE, l, bits[lane + l]);
+        set_lane(&raw, piece, SIZE, l,
+                 bits_of_member(a, it, member[lane + l], best[lane + l], offset + l));
         if (it->run.last)
             position[l % 2] = (u64)position_of_member(a, it, member[lane + l], offset + l);
         else
@@ -102,15 +111,18 @@ INLINE void find_extremes(const ExtremeArgs *a, Thread self, bool in_pairs) {
         ExtremeItem it;
         if (!find_extreme_item(a, item, piece.count, &it))
             continue;
-        Bits best[PACK] = {0}, bits[PACK] = {0};
+        Bits best[PACK] = {0};
         u32 winner[PACK] = {0};
         if (it.run.count == 0) { /* compiled apart, since most rows of a large table are so */
             it.run.last = true;
             UNROLL
             for (int l = 0; l < lanes; l += 2)
-                store_winners(a, &it, bits, winner, l, piece);
+                store_winners(a, &it, best, winner, l, piece);
             continue;
         }
+        UNROLL
+        for (int l = 0; l < lanes; l++)
+            winner[l] = l ? winner[0] : member_at(a, it.run.first);
         for (int done = 0; done < it.run.count; done += BATCH) {
             u32 member[BATCH];
             i64 row[BATCH];
@@ -130,16 +142,16 @@ INLINE void find_extremes(const ExtremeArgs *a, Thread self, bool in_pairs) {
             for (int k = 0; k < BATCH; k++) {
                 UNROLL
                 for (int l = 0; l < lanes; l++) {
-                    Bits own = lane_of(&raw[k][l / 2], piece, SIZE, l % 2);
-                    Bits grade = grade_of(a->extreme.grading, own);
-                    if (grade > best[l] || done + k == 0)
-                        best[l] = grade, bits[l] = own, winner[l] = member[k];
+                    Bits grade =
+                        grade_of(a->extreme.grading, lane_of(&raw[k][l / 2], piece, SIZE, l % 2));
+                    if (grade > best[l])
+                        best[l] = grade, winner[l] = member[k];
                 }
             }
         }
         UNROLL
         for (int l = 0; l < lanes; l += 2)
-            store_winners(a, &it, bits, winner, l, piece);
+            store_winners(a, &it, best, winner, l, piece);
     }
 }
 
@@ -163,13 +175,8 @@ INLINE void challenge(const ExtremeArgs *a, Bits *best, u32 *winner, u32 member,
 INLINE void store_winners(const ExtremeArgs *a, const ExtremeItem *it, const Bits *best,
                           const u32 *winner, int n) {
     i64 apart = it->run.last ? a->out.inner : SIZE;
-    for (int i = 0; i < n; i++) {
-        Bits bits =
-            best[i] != NAN_GRADE
-                ? bits_of_grade(a->extreme.grading, best[i])
-                : load_bits(address_of_member(a, it, winner[i]) + i * a->values.inner, 0, SIZE);
-        store_bits(it->out + i * apart, 0, SIZE, it->run.count ? bits : 0);
-    }
+    for (int i = 0; i < n; i++)
+        store_bits(it->out + i * apart, 0, SIZE, bits_of_member(a, it, winner[i], best[i], i));
     for (int i = 0; !it->run.last && i < n; i++)
         partial_entries(a, it)[i] = entry_of_member(a, it, winner[i], i);
     for (int i = 0; it->run.last && a->extreme.positions.buffer && i < n; i++)
