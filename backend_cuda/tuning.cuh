@@ -48,7 +48,6 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_double_by_element:
     case KERNEL_map_single:
     case KERNEL_locate_lines:
-    case KERNEL_extreme_packed:
     case KERNEL_scatter_last_axis:
     case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:
@@ -57,6 +56,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_sum_tile_once:
     case KERNEL_sum_partials:
     case KERNEL_map_packed:
+    case KERNEL_extreme_packed:
     case KERNEL_reduce_products:
     case KERNEL_compare_flat:
         return 3;

@@ -9,11 +9,6 @@ View sortable_list(Call *call, int dtype, i64 n) {
     return scratch_list(call, dtype, round_up(n + 1, (i64)call->tuning->group * SORT_ITEMS));
 }
 
-static bool may_fail(const Index *index) {
-    return index->bounds != BOUNDS_SKIP || (index->lines && index->lines->lines.are_sorted) ||
-           (index->source.buffer && index->source_bounds != BOUNDS_SKIP);
-}
-
 static LocateArgs args_for(const Call *call, const Index *index, Located located) {
     LocateArgs args = {.fault = call->ctx->fault,
                        .index = index->coordinates,

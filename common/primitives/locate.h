@@ -57,6 +57,11 @@ static inline bool may_skip(const Index *index) {
     return index->bounds == BOUNDS_SKIP || skips_sources(index);
 }
 
+static inline bool may_fail(const Index *index) {
+    return index->bounds != BOUNDS_SKIP || (index->lines && index->lines->lines.are_sorted) ||
+           (index->source.buffer && index->source_bounds != BOUNDS_SKIP);
+}
+
 enum { WANT_KEYS = 1, WANT_TAKE = 2, WANT_ORDER = 4 };
 
 static inline unsigned take_if_any(const Index *index) {

@@ -180,16 +180,14 @@ bool takes_buckets(const Call *call, const Index *index) {
 Segments segments_in_any_order(Call *call, const Index *index, View *take) {
     if (!takes_buckets(call, index))
         return segments_of_index(call, index, take);
+    call->is_long |= index->lines && index->n > CHAINED_BUCKET_ENTRIES;
     bool is_checked = !is_plain(index) || index->rank != 1; /* the buckets name a plain position */
     Located located =
         is_checked ? locate(call, index, WANT_KEYS | take_if_any(index)) : (Located){0};
     *take = located.take;
     Keys keys = is_checked ? checked_keys(located.keys, index->rows) : own_keys(index);
-    bool was_long = call->is_long;
-    call->is_long |= index->lines && index->n > CHAINED_BUCKET_ENTRIES;
-    Segments s = segments_by_buckets(call, keys, (View){0}, index->n, may_skip(index), index->name);
-    call->is_long = was_long;
-    return s;
+    call->goes_beside = index->lines && may_fail(index); /* the raising of the error flag */
+    return segments_by_buckets(call, keys, (View){0}, index->n, may_skip(index), index->name);
 }
 
 void check_alone(Call *call, const Index *index) {
