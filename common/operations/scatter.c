@@ -13,7 +13,7 @@ static samesum_status check_scatter(Call *call, Indexed *x, const samesum_tensor
     TRY(check_input(call, "values", values));
     x->table = *out;
     const samesum_tensor *tensor = index && !index->plan ? index->tensor : NULL;
-    if (tensor && tensor->rank >= 2 && tensor->rank == out->rank && tensor->rank == values->rank)
+    if (tensor && tensor->rank > 0 && tensor->rank == out->rank && tensor->rank == values->rank)
         return check_lines(call, x, tensor, "out", "values", values);
     TRY(check_index(call, x, index, (IndexRole){.index = "index", .table = "out"}));
     return check_entries(x, "values", values);

@@ -302,7 +302,7 @@ class Call:
         return self.library.empty(shape, dtype, self.ordinal)
 
     def for_c(self, view: Tensor) -> Tensor:
-        """A view of data, to go to `_core` otherwise than through `options` or `run`."""
+        """A view of data as `_core` takes it. `options` and `run` do this themselves."""
         return view
 
     def per_element(self, view: Tensor) -> Tensor:

@@ -33,6 +33,7 @@ _REAL_OPERANDS = frozenset({"alpha", "count", "h", "index", "rows", "s", "source
 _MOST_AXES = 14  # of C's 16
 _SHAPE_MESSAGE = re.compile(r"(\S+) has shape \(")
 _ADDED_AXES = re.compile(r"(?:, |(?<=\())1, 2(?=\))")
+_ADDED_TO_INDEX = re.compile(r"(index has shape \([^)]*), 1, 1\)(?=, which does not broadcast)")
 
 # Those that have been met, by which a call on real arrays is told at a glance.
 _array_types: set[type] = set()
@@ -65,14 +66,14 @@ def _examined_call(
     name: str, device: DeviceLike, data: Sequence[Any], others: Sequence[object], dtype: DType
 ) -> Call:
     given = [x for x in data if x is not None]
-    kinds = [_complex_name(_dtype_of(x)) for x in given if not is_literal(x)]
+    kinds = [_complex_name(_noted_dtype(x)) for x in given if not is_literal(x)]
     kind = next(filter(None, [*kinds, None if dtype is None else _complex_name(dtype)]), None)
-    if kind or any(_complex_name(_dtype_of(x)) for x in given if is_literal(x)):
+    if kind or any(_complex_name(_noted_dtype(x)) for x in given if is_literal(x)):
         return _ComplexCall(kind, name, device, *data, *others)
     return Call(name, device, *data, *others)
 
 
-def _dtype_of(operand: Any) -> DType:
+def _noted_dtype(operand: Any) -> DType:
     is_row_sparse = hasattr(type(operand), "_place")
     if is_row_sparse or library_of(type(operand)):
         _array_types.add(type(operand))
@@ -190,6 +191,7 @@ class _ComplexCall(Call):
             return super().run(function, *map(self.for_c, arguments))
         except ValueError as error:
             subject = _SHAPE_MESSAGE.search(str(error))
-            if subject and _is_data(subject[1]):
-                error.args = (_ADDED_AXES.sub("", str(error)),)
+            message, is_of_index = _ADDED_TO_INDEX.subn(r"\1)", _ADDED_AXES.sub("", str(error)))
+            if is_of_index or (subject and _is_data(subject[1])):
+                error.args = (message,)
             raise

@@ -57,7 +57,10 @@ def _scatter_extreme(
     data = call.input("values", values, call.like(values, result))
     where, first, shape = _destinations(call, data, index, size, axis)
     result, target = call.output(result, shape, data.dtype)
-    position, positions = call.output(position, shape, _core.Dtype.int64)
+    if position is None:
+        position, positions = call.new(shape, _core.Dtype.int64)
+    else:
+        positions = call.target("positions", position)
     options = call.options(axis=first, bounds=bounds, sorted=sorted, source=source)
     call.run(function, target, positions, where, data, options)
     return result, position
@@ -80,8 +83,8 @@ def scatter_max(
     A NaN wins, and -0 is below +0. Positions are int64, along ``axis``, and count skipped entries.
     A destination with no entries gives +0 and -1.
 
-    The arguments are those of `scatter_sum`. But if ``size`` is one integer, an ``index`` with the
-    rank of ``values`` is one for each element, as in `add_along_axis`.
+    ``index``, ``size`` and ``axis`` are as in `scatter_sum`. But if ``size`` is one integer, an
+    ``index`` with the rank of ``values`` is one for each element, as in `add_along_axis`.
 
     >>> samesum.scatter_max([1.0, 5.0, 4.0, 4.0], [2, 0, 2, 2], 3)
     (array([5., 0., 4.]), array([ 1, -1,  2]))

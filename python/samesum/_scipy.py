@@ -303,6 +303,10 @@ class SparseSketch:
                 raise call.error(f"out has shape {out.shape}, but the result has {shape}")
             if not out.flags.writeable:
                 raise call.error("out is read-only")
+            if out.size and any(
+                n > 1 and step == 0 for n, step in zip(shape, out.strides, strict=True)
+            ):
+                raise call.error("out has strides that make it overlap itself")
             out = self._as_table(call.shared("out", out)[1])[:0].T
         sketch_no_lines(axis=0, dtype=self._dtype, out=out, device=call.device, **self._options)
 

@@ -55,7 +55,9 @@ def add_plainly(
     library, ordinal, where = begun
     context = _context(library, ordinal)
     is_done = function(context, library.exchange, ordinal, options, out, where, values)
-    return is_done and library.begin_write(out)
+    if is_done:
+        library.begin_write(out)  # a plain array is writable, so this only tells autograd
+    return is_done
 
 
 def scatter_plainly(
@@ -71,7 +73,7 @@ def scatter_plainly(
     if not begun or type(size) is not int or not 0 <= size < 2**31:
         return None
     library, ordinal, where = begun
-    if not (shape := values.shape) or not values.nbytes:
+    if not (shape := values.shape) or 0 in shape:
         return None
     shape = (size, *shape[1:])
     outputs = [library.empty_as(values, shape, ordinal)]

@@ -56,6 +56,11 @@ def test_a_tensor_is_updated_in_place_and_autograd_notices(torch_device):
     assert a._version > version
 
 
+def test_a_complex_call_is_refused_with_the_callers_shapes():
+    with pytest.raises(ValueError, match=r"shape \(3, 2\), which does not broadcast to \(2, 2\)$"):
+        samesum.add_along_axis(np.zeros((2, 3), complex), [[0, 1]] * 3, 1, 1)
+
+
 def test_complex_values_are_pairs_of_reals(device):
     rng = np.random.default_rng(0)
     parts, index = noise(rng, (2, 3, 70, 4)), rng.integers(5, size=(3, 70, 1))
@@ -104,3 +109,12 @@ def test_torch_functions_broadcast_every_operand():
     equal(values.grad, [2, 2])
     with pytest.raises(ValueError, match=r"index has shape \(3, 1\), which does not broadcast"):
         sst.add_along_axis(a, torch.zeros(3, 1, dtype=torch.int64), values, 1)
+
+
+def test_the_gradient_of_a_broadcast_operand_is_one_sum_by_the_rule():
+    x, index = torch.ones(1, 2, dtype=torch.half, requires_grad=True), torch.zeros(2, 2).long()
+    grad = torch.tensor([[4e4, 4e4], [-4e4, -4e4]]).half()
+    equal(torch.autograd.grad(sst.take_along_axis(x, index, 1), x, grad)[0], [[0, 0]])
+    value, grad = torch.ones((), requires_grad=True), torch.tensor([[2**24], [1], [1], [1.0]])
+    total = sst.add_along_axis(torch.zeros(4, 1), torch.zeros(4, 1).long(), value, 1)
+    equal(torch.autograd.grad(total, value, grad)[0], 2**24 + 2)

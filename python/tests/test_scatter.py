@@ -139,3 +139,38 @@ def test_torch_scatters_take_any_index_that_broadcasts(torch_device, shape):
     }.items():
         expected = src.new_zeros(2, 4, 3).scatter_reduce(1, full, src, name, include_self=False)
         torch.testing.assert_close(found, expected)
+
+
+def test_one_index_may_stand_for_a_whole_vector():
+    equal(samesum.scatter_max([1.0, 3.0, 2.0], [1], 2)[1], [-1, 1])
+    equal(sst.scatter_mean(torch.tensor([1.0, 3.0, 2.0]), torch.tensor(1)), [0, 2])
+
+
+def test_an_out_of_another_shape_is_refused():
+    with pytest.raises(ValueError, match=r"scatter_sum: out has shape \(4, 2\) and src \(1, 3\)"):
+        sst.scatter_sum(torch.ones(1, 3), torch.tensor([[1, 0, 1]]), out=torch.zeros(4, 2))
+
+
+def test_masked_entries_compile_into_one_graph():
+    def pooled(x, index):
+        kept = index > 0
+        x, index = x[kept], index[kept]
+        largest, _ = sst.scatter_max(x, index, 0, dim_size=3)
+        return (
+            largest + sst.scatter_sum(x, index, 0, None, 3) + sst.scatter_mean(x, index, 0, None, 3)
+        )
+
+    x, index = torch.arange(8.0).view(4, 2).requires_grad_(), torch.tensor([0, 1, 2, 1])
+    found = torch.compile(pooled, fullgraph=True, backend="aot_eager")(x, index)
+    same(found, pooled(x, index))
+    equal(torch.autograd.grad(found.sum(), x)[0][:, 0], [0, 1.5, 3, 2.5])
+
+
+@pytest.mark.parametrize("shape", [(2,), (2, 2)])
+def test_a_means_derivatives_are_rounded_once(shape):
+    x = torch.ones(shape, dtype=torch.half, requires_grad=True)
+    mean = sst.scatter_mean(x, torch.zeros(shape, dtype=torch.int64))
+    outer = torch.full_like(mean, -torch.nan, requires_grad=True)
+    (slope,) = torch.autograd.grad(mean, x, outer, create_graph=True)
+    equal(slope.view(torch.int16), np.full(shape, 0x7E00))
+    equal(torch.autograd.grad(slope, outer, torch.full_like(x, 4e4))[0], np.full(mean.shape, 4e4))

@@ -55,6 +55,15 @@ CASES = {
         (2, 3),
         (2, 4),
     ),
+    "add_along_axis-spread": (
+        lambda i, j, a, x: sst.add_along_axis(a, both(i, j), x, 1),
+        (2, 3),
+        (4,),
+    ),
+    "take_along_axis-shared": (
+        lambda i, j, a: sst.take_along_axis(a, both(i, j).T[:, None], 0),
+        (3, 2, 1),
+    ),
     "take_along_axis": (
         lambda i, j, a: sst.take_along_axis(a, both(i, j)[..., None] - 1, 1, bounds="wrap"),
         (2, 3, 2),

@@ -10,7 +10,14 @@ import samesum
 from samesum._plan import with_axes
 from samesum.torch import _ops as ops
 from samesum.torch._coo import to_sparse_coo
-from samesum.torch._indices import buckets, over_counts, stored_rows, with_length, without_padding
+from samesum.torch._indices import (
+    buckets,
+    only_line,
+    over_counts,
+    stored_rows,
+    with_length,
+    without_padding,
+)
 from samesum.torch._ops import TABLE, VALUES, Indexing
 from samesum.torch._private import is_transformed
 
@@ -62,7 +69,8 @@ def _save_index_add(
 
 
 def _save_lines(ctx: Any, x: Tensor, index: Tensor, axis: int, *options: Any) -> None:
-    ctx.axis, ctx.length, ctx.dtype, ctx.options = axis, x.shape[axis], x.dtype, options
+    ctx.axis, ctx.length, ctx.options = axis, x.shape[axis], options
+    ctx.kind, ctx.wanted = (x.shape, x.dtype), x.requires_grad
     ctx.save_for_backward(index)
 
 
@@ -71,30 +79,35 @@ def _save_scatter(ctx: Any, _: Any, values: Tensor, table: Any, *rest: Any) -> N
 
 
 def _taken(ctx: Any, table: Tensor, bounds: str) -> Tensor:
-    """Each entry's element of a table, in the values' dtype."""
+    """Each entry's element of a table."""
     index = with_length(ctx.saved_tensors[0], ctx.axis, ctx.length)
-    taken: Tensor = ops.take_along_axis(table.to(ctx.dtype), index, ctx.axis, bounds)
+    taken: Tensor = ops.take_along_axis(table, index, ctx.axis, bounds)
     return taken
 
 
 def _add_along_axis_gradients(ctx: Any, grad: Tensor) -> Gradients:
-    alpha, bounds = ctx.options
-    if not ctx.needs_input_grad[1]:
+    (alpha, bounds), dtype = ctx.options, ctx.kind[1]
+    if not ctx.wanted:
         return None, grad
-    scaled = grad if alpha == 1 else grad.to(ops.accumulator(grad.dtype)) * alpha
-    return _taken(ctx, scaled, bounds), grad
+    if alpha == 1 and grad.dtype == dtype:
+        return _taken(ctx, grad, bounds), grad
+    return ops.stored(_taken(ctx, grad, bounds), dtype, alpha), grad
 
 
 def _mean_gradient(ctx: Any, grad: Tensor) -> Gradients:
-    wide = grad.to(ops.accumulator(grad.dtype))
-    return [_taken(ctx, over_counts(wide, ctx.saved_tensors[0], ctx.axis, ctx.length), "skip")]
+    (index,), axis = ctx.saved_tensors, ctx.axis
+    shares = over_counts(grad.to(ops.accumulator(grad.dtype)), index, axis)
+    vector = only_line(index, axis)
+    if vector is None:
+        return [ops.stored(_taken(ctx, shares, "error"), grad.dtype)]
+    return [ops.partial(VALUES, shares, None, *ctx.kind, *Indexing(vector, None, axis))]
 
 
 def _extreme_gradient(ctx: Any, grad: Tensor) -> Gradients:
     """No two results share an entry, so nothing is summed. Those with none go to a spare one."""
     (position,), axis, length = ctx.saved_tensors, ctx.axis, ctx.length
     zeros = grad.new_zeros(()).expand(with_axes(grad.shape, axis, 1, (length + 1,)))
-    return [zeros.scatter(axis, position + 1, grad).narrow(axis, 1, length)]
+    return [zeros.scatter(axis, position + 1, grad).narrow(axis, 1, length).contiguous()]
 
 
 def _save_embedding(ctx: Any, _: Tensor, weight: Tensor, index: Tensor, *options: Any) -> None:

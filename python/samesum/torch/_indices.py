@@ -39,9 +39,23 @@ def with_length(index: Tensor, axis: int, length: int) -> Tensor:
     return index.expand(with_axes(index.shape, axis, 1, (length,)))
 
 
-def over_counts(table: Tensor, index: Tensor, axis: int, length: int) -> Tensor:
-    """Each element over the number of its `length` entries that go to it, or else over 1."""
-    ones = with_length(torch.ones_like(index, dtype=torch.int64), axis, length)
+def unexpanded(index: Tensor) -> Tensor:
+    """With an extent of 1 wherever it repeats. A compiled graph's strides are not settled yet."""
+    for axis in range(0 if torch.compiler.is_compiling() else index.ndim):
+        if index.stride(axis) == 0 and index.shape[axis] > 1:
+            index = index.narrow(axis, 0, 1)
+    return index
+
+
+def only_line(index: Tensor, axis: int) -> Tensor | None:
+    """An index for each element as a vector, if it is one."""
+    is_vector = all(n == 1 for other, n in enumerate(index.shape) if other != axis)
+    return index.view(index.shape[axis]) if is_vector else None
+
+
+def over_counts(table: Tensor, index: Tensor, axis: int) -> Tensor:
+    """Each element over the number of entries that go to it, or else over 1."""
+    ones = index.new_ones((), dtype=torch.int64).expand(index.shape)
     counts = ops.sum_along_axis(ones, table.shape[axis], index, axis, "error").clamp(min=1)
     if table.is_complex():  # a complex quotient would round more than once
         return torch.complex(table.real / counts, table.imag / counts)

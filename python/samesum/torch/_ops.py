@@ -303,6 +303,20 @@ def partial(
     return cast(Tensor, wide.to(dtype))
 
 
+def _one_entry(x: Tensor, alpha: Number = 1) -> Indexing:
+    return Indexing(torch.zeros(1, dtype=torch.int64, device=x.device), alpha=alpha)
+
+
+def spread(x: Tensor, shape: Sequence[int]) -> Tensor:
+    """A broadcast copy, whose gradient is a sum by the rule."""
+    return partial(TABLE, x, None, (1, *shape), x.dtype, *_one_entry(x))[0]
+
+
+def stored(x: Tensor, dtype: torch.dtype, alpha: Number = 1) -> Tensor:
+    """``alpha * x`` by the last steps of the rule, which PyTorch's product and cast do not keep."""
+    return partial(VALUES, x[None], None, (1, *x.shape), dtype, *_one_entry(x, alpha))[0]
+
+
 def twice_the_dots(x: Tensor, y: Tensor, summed: list[int], dtype: torch.dtype) -> Tensor:
     """Twice the sum of ``x * y`` along the axes, in row-major order: `square_sum`'s derivative."""
     kept = [axis for axis in range(x.ndim) if axis not in summed]

@@ -10,7 +10,7 @@ from samesum._plan import with_axes
 from samesum.torch import _ops as ops
 from samesum.torch._arguments import from_first, must_widen, rounded, wide
 from samesum.torch._functions import aggregate, index_add
-from samesum.torch._indices import largest, over_counts
+from samesum.torch._indices import largest, only_line, over_counts, unexpanded, with_length
 
 
 def _broadcast(name: str, index: Tensor, operand: str, *shapes: tuple[int, ...]) -> torch.Size:
@@ -38,6 +38,8 @@ def add_along_axis(
 ) -> Tensor:
     """`samesum.add_along_axis`: a `torch.scatter_add` that broadcasts, by the sum rule.
 
+    PyTorch would take a smaller ``index`` for the first elements alone.
+
     >>> index, values = torch.tensor([[2, 0], [1, 1]]), torch.tensor([[1.0, 2.0], [3.0, 4.0]])
     >>> samesum.torch.add_along_axis(torch.zeros(2, 3), index, values, 1)
     tensor([[2., 0., 1.],
@@ -48,14 +50,21 @@ def add_along_axis(
     _check_rank(name, index, a)
     others = f"a's {tuple(a.shape)} and values' {tuple(values.shape)}"
     row = with_axes(a.shape, dim, 1, (1,))
-    values = values.expand(_broadcast(name, index, others, index.shape, values.shape, row))
+    shape = _broadcast(name, index, others, index.shape, values.shape, row)
     if must_widen(values, a):
         values, a = wide(values), wide(a)
+    if (
+        values.requires_grad and values.shape != shape
+    ):  # `expand` would sum its gradient its own way
+        values = ops.spread(wide(values) if a.dtype == torch.float32 else values, shape)
+    values = values.expand(shape)
     return rounded(ops.add_along_axis(values, a, index, dim, alpha, bounds), dtype)
 
 
 def take_along_axis(a: Tensor, index: Tensor, dim: int, *, bounds: Bounds = "error") -> Tensor:
     """`samesum.take_along_axis`: a `torch.gather` that broadcasts, with a gradient by the sum rule.
+
+    PyTorch would take a smaller ``index`` for the first elements alone.
 
     >>> samesum.torch.take_along_axis(torch.tensor([[1.0, 2.0]]), torch.tensor([[1], [0]]), 1)
     tensor([[2.],
@@ -65,29 +74,41 @@ def take_along_axis(a: Tensor, index: Tensor, dim: int, *, bounds: Bounds = "err
     dim = from_first(name, dim, a.ndim)
     _check_rank(name, index, a)
     line = with_axes(index.shape, dim, 1, (1,))
-    table = a.expand(_broadcast(name, index, f"a's {tuple(a.shape)}", a.shape, line))
-    return cast(Tensor, ops.take_along_axis(table, index, dim, bounds))
+    _broadcast(name, index, f"a's {tuple(a.shape)}", a.shape, line)
+    # Lines that share their part of `a` become one, so that its gradient is one sum.
+    joined = [k for k in range(a.ndim) if k == dim or (a.shape[k] == 1 and index.shape[k] != 1)]
+    if len(joined) == 1:
+        return cast(Tensor, ops.take_along_axis(a, index, dim, bounds))
+    first = list(range(len(joined)))
+    table, lines = (x.movedim(joined, first).flatten(0, first[-1]) for x in (a, index))
+    taken: Tensor = ops.take_along_axis(table, lines, 0, bounds)
+    extents = [index.shape[k] for k in joined]
+    return torch.unflatten(taken, 0, extents).movedim(first, joined).contiguous()
 
 
 def _arguments(
     name: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
-) -> tuple[Tensor, int, tuple[int, ...]]:
-    """The index with the rank of `src`, `dim` counted from the first, and the result's shape."""
+) -> tuple[Tensor, int, int]:
+    """The index with the rank of `src`, `dim` counted from the first, and the result's extent."""
     dim = from_first(name, dim, src.ndim)
     shape = (*(1,) * (dim if index.ndim == 1 else 0), *index.shape)
     shape += (1,) * (src.ndim - len(shape))
-    if len(shape) > src.ndim or any(
-        n != 1 and n != m for n, m in zip(shape, src.shape, strict=True)
-    ):
+    # With `or`, a compiler would have to know an extent that depends on the data.
+    fits = ((n == 1) | (n == m) for n, m in zip(shape, src.shape, strict=True))
+    if len(shape) > src.ndim or not all(fits):
         message = f"index has shape {tuple(index.shape)}, which does not broadcast to"
         raise ValueError(f"{name}: {message} {tuple(src.shape)} along dim {dim}")
+    index = unexpanded(index.view(shape))
     if out is not None:
+        if out.ndim != src.ndim or out.shape != with_axes(src.shape, dim, 1, (out.shape[dim],)):
+            shapes = f"{tuple(out.shape)} and src {tuple(src.shape)}"
+            raise ValueError(f"{name}: out has shape {shapes}, which differ apart from dim {dim}")
         dim_size = out.shape[dim]
     elif dim_size is None:
         dim_size = int(largest(index)) + 1 if index.numel() else 0
-    if dim_size < 0:
+    elif dim_size < 0:
         raise ValueError(f"{name}: dim_size is {dim_size}, below 0")
-    return index.view(shape), dim, with_axes(src.shape, dim, 1, (dim_size,))
+    return with_length(index, dim, src.shape[dim]), dim, dim_size
 
 
 def scatter_sum(
@@ -105,15 +126,15 @@ def scatter_sum(
     >>> samesum.torch.scatter_sum(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([2, 0, 2]))
     tensor([2., 0., 5.])
     """
-    where, dim, shape = _arguments("scatter_sum", src, index, dim, out, dim_size)
-    is_vector = index.ndim == 1 and index.shape[0] == src.shape[dim]
-    if out is None and is_vector:
-        return aggregate(src, index, shape[dim], dim=dim)
+    index, dim, size = _arguments("scatter_sum", src, index, dim, out, dim_size)
+    vector = only_line(index, dim)
+    if out is None and vector is not None:
+        return aggregate(src, vector, size, dim=dim)
     if out is None:
-        return cast(Tensor, ops.sum_along_axis(src, shape[dim], where, dim, "error"))
-    if is_vector:
-        return out.copy_(index_add(out, dim, index, src))
-    return out.copy_(add_along_axis(out, where, src, dim))
+        return cast(Tensor, ops.sum_along_axis(src, size, index, dim, "error"))
+    if vector is not None:
+        return out.copy_(index_add(out, dim, vector, src))
+    return out.copy_(add_along_axis(out, index, src, dim))
 
 
 def scatter_mean(
@@ -130,12 +151,11 @@ def scatter_mean(
     >>> samesum.torch.scatter_mean(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([2, 0, 2]))
     tensor([2.0000, 0.0000, 2.5000])
     """
-    where, dim, shape = _arguments("scatter_mean", src, index, dim, out, dim_size)
+    index, dim, size = _arguments("scatter_mean", src, index, dim, out, dim_size)
     if out is None:
-        return cast(Tensor, ops.scatter_mean(src, shape[dim], where, dim))
-    start = out.to(ops.accumulator(src.dtype), copy=True)
-    total = scatter_sum(src, index, dim, out=start)
-    return out.copy_(over_counts(total, where, dim, src.shape[dim]))
+        return cast(Tensor, ops.scatter_mean(src, size, index, dim))
+    total = scatter_sum(src, index, dim, out=out.to(ops.accumulator(src.dtype), copy=True))
+    return out.copy_(over_counts(total, index, dim))
 
 
 def _beats(new: Tensor, old: Tensor, is_minimum: bool) -> Tensor:
@@ -147,13 +167,13 @@ def _beats(new: Tensor, old: Tensor, is_minimum: bool) -> Tensor:
 def _scatter_extreme(
     name: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
 ) -> tuple[Tensor, Tensor]:
-    where, dim, shape = _arguments(name, src, index, dim, out, dim_size)
-    if out is not None and out.shape != shape:
-        raise ValueError(f"{name}: out has shape {tuple(out.shape)}, but the result has {shape}")
+    index, dim, size = _arguments(name, src, index, dim, out, dim_size)
     if out is not None and out.dtype != src.dtype:
-        raise TypeError(f"{name}: out is {out.dtype}, but src is {src.dtype}")
+        if not must_widen(src, out) and not must_widen(out, src):
+            raise TypeError(f"{name}: out is {out.dtype}, but src is {src.dtype}")
+        src = src.to(out.dtype)
     is_minimum = name == "scatter_min"
-    result, position = ops.scatter_extreme(src, shape[dim], where, dim, is_minimum)
+    result, position = ops.scatter_extreme(src, size, index, dim, is_minimum)
     if out is None:
         return result, position
     wins = (position >= 0) & _beats(result.detach(), out.detach(), is_minimum)
