@@ -108,13 +108,13 @@
 #define CPU_BIT_KERNELS(X) X(extreme_spans, EXTREME, ExtremeArgs) X(take_spans, TAKE, TakeArgs)
 #define CELL_KERNELS(X) X(claim_cells, EXTREME, CellArgs) X(store_cells, EXTREME, CellArgs)
 
+#define BIT_KERNELS(X) GPU_BIT_KERNELS(X) CPU_BIT_KERNELS(X) CELL_KERNELS(X)
+
 #define ALL_KERNELS(X)                                                                             \
     INDEX_KERNELS(X)                                                                               \
     GPU_INDEX_KERNELS(X)                                                                           \
     TYPED_KERNELS(X)                                                                               \
-    GPU_KERNELS(X)                                                                                 \
-    CPU_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) GPU_BIT_KERNELS(X) CPU_BIT_KERNELS(X)    \
-        CELL_KERNELS(X)
+    GPU_KERNELS(X) CPU_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;
