@@ -102,6 +102,11 @@
 #if defined(MODULE_EXTREME) && MOVES_BITS
 #include "combine/extreme.inc"
 #include "reduce_by_key/extreme_runs.inc"
+#if SHAPE_GPU
+#include "reduce_by_key/extreme_runs_gpu.inc"
+#else
+#include "reduce_by_key/extreme_runs_cpu.inc"
+#endif
 #if HAS_CELLS
 #include "scatter/extreme_cells.inc"
 #endif

@@ -70,6 +70,39 @@ INLINE void locate_element(const LineArgs *a, i64 entry, LinePlace place, i64 va
         AT(u32, a->order.at)[entry] = (u32)entry;
 }
 
+#if !SHAPE_GPU
+/* The quick way, for a contiguous index whose block is all in range. Otherwise false. */
+INLINE bool locate_block(const LineArgs *a, i64 first, int count) {
+    const Lines *lines = &a->lines;
+    View flat = lines->index;
+    i64 after = lines->after.by, length = lines->length.by;
+    flat.row = flat.dtype == DTYPE_i64 ? 8 : 4;
+    bool is_flat = (after == 1 || flat.inner == flat.row) &&
+                   (length == 1 || lines->index.row == after * flat.row) &&
+                   (flat.outer == 0 || flat.outer == length * after * flat.row);
+    u32 key[BLOCK_KEYS];
+    if (!is_flat || lines->source.buffer || lines->are_sorted || a->take.buffer ||
+        a->rows > 0x7fffffff || !narrow_keys(key, flat, first, count, lines->extent))
+        return false;
+    /* Each stretch has one `before`. Along it, `after` is 0 or else counts up. */
+    LinePlace place = line_place(lines, first);
+    for (int done = 0, n; a->keys.buffer && done < count; done += n) {
+        n = (int)least(count - done, after > 1 ? after - place.after : length - place.along);
+        u32 start = (u32)(place.before * lines->extent * after + place.after), step = after > 1;
+        VECTORIZE
+        for (int i = 0; i < n; i++)
+            AT(u32, a->keys.at)[first + done + i] = start + key[done + i] * (u32)after + i * step;
+        place.after = 0;
+        place.along += after > 1 ? 1 : n;
+        if (place.along == length)
+            place.along = 0, place.before++;
+    }
+    for (int i = 0; a->order.buffer && i < count; i++)
+        AT(u32, a->order.at)[first + i] = (u32)(first + i);
+    return true;
+}
+#endif
+
 KERNEL(locate_lines, LineArgs) {
 #if SHAPE_GPU
     /* One item, BATCH entries that lie far apart. */
@@ -94,8 +127,10 @@ KERNEL(locate_lines, LineArgs) {
     }
 #else
     /* One item, one block of entries. */
-    FOR_EACH (block, (a->n + KEY_BLOCK - 1) / KEY_BLOCK) {
-        i64 entry = block * KEY_BLOCK, end = least(entry + KEY_BLOCK, a->n);
+    FOR_EACH (block, (a->n + BLOCK_KEYS - 1) / BLOCK_KEYS) {
+        i64 entry = block * BLOCK_KEYS, end = least(entry + BLOCK_KEYS, a->n);
+        if (locate_block(a, entry, (int)(end - entry)))
+            continue;
         for (LinePlace place = line_place(&a->lines, entry); entry < end; entry++) {
             locate_element(a, entry, place, element_at(&a->lines, place));
             if (++place.after < a->lines.after.by)
