@@ -40,14 +40,15 @@ static samesum_status set_lines(Call *call, Indexed *x, const samesum_tensor *ow
     int axis = x->options.axis;
     Index *index = &x->index;
     LineIndex *lines = &x->lines;
-    *lines = (LineIndex){.tensor = *own, .axis = axis};
+    i64 length = index->n, stride = own->shape[axis] == 1 ? 0 : own->strides[axis];
+    *lines = (LineIndex){.tensor = replace_axes(*own, axis, 1, length, stride), .axis = axis};
     samesum_tensor numbers = samesum_view(NULL, SAMESUM_U8, own->rank, own->shape);
     for (int other = 0; other < own->rank; other++) {
         if (other != axis && !(varying >> other & 1))
             lines->tensor.shape[other] = 1;
         lines->positions[other] = byte_stride(&numbers, other);
     }
-    i64 length = index->n, after = extent_product(&lines->tensor, axis + 1, own->rank);
+    i64 after = extent_product(&lines->tensor, axis + 1, own->rank);
     i64 count = extent_product(&lines->tensor, 0, axis) * after;
     lines->lines = (Lines){.source = index->source,
                            .after = divider(larger(after, 1)),
@@ -104,8 +105,5 @@ samesum_status check_lines(Call *call, Indexed *x, const samesum_tensor *index,
     unsigned varying = varying_axes(index, axis);
     if (!varying)
         return SAMESUM_OK;
-    TRY(set_lines(call, x, index, varying));
-    x->lines.tensor.shape[axis] = n;
-    x->lines.tensor.strides[axis] = wide.strides[axis];
-    return SAMESUM_OK;
+    return set_lines(call, x, index, varying);
 }

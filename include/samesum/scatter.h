@@ -2,8 +2,8 @@
  * dtype.
  *
  * `out` is a table that is written, and `index`, `values` and `source` are as in index_add. But a
- * tensor `index` that has the rank of both `out` and `values` is one for each
- * element, as in add_along_axis. With `source`, N is then the source's length, and entry i reads
+ * tensor `index` that has the rank of both `out` and `values` is one for each element, as in
+ * add_along_axis. With `source`, N is then the source's length, and entry i reads
  * values[o, source[i], c].
  * Options: axis, bounds, source, sorted. */
 #ifndef SAMESUM_SCATTER_H

@@ -63,11 +63,7 @@ def add_along_axis(
         if add_plainly(_core.add_along_axis_plainly, a, index, values, plain):
             return a
     call = linear_call("add_along_axis", device, (a, out, values), index)
-    if out is a:
-        start, result, target = None, a, call.target("out", a)
-    else:
-        start = call.input("a", a, call.like(a, out, values))
-        result, target = call.output(out, start.shape, start.dtype)
+    start, result, target = call.start_and_output(a, out, values)
     where, _ = element_index(call, index, "a", target.shape)
     data = call.input("values", values, target.dtype)
     options = call.options(

@@ -319,6 +319,15 @@ class Call:
         self.check_output(view.shape, view.dtype, shape, dtype)
         return out, view
 
+    def start_and_output(
+        self, a: Array, out: Array | None, *beside: object
+    ) -> tuple[Tensor | None, Array, Tensor]:
+        """The view of `a`, or None for a call in place, and then what `output` gives."""
+        if out is a:
+            return None, a, self.target("out", a)
+        start = self.input("a", a, self.like(a, out, *beside))
+        return start, *self.output(out, start.shape, start.dtype)
+
     def check_output(self, has: Shape, holds: Dtype, shape: Shape, dtype: DType | None) -> None:
         if has != shape:
             raise self.error(f"out has shape {has}, but the result has {shape}")

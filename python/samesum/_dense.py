@@ -51,11 +51,7 @@ def index_add(
         if add_plainly(_core.index_add_plainly, a, index, values, plain):
             return a
     call = linear_call("index_add", device, (a, out, values), index, weights, source)
-    if out is a:
-        start, result, target = None, a, call.target("out", a)
-    else:
-        start = call.input("a", a, call.like(a, out, values, weights))
-        result, target = call.output(out, start.shape, start.dtype)
+    start, result, target = call.start_and_output(a, out, values, weights)
     where, coordinates, _ = index_input(call, "index", index)
     data = call.input("values", values, target.dtype)
     options = call.options(

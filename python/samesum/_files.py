@@ -9,7 +9,7 @@ import numpy as np
 
 from samesum import RowSparse
 from samesum._differences import arrays_in
-from samesum._libraries import Array, numpy_dtype
+from samesum._libraries import Array, as_reals, numpy_dtype
 
 _SPARSE_PARTS = ("rows", "values", "shape")
 
@@ -101,8 +101,7 @@ def digest(result: Array | RowSparse) -> str:
     for _, part in arrays_in(result, ""):
         array = np.asarray(part)
         sha.update(f"{array.dtype.name} {list(array.shape)}\n".encode())
-        if array.dtype.kind == "c":
-            array = array[..., None].view(array.real.dtype)
-        bits = array.view(f"u{array.itemsize}")
-        sha.update(np.ascontiguousarray(bits, f"<u{array.itemsize}").data)
+        reals = as_reals(array)
+        bits = reals.view(f"u{reals.itemsize}")
+        sha.update(np.ascontiguousarray(bits, f"<u{reals.itemsize}").data)
     return sha.hexdigest()

@@ -137,8 +137,7 @@ class NumPy(Library):
         return _core.view_buffer(array, dtype) if array.dtype.isnative else None
 
     def view_pairs(self, array: Array, part: _core.Dtype) -> _core.Tensor | None:
-        plain = np.asarray(array)
-        return self.view(plain[..., None].view(plain.real.dtype), part)
+        return self.view(as_reals(np.asarray(array)), part)
 
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         return np.empty(shape, numpy_dtype(dtype))
@@ -371,6 +370,11 @@ def as_numpy(operand: Array) -> Array:
     if hasattr(operand, "__dlpack__") and not hasattr(operand, "__array__"):
         return np.from_dlpack(operand)
     return np.asanyarray(operand)
+
+
+def as_reals(array: Array) -> Array:
+    """A view of a NumPy array in which complex numbers' parts make a last axis."""
+    return array[..., None].view(array.real.dtype) if array.dtype.kind == "c" else array
 
 
 def is_masked(operand: object) -> bool:

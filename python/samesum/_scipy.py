@@ -15,7 +15,7 @@ from samesum._call import Bounds, Call
 from samesum._dense import gather, scatter_sum
 from samesum._devices import DeviceLike
 from samesum._hash import Band, bands_at, bands_of_range
-from samesum._libraries import Array, DType, Shape, as_numpy
+from samesum._libraries import Array, DType, Shape, as_numpy, as_reals
 from samesum._plan import Index, Plan, index_input, with_axes
 from samesum._row_sparse import RowSparse
 from samesum._sparse import coalesce
@@ -185,11 +185,6 @@ def _blocks(entries: _Entries) -> Iterator[tuple[slice, _Entries]]:
         yield slice(first, last), _Entries(columns, lines, entries.values[own])
 
 
-def _reals(values: Array) -> Array:
-    """Complex ones as (N, 2)."""
-    return values[:, None].view(values.real.dtype) if values.dtype.kind == "c" else values
-
-
 def _is_nonzero(reals: Array) -> Array:
     """By their bits, since subnormals compare equal to zero in a flushing mode."""
     return (reals.view(f"u{reals.itemsize}") << int(reals.dtype.kind == "f")) != 0
@@ -209,7 +204,7 @@ def _keys(entries: _Entries, buckets: Array, table: Array) -> Array:
 
 def _addends(entries: _Entries, weights: Array) -> Array:
     """`gather` rounds the products by the sum rule, where NumPy would follow the caller's modes."""
-    reals = _reals(entries.values)
+    reals = as_reals(entries.values)
     if reals.ndim == 2:
         weights = np.broadcast_to(weights[:, None], (len(weights), 2))
     products = gather(weights, entries.columns.listed(), weights=reals, bounds="skip")
@@ -339,7 +334,7 @@ class SparseSketch:
 
     def _scatter(self, entries: _Entries, band: Band, table: Array) -> None:
         values = entries.values
-        if not _reals(values).all():
+        if not as_reals(values).all():
             if values.dtype.kind == "c":  # a zero is no addend, so the parts have different lists
                 self._scatter(entries._replace(values=values.real), band, table.real)
                 self._scatter(entries._replace(values=values.imag), band, table.imag)
@@ -350,7 +345,7 @@ class SparseSketch:
         cells, device, alpha = work.ravel("K"), self._call.device, self._options["alpha"]
         is_plain = self._out is None and device in (None, "cpu") and self._options["ordered"]
         is_plain = is_plain and type(alpha) in (int, float) and alpha == 1
-        if is_plain and _reals(addends).all() and np.isfinite(_reals(addends)).all():
+        if is_plain and as_reals(addends).all() and np.isfinite(as_reals(addends)).all():
             _sum_into_zeros(addends, keys, cells)
         else:
             scatter_sum(addends, keys, len(cells), out=cells, device=device, **self._options)

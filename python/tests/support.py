@@ -45,7 +45,8 @@ def to_numpy(array):
     module = type(array).__module__
     if module.startswith("torch"):
         name = str(array.dtype).removeprefix("torch.")
-        return array.detach().cpu().double().numpy().astype(name)
+        known = array.cpu().double() if name == "bfloat16" else array
+        return known.numpy(force=True).astype(name)
     return array.get() if module.startswith("cupy") else np.asarray(array)
 
 

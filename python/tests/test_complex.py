@@ -13,7 +13,7 @@ import samesum
 import samesum.testing
 import samesum.torch as sst
 from samesum import RowSparse
-from support import noise, python
+from support import noise, python, same, to_numpy
 from torch_cases import CASES, indices
 
 COMPLEX = [np.complex64, np.complex128]
@@ -65,18 +65,6 @@ def draw(shape, dtype=np.complex64, seed=0):
     ]
 
 
-def host(x):
-    if isinstance(x, torch.Tensor):
-        return x.numpy(force=True)
-    return x.get() if hasattr(x, "get") else np.asarray(x)
-
-
-def same(actual, expected):
-    actual, expected = host(actual), host(expected)
-    np.testing.assert_array_equal(actual, expected, strict=True)
-    assert actual.tobytes() == expected.tobytes()
-
-
 def check_parts(name, dtype, put, put_data=None):
     function, *shapes = CALLS[name]
     data = [draw(shape, dtype, seed) for seed, shape in enumerate(shapes)]
@@ -86,8 +74,8 @@ def check_parts(name, dtype, put, put_data=None):
 
     found = function(lambda x: put(real(x)), *map(put_data or put, data))
     assert type(found) is type(put(I))
-    same(host(found).real, function(real, *(x.real for x in data)))
-    same(host(found).imag, function(real, *(x.imag for x in data)))
+    same(to_numpy(found).real, function(real, *(x.real for x in data)))
+    same(to_numpy(found).imag, function(real, *(x.imag for x in data)))
 
 
 @pytest.mark.parametrize("name", CALLS)

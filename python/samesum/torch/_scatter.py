@@ -53,9 +53,8 @@ def add_along_axis(
     shape = _broadcast(name, index, others, index.shape, values.shape, row)
     if must_widen(values, a):
         values, a = wide(values), wide(a)
-    if (
-        values.requires_grad and values.shape != shape
-    ):  # `expand` would sum its gradient its own way
+    if values.requires_grad and values.shape != shape:
+        # `expand` would sum its gradient its own way.
         values = ops.spread(wide(values) if a.dtype == torch.float32 else values, shape)
     values = values.expand(shape)
     return rounded(ops.add_along_axis(values, a, index, dim, alpha, bounds), dtype)
@@ -111,6 +110,14 @@ def _arguments(
     return with_length(index, dim, src.shape[dim]), dim, dim_size
 
 
+def _added(a: Tensor, src: Tensor, index: Tensor, dim: int) -> Tensor:
+    """`a` with `src` added, by an index from `_arguments`."""
+    vector = only_line(index, dim)
+    if vector is not None:
+        return index_add(a, dim, vector, src)
+    return add_along_axis(a, index, src, dim)
+
+
 def scatter_sum(
     src: Tensor,
     index: Tensor,
@@ -127,14 +134,12 @@ def scatter_sum(
     tensor([2., 0., 5.])
     """
     index, dim, size = _arguments("scatter_sum", src, index, dim, out, dim_size)
+    if out is not None:
+        return out.copy_(_added(out, src, index, dim))
     vector = only_line(index, dim)
-    if out is None and vector is not None:
-        return aggregate(src, vector, size, dim=dim)
-    if out is None:
-        return cast(Tensor, ops.sum_along_axis(src, size, index, dim, "error"))
     if vector is not None:
-        return out.copy_(index_add(out, dim, vector, src))
-    return out.copy_(add_along_axis(out, index, src, dim))
+        return aggregate(src, vector, size, dim=dim)
+    return cast(Tensor, ops.sum_along_axis(src, size, index, dim, "error"))
 
 
 def scatter_mean(
@@ -154,7 +159,7 @@ def scatter_mean(
     index, dim, size = _arguments("scatter_mean", src, index, dim, out, dim_size)
     if out is None:
         return cast(Tensor, ops.scatter_mean(src, size, index, dim))
-    total = scatter_sum(src, index, dim, out=out.to(ops.accumulator(src.dtype), copy=True))
+    total = _added(out.to(ops.accumulator(src.dtype)), src, index, dim)
     return out.copy_(over_counts(total, index, dim))
 
 
