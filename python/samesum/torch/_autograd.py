@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from samesum.torch import _ops as ops
-from samesum.torch import _private
 from samesum.torch._gradients import GRADIENTS
+from samesum.torch._private import autograd
 from samesum.torch._tangents import TANGENTS, Tangents
 
 
@@ -36,7 +36,7 @@ def _function_for(op: Any) -> Any:
 
     def tangent_of(ctx: Any, tangents: Tangents) -> Tensor:
         primals: list[Any] = [
-            constant if x is None else x if t is None else _private.primal_of(x)
+            constant if x is None else x if t is None else autograd.primal_of(x)
             for x, t, constant in zip(ctx.saved_tensors, tangents, ctx.constants, strict=True)
         ]
         shape, dtype = ctx.result
@@ -45,26 +45,26 @@ def _function_for(op: Any) -> Any:
 
     def jvp(ctx: Any, _: None, *tangents: Tensor | None) -> Any:
         # PyTorch turns forward mode off here, which would lose the tangents of an outer level.
-        tangent = _private.in_modes((torch.is_grad_enabled(), True), tangent_of, ctx, tangents)
+        tangent = autograd.in_modes((torch.is_grad_enabled(), True), tangent_of, ctx, tangents)
         return (tangent, *[None] * ctx.others) if ctx.others else tangent
 
     methods = {method.__name__: staticmethod(method) for method in (forward, backward, jvp)}
     name = op.__name__.partition(".")[0].title().replace("_", "")
-    return type(f"Samesum{name}", (_private.Function,), methods)
+    return type(f"Samesum{name}", (autograd.Function,), methods)
 
 
 def _register(op: Any) -> None:
     function = _function_for(op)
 
     def kernel(keys: Any, *args: Any) -> Any:
-        modes, inputs = _private.current_modes(), args[0] if op is ops.add_n else args
-        if not any(_private.may_have_derivative(x, modes) for x in inputs if isinstance(x, Tensor)):
-            return _private.below_autograd(op, keys, *args)
+        modes, inputs = autograd.current_modes(), args[0] if op is ops.add_n else args
+        if not any(autograd.may_have_derivative(x, modes) for x in inputs if isinstance(x, Tensor)):
+            return autograd.below_autograd(op, keys, *args)
         # A Function turns both modes off, but the outer levels of torch.func need them.
-        call = functools.partial(_private.in_modes, modes, _private.below_autograd, op, keys, *args)
-        return _private.record(function, call, *inputs)
+        call = functools.partial(autograd.in_modes, modes, autograd.below_autograd, op, keys, *args)
+        return autograd.record(function, call, *inputs)
 
-    ops.LIBRARY.impl(op, _private.never_compiled(kernel), "Autograd", with_keyset=True)
+    ops.LIBRARY.impl(op, autograd.never_compiled(kernel), "Autograd", with_keyset=True)
 
 
 for _op in GRADIENTS:

@@ -19,7 +19,7 @@ from samesum.torch._indices import (
     without_padding,
 )
 from samesum.torch._ops import TABLE, VALUES, Indexing
-from samesum.torch._private import is_transformed
+from samesum.torch._private.autograd import is_transformed
 
 Gradients: TypeAlias = Sequence[Tensor | None]
 """Of an operator's first arguments."""

@@ -8,7 +8,7 @@ from torch import Tensor
 from samesum._plan import with_axes
 from samesum.torch import _ops as ops
 from samesum.torch._ops import Indexing
-from samesum.torch._private import is_transformed
+from samesum.torch._private.autograd import is_transformed
 
 OUT_OF_RANGE = torch.iinfo(torch.int64).max
 

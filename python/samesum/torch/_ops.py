@@ -23,7 +23,7 @@ import samesum
 from samesum import _along_axis
 from samesum._call import Bounds
 from samesum._plan import with_axes
-from samesum.torch import _private
+from samesum.torch._private import autograd
 
 LIBRARY: Any = torch.library.Library("samesum", "FRAGMENT")  # type: ignore[no-untyped-call]
 HALVES = (torch.float16, torch.bfloat16)
@@ -74,7 +74,7 @@ def _operator(function: Callable[..., Any]) -> Any:
     LIBRARY.define(name + schema, tags=torch.Tag.pt2_compliant_tag)
 
     def kernel(*args: Any) -> Any:
-        return _private.in_modes(_private.OFF, function, *args)
+        return autograd.in_modes(autograd.OFF, function, *args)
 
     op = getattr(torch.ops.samesum, name).default
     torch.library.register_kernel(op, None, kernel, lib=LIBRARY)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from samesum.torch import _private
+from samesum.torch._private import autograd
 from samesum.torch._takeovers import IN_PLACE, RETURNING, Declined
 
 _Arguments = dict[str, Any]
@@ -120,7 +120,7 @@ class _Switch(TorchDispatchMode):
         try:
             # Autograd has recorded the operator already.
             in_place = spelling.endswith("_")
-            result = _private.in_modes(_private.OFF, _take_over, name, in_place, data, arguments)
+            result = autograd.in_modes(autograd.OFF, _take_over, name, in_place, data, arguments)
         except Declined as reason:
             missed = f"{name}: {reason}"
         else:

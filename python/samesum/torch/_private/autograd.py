@@ -9,11 +9,9 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from samesum._libraries import library_of
+from samesum.torch._private import needed_by
 
-library_of(Tensor)  # refuses a PyTorch that is too old
-
-try:
+with needed_by("samesum.torch"):
     from torch._C import (
         _after_autograd_keyset,
         _AutoDispatchBelowAutograd,
@@ -26,10 +24,6 @@ try:
     from torch._compile import _disable_dynamo
     from torch._functorch.utils import enable_single_level_autograd_function
     from torch.autograd.function import _SingleLevelFunction
-except ImportError as error:
-    raise ImportError(
-        f"samesum.torch does not support PyTorch {torch.__version__}: {error}"
-    ) from error
 
 _T = TypeVar("_T")
 

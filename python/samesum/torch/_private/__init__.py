@@ -1,0 +1,20 @@
+"""Every use of PyTorch's private interfaces, in a module for each part of PyTorch."""
+
+import contextlib
+from collections.abc import Iterator
+
+import torch
+
+from samesum._libraries import library_of
+
+library_of(torch.Tensor)  # refuses a PyTorch that is too old
+
+
+@contextlib.contextmanager
+def needed_by(feature: str) -> Iterator[None]:
+    """Around the lookups of private names, which any release of PyTorch may drop."""
+    try:
+        yield
+    except (ImportError, AttributeError) as error:
+        message = f"{feature} does not support PyTorch {torch.__version__}: {error}"
+        raise ImportError(message) from error
