@@ -8,6 +8,10 @@ from samesum import _core
 from samesum._libraries import Library
 
 
+class OutOfRange(IndexError, RuntimeError):
+    """A bad index in one of PyTorch's own operators, whose callers expect either of these."""
+
+
 class _HostContexts(threading.local):
     """For host arrays, by device name. Every call finishes, so they can close with their thread."""
 
@@ -77,7 +81,9 @@ def synchronize() -> None:
             try:
                 context.poll_streams()
                 break
-            except (IndexError, ValueError) as error:
+            except IndexError as error:  # it may have come through a switch
+                errors.append(OutOfRange(*error.args) if library.name == "PyTorch" else error)
+            except ValueError as error:
                 errors.append(error)
     if errors:
         raise errors[0]

@@ -1,12 +1,18 @@
 """samesum.torch.reproducible, on unchanged PyTorch and PyTorch Geometric code."""
 
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import embedding
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.nn.attention.flex_attention import flex_attention
+from torch.nn.functional import embedding, embedding_bag, grid_sample
 from torch_geometric import EdgeIndex
-from torch_geometric.nn import GATConv, SAGEConv
+from torch_geometric.nn import GATConv, SAGEConv, SimpleConv
 
+import samesum
 from samesum.torch import reproducible
 from support import noise, rule_index_add, same
 
@@ -27,6 +33,31 @@ def rows(index, values):
     return index[:, None].expand_as(values)
 
 
+def flat(index, like):
+    return index[:, None] * like.shape[1] + torch.arange(like.shape[1], device=index.device)
+
+
+def cells(a, index, values):
+    where = torch.stack(torch.unravel_index(flat(index, a).view(-1), a.shape))
+    return torch.sparse_coo_tensor(where, values.view(-1), a.shape, check_invariants=True)
+
+
+def incidence(a, index, values=None):
+    """A 1, or a row of the values, at (index[k], k)."""
+    values = a.new_ones(len(index)) if values is None else values
+    where = torch.stack([index, torch.arange(len(index), device=index.device)])
+    order, shape = index.argsort(stable=True), (len(a), *index.shape, *values.shape[1:])
+    return torch.sparse_coo_tensor(
+        where[:, order], values[order], shape, is_coalesced=True, check_invariants=True
+    )
+
+
+def sampled(a, index):
+    """The rows of a (3, C) table as the pixels of an image."""
+    grid = torch.stack([index - 1, 0 * index], 1).float()[None, None]
+    return grid_sample(a.T[None, :, None], grid, "nearest", align_corners=True)[0, :, 0].T
+
+
 # Each adds the rows of v to a, at i.
 SCATTERS = {
     "index_add": lambda a, i, v: a.index_add(0, i, v),
@@ -43,7 +74,39 @@ SCATTERS = {
     "sparse-add": lambda a, i, v: a.add_(coo(a, i, v)),
     "sparse-coalesce": lambda a, i, v: coo(a, i, v).coalesce().values(),
     "sparse-to_dense": lambda a, i, v: coo(a, i, v).to_dense(),
+    "sparse-sub": lambda a, i, v: a.sub_(-1 * coo(a, i, v)),
+    "sparse-foreach": lambda a, i, v: (torch._foreach_add_([a], [coo(a, i, v)]), a)[1],
+    "sparse-sum": lambda a, i, v: torch.sparse.sum(incidence(a, i, v), 1).to_dense(),
+    "sparse-matrix": lambda a, i, v: cells(a, i, v).coalesce().values().view(a.shape),
+    "sparse-to_csr": lambda a, i, v: cells(a, i, v).to_sparse_csr().values().view(a.shape),
+    "coo-mm": lambda a, i, v: torch.sparse.mm(incidence(a, i), v),
+    "csr-mm": lambda a, i, v: incidence(a, i).to_sparse_csr() @ v,
+    "csc-addmm": lambda a, i, v: a.addmm(incidence(a, i).to_sparse_csc(), v),
+    "mm-csr": lambda a, i, v: (v.T @ incidence(a, i).to_sparse_csc().t()).T,
+    "mm-backward": gradient(lambda a, i: incidence(a, i).to_sparse_csc().t() @ a),
+    "scatter_add-elements": lambda a, i, v: a.scatter_add(0, rows(i, v).contiguous(), v),
+    "scatter-add": lambda a, i, v: a.scatter(0, rows(i, v), v, reduce="add"),
+    "scatter_reduce": lambda a, i, v: (a + 1).scatter_reduce(
+        0, rows(i, v), v, "sum", include_self=False
+    ),
+    "put": lambda a, i, v: a.put(flat(i, v), v, accumulate=True),
+    "take-backward": gradient(lambda a, i: a.take(flat(i, a))),
+    "bincount": lambda a, i, v: flat(i, v).view(-1).bincount(v.view(-1)).view(a.shape),
+    "segment_reduce": lambda a, i, v: torch.segment_reduce(
+        v[i.argsort(stable=True)], "sum", lengths=i.bincount()
+    ),
+    "embedding_bag": lambda a, i, v: embedding_bag(
+        i.argsort(stable=True), v, i.bincount().cumsum(0) - i.bincount(), mode="sum"
+    ),
+    "embedding_bag-backward": gradient(lambda a, i: embedding_bag(i[:, None], a, mode="sum")),
+    "grid_sample-backward": gradient(sampled),
+    "complex": lambda a, i, v: a.cfloat().index_add(0, i, v * 1j).imag,
+    "cond": lambda a, i, v: torch.cond(
+        a.sum() == 0, lambda a: a.index_add(0, i, v), torch.clone, (a,)
+    ),
 }
+# A forward is a sum too, and so is the conversion to CSC.
+STEPS = {"csc-addmm": 2, "mm-csr": 2, "mm-backward": 3, "embedding_bag-backward": 2}
 
 
 @pytest.mark.parametrize("name", SCATTERS)
@@ -53,7 +116,7 @@ def test_torchs_scatters_follow_the_sum_rule(torch_device, name):
     tensors = [torch.tensor(x, device=torch_device) for x in case]
     with reproducible(strict=True) as coverage:
         found = SCATTERS[name](*tensors)
-    assert coverage.taken.total() == 1
+    assert coverage.taken.total() == STEPS.get(name, 1)
     same(found, rule_index_add(*case))
 
 
@@ -99,20 +162,173 @@ def test_it_works_in_inference_mode_and_ends_with_the_block():
 
 def test_scatters_that_stay_with_torch_are_listed():
     x, index = torch.ones(2, 2), torch.tensor([[0, 1], [0, 0]])
+    deep, first = torch.ones([1] * 17), torch.tensor([0])
     with reproducible() as coverage:
-        assert x.scatter_add(0, index, x).tolist() == [[3, 2], [1, 2]]
         x.scatter_reduce(0, index, x, "prod")
-        x.cfloat().index_add(0, index[0], x.cfloat())
+        assert deep.index_add(0, first, deep).item() == 2
+        with pytest.warns(UserWarning, match="expanded"):
+            torch.zeros(1).expand(2).index_put_((first,), x[0, :1], accumulate=True)
+        x.to_sparse() @ x.to_sparse()
         x.scatter_reduce(0, index, x, "amax")  # these two are the same in any order
         index.scatter_add(0, index, index)
     assert coverage.missed == {
-        "scatter_add: the index is not one vector expanded along the rows": 1,
         "scatter_reduce: samesum has no such operation": 1,
-        "index_add: samesum has no torch.complex64 on cpu": 1,
+        "index_add: the data has 17 dimensions": 1,
+        "index_put: the table is expanded": 1,
+        "sparse_sparse_matmul: samesum has no such operation": 1,
     }
     assert "on PyTorch        1  scatter_reduce" in str(coverage)
-    with pytest.raises(NotImplementedError, match="scatter_add"), reproducible(strict=True):
-        x.scatter_add(0, index, x)
+    assert not coverage.taken
+    with pytest.raises(NotImplementedError, match="scatter_reduce"), reproducible(strict=True):
+        x.scatter_reduce_(0, index, 2 * x, "prod")
+    assert (x == 1).all()
+
+
+def test_backwards_by_atomics_are_listed(cuda):
+    x = torch.ones(1, 1, 4, 4, device=cuda, requires_grad=True)
+    with reproducible() as coverage:
+        torch.nn.functional.interpolate(x, scale_factor=2, mode="bilinear").sum().backward()
+    assert coverage.missed == {"upsample_bilinear2d_backward: samesum has no such operation": 1}
+
+
+def test_rocms_tensors_are_left_to_torch(cuda, monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    x = torch.ones(3, device=cuda)
+    with reproducible() as coverage:
+        x.index_add(0, I.to(cuda), x)
+    assert coverage.missed == {"index_add: samesum has no torch.float32 on ROCm": 1}
+
+
+def test_a_result_is_contiguous_as_in_torch(torch_device):
+    a, index = torch.zeros(2, 3, device=torch_device).t(), I.to(torch_device)
+    with reproducible(strict=True):
+        assert a.index_add(0, index, torch.ones_like(a)).view(-1).tolist() == [1, 1, 0, 0, 2, 2]
+
+
+def test_an_out_of_another_dtype_gets_torchs_error():
+    out = torch.zeros(3, dtype=torch.int64)
+    with pytest.raises(RuntimeError, match="out tensor to have dtype"), reproducible(strict=True):
+        torch.index_add(torch.zeros(3), 0, I, torch.ones(3), out=out)
+    assert not out.any()
+
+
+@pytest.mark.parametrize("kind", [IndexError, RuntimeError])
+def test_a_bad_index_raises_both_kinds_of_error(torch_device, kind):
+    a = torch.zeros(2, device=torch_device)
+
+    def add():
+        a.index_add_(0, I.to(torch_device), a.new_ones(3))
+        samesum.synchronize()
+
+    with pytest.raises(kind, match=r"index\[0\] is 2, outside 0\.\.1"), reproducible():
+        add()
+    assert not a.any()
+
+
+def test_an_embeddings_backward_skips_a_bad_id(torch_device):
+    grad, ids = torch.ones(3, 1, device=torch_device), I.to(torch_device)
+    with reproducible(strict=True):
+        found = torch.ops.aten.embedding_dense_backward(grad, ids, 2, -1, False)
+    assert found.tolist() == [[1], [0]]
+
+
+def test_a_long_sum_at_one_place_of_a_coo_matrix_stays_accurate(torch_device):
+    values = torch.full([3_000_000], 0.3, device=torch_device)
+    where = values.new_ones(2, len(values), dtype=torch.int64)
+    x = torch.sparse_coo_tensor(where, values, (2**31, 2**31), check_invariants=True)
+    with reproducible(strict=True):
+        x = x.coalesce()
+    assert x.indices().tolist() == [[1], [1]]
+    assert x.values().item() == pytest.approx(900_000, rel=1e-6)
+
+
+def test_half_means_are_rounded_once(torch_device):
+    values = torch.full([128], 1024, dtype=torch.float16, device=torch_device)
+    index, a = values.new_zeros(128, dtype=torch.int64), values[:2] / 1024
+    with reproducible(strict=True):
+        means = [
+            a.scatter_reduce(0, index, values, "mean", include_self=False),
+            a.index_reduce(0, index, values, "mean", include_self=False),
+            torch.segment_reduce(values, "mean", lengths=index[:2] + 64),
+            embedding_bag(index.view(1, -1), values[:, None], mode="mean")[0],
+        ]
+    assert [each.tolist() for each in means] == [[1024, 1], [1024, 1], [1024, 1024], [1024]]
+
+
+def small_integers(*shape):
+    return torch.randint(-3, 4, shape, generator=torch.Generator().manual_seed(len(shape)))
+
+
+# Each takes a sparse (4, 5) matrix, and a function that makes dense operands.
+PRODUCTS = {
+    "mm": lambda s, x: s @ x(5, 3),
+    "dense-first": lambda s, x: x(3, 4) @ s,
+    "strided": lambda s, x: s @ x(3, 5).T,
+    "mv": lambda s, x: s @ x(5),
+    "addmm": lambda s, x: torch.addmm(x(3), s, x(5, 3), beta=2, alpha=-3),
+    "addmm_": lambda s, x: x(4, 3).addmm_(s, x(5, 3)),
+    "out": lambda s, x: torch.mm(s, x(5, 3), out=x(4, 3)),
+    "bmm": lambda s, x: torch.stack(
+        [s if s.layout == torch.strided else s.to_sparse_coo()] * 2
+    ).bmm(x(2, 5, 3)),
+    "no-columns": lambda s, x: s @ x(5, 0),
+    "mismatch": lambda s, x: s @ x(4, 3),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64], ids=str)
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr, torch.sparse_csc], ids=str)
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_sparse_products_are_torchs(torch_device, name, layout, dtype):
+    def dense(*shape):
+        return small_integers(*shape).to(torch_device, dtype) * (1 + 2j if dtype.is_complex else 1)
+
+    matrix = dense(4, 5).to_sparse(layout=layout)
+    if name == "mismatch":
+        with pytest.raises(RuntimeError) as theirs:
+            PRODUCTS[name](matrix, dense)
+        with pytest.raises(RuntimeError) as ours, reproducible(strict=True):
+            PRODUCTS[name](matrix, dense)
+        assert str(ours.value) == str(theirs.value)
+        return
+    with reproducible(strict=True) as coverage:
+        found = PRODUCTS[name](matrix, dense)
+    assert coverage.taken
+    with contextlib.suppress(RuntimeError):  # PyTorch lacks some of these kernels
+        assert found.stride() == PRODUCTS[name](matrix, dense).stride() or not found.numel()
+    torch.testing.assert_close(found, PRODUCTS[name](matrix.to_dense(), dense), rtol=0, atol=0)
+
+
+def test_tracing_in_the_block_records_the_scatter():
+    class Add(torch.nn.Module):
+        def forward(self, a, index):
+            return a.index_add(0, index, a + 1)
+
+    with reproducible(strict=True):
+        graphs = [make_fx(Add())(torch.ones(3), I), torch.export.export(Add(), (torch.ones(3), I))]
+    for graph in (graphs[0], graphs[1].module()):
+        assert graph(torch.zeros(3), I).tolist() == [1, 0, 2]
+
+
+def test_flex_attention_works_in_the_block():
+    q = torch.randn(1, 1, 8, 16)
+    with reproducible(strict=True):
+        found = flex_attention(q, q, q)
+    torch.testing.assert_close(found, torch.nn.functional.scaled_dot_product_attention(q, q, q))
+
+
+def test_other_threads_are_left_alone():
+    with reproducible() as coverage, ThreadPoolExecutor() as pool:
+        pool.submit(torch.index_add, torch.zeros(3), 0, I, torch.ones(3)).result()
+    assert not coverage.taken
+
+
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr], ids=str)
+def test_a_sparse_adjacency_follows_the_rule(torch_device, layout):
+    x = torch.tensor([[2.0**24], [1], [1], [1], [-(2.0**24)]], device=torch_device)
+    adj_t = torch.ones(5, 5, device=torch_device).to_sparse(layout=layout)
+    with reproducible(strict=True):
+        assert SimpleConv()(x, adj_t).flatten().tolist() == [2] * 5
 
 
 @pytest.mark.parametrize("source", [torch.ones(3, 1), torch.ones(3, 2, dtype=torch.float16)])

@@ -12,6 +12,7 @@ tensor([1., 0., 2.])
 
 from samesum.torch import _autograd, _batching  # noqa: F401  (they register their rules)
 from samesum.torch._coo import from_sparse_coo, to_sparse_coo
+from samesum.torch._coverage import Coverage
 from samesum.torch._functions import (
     add_n,
     aggregate,
@@ -34,7 +35,7 @@ from samesum.torch._scatter import (
     scatter_sum,
     take_along_axis,
 )
-from samesum.torch._switch import Coverage, reproducible
+from samesum.torch._switch import disable, enable, reproducible
 
 __all__ = [
     "Coverage",
@@ -44,7 +45,9 @@ __all__ = [
     "allclose",
     "coalesce",
     "count_sketch",
+    "disable",
     "embedding",
+    "enable",
     "from_sparse_coo",
     "gather",
     "gather_dot",

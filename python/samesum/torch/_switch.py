@@ -1,145 +1,147 @@
-"""Runs unchanged PyTorch code on samesum, by watching the operators that it dispatches."""
+"""Runs unchanged PyTorch code on samesum, by standing in for the kernels of its scatters."""
 
 import contextlib
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import functools
+import threading
+from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 
-from samesum.torch._private import autograd
-from samesum.torch._takeovers import IN_PLACE, RETURNING, Declined
-
-_Arguments = dict[str, Any]
-
-_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
-
-
-def _has_repeats(x: object) -> bool:
-    return isinstance(x, Tensor) and x.is_sparse and not x.is_coalesced()
-
-
-def _adds_repeats(arguments: _Arguments) -> bool:
-    return _has_repeats(arguments.get("other")) and arguments["self"].layout == torch.strided
+from samesum.torch._coverage import (
+    Coverage,
+    Switch,
+    count_missed,
+    on_all_threads,
+    on_this_thread,
+    switches,
+)
+from samesum.torch._private import compiler, dispatcher
+from samesum.torch._private.autograd import never_compiled
+from samesum.torch._routing import route, thread
+from samesum.torch._takeovers import TAKEOVERS, Takeover
 
 
-# For each operator that can combine several elements into one in an order of its own: whether a
-# call does. Maxima and minima do not depend on the order.
-_SCATTERS: dict[str, Callable[[_Arguments], object]] = {
-    **dict.fromkeys(
-        [
-            "bincount",
-            "embedding_bag_backward",
-            "embedding_bag_dense_backward",
-            "embedding_dense_backward",
-            "index_add",
-            "scatter_add",
-        ],
-        lambda arguments: True,
-    ),
-    **dict.fromkeys(
-        ["index_put", "index_put_impl", "put", "unsafe_index_put"],
-        lambda arguments: arguments.get("accumulate"),
-    ),
-    **dict.fromkeys(
-        ["index_reduce", "scatter", "scatter_reduce"],
-        lambda arguments: arguments.get("reduce") not in (None, "amax", "amin"),
-    ),
-    **dict.fromkeys(["coalesce", "to_dense"], lambda arguments: _has_repeats(arguments["self"])),
-    "add": _adds_repeats,
-}
+def _kernel(takeover: Takeover, operator: str, stock: dispatcher.Kernel) -> dispatcher.Kernel:
+    summed, ours = takeover.summed, takeover.form_for(operator)
+
+    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        data = summed(*args, **kwargs)
+        if data is None or thread.is_left_to_torch or not switches():
+            return stock(keys, *args, **kwargs)
+        name = takeover.name_for(args)
+        return route(
+            name, data, lambda: ours(*args, **kwargs), lambda: stock(keys, *args, **kwargs)
+        )
+
+    return never_compiled(kernel)
 
 
-@dataclass
-class Coverage:
-    """The floating-point scatters that a `reproducible` block has met so far."""
+def _compile(*arguments: Any) -> Any:
+    from samesum.torch._compiled import compile_graph  # which imports the compiler
 
-    taken: Counter[str] = field(default_factory=Counter)
-    """How often each operator ran on samesum."""
-    missed: Counter[str] = field(default_factory=Counter)
-    """How often each ran on PyTorch, by ``"operator: reason"``."""
-
-    def __str__(self) -> str:
-        lines = [f"on samesum  {count:>7,}  {name}" for name, count in sorted(self.taken.items())]
-        lines += [f"on PyTorch  {count:>7,}  {why}" for why, count in sorted(self.missed.items())]
-        return "\n".join(lines) or "no scatters"
+    return compile_graph(*arguments)
 
 
-def _inexact_data(arguments: _Arguments) -> Tensor | None:
-    """Sums of integers are the same in any order."""
-    tensors = (x for x in arguments.values() if isinstance(x, Tensor))
-    return next((x for x in tensors if x.is_floating_point() or x.is_complex()), None)
+def _met_compiled_scatter() -> None:
+    count_missed("compiled code", "Inductor has made a scatter of its own")
 
 
-def _take_over(name: str, in_place: bool, data: Tensor, arguments: _Arguments) -> Tensor:
-    if name not in IN_PLACE and name not in RETURNING:
-        raise Declined("samesum has no such operation")
-    if data.dtype not in _FLOATS or data.device.type not in ("cpu", "cuda"):
-        raise Declined(f"samesum has no {data.dtype} on {data.device.type}")
-    out: Tensor | None = arguments.pop("out", None)
-    result: Tensor
-    if name in RETURNING:
-        result = RETURNING[name](**arguments)
-    else:
-        result = arguments["self"] if in_place else arguments["self"].clone()
-        IN_PLACE[name](**arguments | {"self": result})
-    return result if out is None else out.resize_(result.shape).copy_(result)
+class _Hooks:
+    """What both switches put into PyTorch. It is there while any of them is on."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._installed = contextlib.ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._install()
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._installed.close()
+
+    def _install(self) -> None:
+        with contextlib.ExitStack() as stack:
+            self._overrides = dispatcher.Overrides()
+            stack.callback(self._overrides.remove)
+            for takeover in TAKEOVERS:
+                for operator, key in takeover.kernels(dispatcher.device_keys()):
+                    around = functools.partial(_kernel, takeover, operator)
+                    self._overrides.add(dispatcher.aten(operator), key, around)
+            stack.enter_context(compiler.default_backend_replaced(_compile))
+            stack.enter_context(compiler.compiled_scatters_watched(_met_compiled_scatter))
+            # A function then has one compiled form for use with the hooks, and one without.
+            dispatcher.flip_idle_flag()
+            stack.callback(dispatcher.flip_idle_flag)
+            self._installed = stack.pop_all()
 
 
-class _Switch(TorchDispatchMode):
-    supports_higher_order_operators = True  # by passing them on
+_hooks = _Hooks()
+_enabled = contextlib.ExitStack()
 
-    def __init__(self, strict: bool) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self.strict = strict
-        self.coverage = Coverage()
 
-    def __torch_dispatch__(
-        self,
-        func: Any,
-        types: Sequence[type],
-        args: Sequence[Any] = (),
-        kwargs: _Arguments | None = None,
-    ) -> Any:
-        kwargs = kwargs or {}
-        spelling = func.__name__.partition(".")[0]
-        name = spelling.strip("_")
-        if name not in _SCATTERS or func.namespace != "aten":
-            return func(*args, **kwargs)
-        if any(kind is not Tensor for kind in types):
-            return NotImplemented  # the subclass unwraps its tensors, and the call comes back
+@contextlib.contextmanager
+def _deterministic_mode(warn_only: bool) -> Iterator[None]:
+    settings: Any = torch.utils.deterministic
+    was_on, fills = torch.are_deterministic_algorithms_enabled(), settings.fill_uninitialized_memory
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=warn_only and (only_warned or not was_on))
+    settings.fill_uninitialized_memory = fills and was_on
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(was_on, warn_only=only_warned)
+        settings.fill_uninitialized_memory = fills
 
-        names = (argument.name for argument in func._schema.arguments)
-        arguments = dict(zip(names, args, strict=False)) | kwargs
-        data = _inexact_data(arguments) if _SCATTERS[name](arguments) else None
-        if data is None:
-            return func(*args, **kwargs)
-        try:
-            # Autograd has recorded the operator already.
-            in_place = spelling.endswith("_")
-            result = autograd.in_modes(autograd.OFF, _take_over, name, in_place, data, arguments)
-        except Declined as reason:
-            missed = f"{name}: {reason}"
-        else:
-            self.coverage.taken[name] += 1
-            return result
-        if self.strict:
-            raise NotImplementedError(f"reproducible: cannot take over {missed}")
-        self.coverage.missed[missed] += 1
-        return func(*args, **kwargs)
+
+def enable(strict: bool = False) -> Coverage:
+    """Makes PyTorch repeat, on every thread and in compiled code, until `disable`.
+
+    Floating-point scatters run on samesum, and the rest in PyTorch's deterministic mode. A scatter
+    that samesum cannot take is listed in the result, and another operator that may not repeat
+    warns. With ``strict``, both raise. A second call starts again with the new setting.
+
+    >>> coverage = samesum.torch.enable()
+    >>> torch.zeros(3).index_add(0, torch.tensor([2, 0, 2]), torch.ones(3))
+    tensor([1., 0., 2.])
+    >>> samesum.torch.disable()
+    >>> print(coverage)
+    on samesum        1  index_add
+    """
+    disable()
+    switch = Switch("enable", strict, Coverage())
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_hooks)
+        stack.enter_context(_deterministic_mode(warn_only=not strict))
+        stack.enter_context(on_all_threads(switch))
+        compiler.forget_compiled_code()
+        stack.callback(compiler.forget_compiled_code)
+        _enabled.push(stack.pop_all())
+    return switch.coverage
+
+
+def disable() -> None:
+    """Restores all that `enable` changed, if it is on.
+
+    >>> samesum.torch.disable()
+    """
+    _enabled.close()
 
 
 @contextlib.contextmanager
 def reproducible(*, strict: bool = False) -> Iterator[Coverage]:
-    """Within the block, PyTorch's floating-point scatters run on samesum.
+    """Within the block, this thread's floating-point scatters run on samesum.
 
-    Those are ``index_add``, row-wise ``scatter_add``, accumulating ``index_put``, and the sums of
-    sparse tensors' repeated rows; and so the backwards of ``index_select``, of indexing and of
-    ``embedding``. Call ``backward()`` within the block too. Other scatters stay with PyTorch.
-    Those that it knows of are listed in the result, or with ``strict`` raise NotImplementedError.
+    Call ``backward()`` within the block too. Scatters that samesum cannot take are listed in the
+    result, or with ``strict`` raise NotImplementedError. Unlike `enable`, it leaves PyTorch's other
+    operators as they are.
 
     >>> with samesum.torch.reproducible() as coverage:
     ...     ones = torch.ones(512, dtype=torch.bfloat16)
@@ -149,6 +151,6 @@ def reproducible(*, strict: bool = False) -> Iterator[Coverage]:
     >>> coverage.taken, coverage.missed
     (Counter({'index_add': 1}), Counter())
     """
-    switch = _Switch(strict)
-    with switch:
+    switch = Switch("reproducible", strict, Coverage())
+    with _hooks, on_this_thread(switch):
         yield switch.coverage

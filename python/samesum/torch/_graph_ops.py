@@ -1,0 +1,110 @@
+"""The operators that compiled graphs call. Only Inductor's caches name them, so they may change."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+from torch.types import Number
+
+import samesum
+from samesum._call import Bounds
+from samesum._plan import with_axes
+from samesum.torch._coverage import count_taken
+from samesum.torch._private import dispatcher
+from samesum.torch._routing import on_samesum, route
+from samesum.torch._takeovers import TAKEOVERS, Takeover
+
+_LIBRARY: Any = torch.library.Library("samesum_compiled", "DEF")  # type: ignore[no-untyped-call]
+_WAITING = ("bincount", "segment_reduce")
+
+
+def _define(name: str, signature: str, kernel: Any, fake: Any, *tags: torch.Tag) -> Any:
+    _LIBRARY.define(name + signature, tags=tags)
+    _LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
+    _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")  # it is traced already
+    op = getattr(torch.ops.samesum_compiled, name).default
+    torch.library.register_fake(op, fake, lib=_LIBRARY)
+    return op
+
+
+def _twin(takeover: Takeover, operator: str) -> Any:
+    """It has the arguments and results of ATen's operator, and runs the takeover."""
+    op, ours = dispatcher.aten(operator), takeover.form_for(operator)
+    name = operator.replace(".", "_").strip("_")
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        data: Any = takeover.summed(*args, **kwargs)
+        return route(
+            takeover.name, data, lambda: ours(*args, **kwargs), lambda: op(*args, **kwargs)
+        )
+
+    def fake(*args: Any, **kwargs: Any) -> Any:
+        return op(*args, **kwargs)
+
+    tags = [torch.Tag.cudagraph_unsafe] if name in _WAITING else []
+    return _define(name, dispatcher.signature_of(op), kernel, fake, *tags)
+
+
+TWINS = {
+    dispatcher.aten(operator): (takeover, _twin(takeover, operator))
+    for takeover in TAKEOVERS
+    for operator in takeover.compiled
+}
+
+
+def _operator(fake: Callable[..., Tensor]) -> Callable[[Any], Any]:
+    def define(function: Any) -> Any:
+        signature = torch.library.infer_schema(function, mutates_args=())
+        return _define(
+            function.__name__,
+            signature,
+            lambda *args: on_samesum(function, *args),
+            fake,
+            torch.Tag.needs_fixed_stride_order,
+        )
+
+    return define
+
+
+def _token(index: Tensor, *_: Any) -> Tensor:
+    return index.new_empty(1)
+
+
+@_operator(_token)
+def plan(index: Tensor, size: int, bounds: str) -> Tensor:
+    """A graph passes only tensors, so one carries the plan, which lasts until its last use."""
+    token: Any = _token(index)
+    token.plan = samesum.Plan(index, (size,), bounds=cast(Bounds, bounds))
+    return cast(Tensor, token)
+
+
+def _sums_like(
+    start: Any, size: int, axis: int, _: Any, __: Any, values: Tensor, *rest: Any
+) -> Any:
+    return values.new_empty(with_axes(values.shape, axis, 1, (size,)))
+
+
+@_operator(_sums_like)
+def add_rows(
+    start: Tensor | None,
+    size: int,
+    axis: int,
+    index: Tensor,
+    token: Tensor | None,
+    values: Tensor,
+    source: Tensor | None,
+    weights: Tensor | None,
+    alpha: Number,
+    bounds: str,
+    name: str,
+) -> Tensor:
+    """`samesum.index_add`, to zeros if there is no `start`. `name` is for a `Coverage`."""
+    out = None
+    if start is None:  # a written sum could be -0, where PyTorch's is +0
+        start = out = values.new_zeros(with_axes(values.shape, axis, 1, (size,)))
+    where = index if token is None else cast(Any, token).plan
+    how: Any = {"source": source, "weights": weights, "alpha": alpha, "bounds": bounds}
+    result: Tensor = samesum.index_add(start, where, values, axis=axis, out=out, **how)
+    count_taken(name)
+    return result

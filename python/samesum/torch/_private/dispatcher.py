@@ -1,0 +1,98 @@
+"""What the switches need of PyTorch's dispatcher: other kernels for its operators, for a while."""
+
+import ctypes
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from samesum.torch._private import needed_by
+
+_FEATURE = "samesum.torch's switch"
+
+with needed_by(_FEATURE):
+    from torch._C import (
+        _dispatch_has_computed_kernel_for_dispatch_key,
+        _dispatch_key_for_device,
+        _get_obj_in_tls,
+        _is_alias_of,
+        _is_key_in_tls,
+        _set_deterministic_algorithms,
+        _stash_obj_in_tls,
+    )
+
+    _destroy: Any = torch.library.Library._destroy
+
+Kernel = Callable[..., Any]
+"""It takes the call's dispatch keys, and then the operator's arguments."""
+
+
+def aten(name: str) -> Any:
+    """The operator ``"name.overload"``."""
+    packet, _, overload = name.partition(".")
+    with needed_by(_FEATURE):
+        return getattr(getattr(torch.ops.aten, packet), overload or "default")
+
+
+def signature_of(op: Any) -> str:
+    """Its schema, from the opening bracket on."""
+    schema = str(op._schema)
+    return schema[schema.index("(") :]
+
+
+def device_keys() -> list[str]:
+    """The dispatch keys of dense tensors, on the CPU and on PyTorch's kind of accelerator."""
+    accelerator = torch.accelerator.current_accelerator()
+    return ["CPU", *([_dispatch_key_for_device(accelerator.type)] if accelerator else [])]
+
+
+class Overrides:
+    """Kernels that stand in for PyTorch's own, until `remove`."""
+
+    def __init__(self) -> None:
+        self._library: Any = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+        self._kernels: list[object] = []
+        """Another thread may be within one when it is removed, so they last as long as this."""
+
+    def add(self, op: Any, key: str, around: Callable[[Kernel], Kernel]) -> None:
+        """`around` makes the new kernel from the one that it replaces, if there is one."""
+        if not _dispatch_has_computed_kernel_for_dispatch_key(op.name(), key):
+            return
+        kernel = around(torch.library.get_kernel(op, key).call_boxed)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+            self._library.impl(op, kernel, key, with_keyset=True, allow_override=True)
+        self._kernels.append(torch.library.get_kernel(op, key))
+
+    def remove(self) -> None:
+        _destroy(self._library)
+
+
+def thread_value(key: str) -> Any:
+    """What `set_thread_value` gave this thread, or the one whose backward it runs; else None."""
+    return _get_obj_in_tls(key)[0] if _is_key_in_tls(key) else None
+
+
+def set_thread_value(key: str, value: object) -> None:
+    box = [value]
+    references = sys.getrefcount(box)
+    _stash_obj_in_tls(key, box)
+    if sys.getrefcount(box) == references:  # PyTorch 2.11 takes none, but will release one
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(box))
+
+
+def flip_idle_flag() -> None:
+    """Changes a flag that compiled code is guarded on, and nothing else reads just now.
+
+    That is "warn only", while the deterministic mode is off.
+    """
+    if not torch.are_deterministic_algorithms_enabled():
+        warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
+        _set_deterministic_algorithms(False, warn_only=not warn_only)
+
+
+def share_memory(a: Tensor, b: Tensor) -> bool:
+    return _is_alias_of(a, b)

@@ -1,0 +1,167 @@
+"""torch.compile under the switches, and with the back end "samesum"."""
+
+import pytest
+import torch
+from torch.nn import functional
+from torch_geometric.nn import GATConv, GCNConv
+
+from samesum.torch import _compiled, disable, enable, reproducible
+from support import same
+
+NODES, EDGES = 30, 701  # an odd count leaves the second row of an edge list aligned to 8 bytes
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch.compiler.reset()
+    yield
+    disable()
+
+
+@pytest.fixture
+def graphs(monkeypatch):
+    """samesum's operators in each compiled graph, and whether they gather and weigh."""
+    found = []
+
+    def fuse(graph, fuse=_compiled.fuse):
+        fuse(graph)
+        ours = [node for node in graph.nodes if "samesum" in str(node.target)]
+        found.append([describe(node) for node in ours])
+
+    def describe(node):
+        name = node.target.__name__.partition(".")[0]
+        parts = zip(("source", "weights"), node.args[6:8], strict=False)
+        return "+".join([name, *(part for part, x in parts if x and name == "add_rows")])
+
+    monkeypatch.setattr(_compiled, "fuse", fuse)
+    with torch._inductor.config.patch(fx_graph_cache=False):
+        yield found
+
+
+def graph_on(device):
+    torch.manual_seed(0)
+    x = torch.randn(NODES, 8, device=device, requires_grad=True)
+    return x, torch.randint(NODES, (2, EDGES), device=device), torch.randn(EDGES, device=device)
+
+
+def with_gradient(function, x, *rest):
+    y = function(x, *rest)
+    grad = torch.arange(y.numel(), device=y.device).view(y.shape).float().cos()
+    return y.detach(), torch.autograd.grad(y, x, grad)[0]
+
+
+def two_layers(x, edges, weights):
+    for _ in range(2):
+        messages = weights[:, None] * x.index_select(0, edges[0])
+        x = x.new_zeros(x.shape).scatter_add_(0, edges[1, :, None].expand_as(messages), messages)
+    return x
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_message_passing_is_fused_with_one_plan_and_the_eager_bits(torch_device, graphs, dynamic):
+    operands = graph_on(torch_device)
+    with reproducible(strict=True):
+        expected = with_gradient(two_layers, *operands)
+    compiled = torch.compile(two_layers, backend="samesum", fullgraph=True, dynamic=dynamic)
+    for ours, eager in zip(with_gradient(compiled, *operands), expected, strict=True):
+        same(ours, eager)
+    assert graphs == [["plan", *["add_rows+source+weights"] * 2]] * 2
+
+
+def other_scatters(x, edges, weights):
+    i, j = edges
+    rows, few = x[i - NODES], j[:NODES]
+    results = [
+        x.index_add(0, j, rows, alpha=0.3),
+        x.T.index_add(1, j, rows.T * weights),
+        x.new_zeros(x.shape).index_put((j - NODES,), rows * -0.0, accumulate=True),
+        x.index_put((i, j % 8), weights, accumulate=True),
+        x.scatter_add(0, edges.view(-1)[:800].view(100, 8), rows[:100]),
+        x.scatter_reduce(0, j[:, None].expand_as(rows), rows, "mean", include_self=False).detach(),
+        x.put(i, weights, accumulate=True),
+        functional.embedding(few, x, padding_idx=3, scale_grad_by_freq=True),
+        functional.embedding_bag(i[:700].view(7, 100), x, mode="mean"),
+        torch.cond(weights[0] > -9, lambda x: x.index_add(0, j, x[j]), torch.clone, (x,)),
+    ]
+    return torch.cat([each.reshape(-1) for each in results])
+
+
+def test_other_scatters_have_the_eager_bits(torch_device):
+    operands = graph_on(torch_device)
+    coverage = enable(strict=True)
+    expected, eager_count = with_gradient(other_scatters, *operands), coverage.taken.total()
+    found = with_gradient(torch.compile(other_scatters, fullgraph=True), *operands)
+    same(found[0], expected[0])
+    torch.testing.assert_close(found[1], expected[1], rtol=1e-4, atol=1e-4)  # the sum of many
+    assert coverage.taken.total() >= 2 * eager_count - 1 > 15
+
+
+def gather_rows(x, edges, _):
+    return x[edges[0]]
+
+
+def test_code_that_was_compiled_earlier_follows_each_switch(torch_device):
+    operands, compiled = graph_on(torch_device), torch.compile(gather_rows)
+    with_gradient(compiled, *operands)
+    early = compiled(*operands)
+    with reproducible() as block:
+        expected = with_gradient(gather_rows, *operands)[1]
+        same(with_gradient(compiled, *operands)[1], expected)
+        assert (block.taken.total(), block.missed) == (2, {})
+        early.sum().backward()
+    assert block.missed == {"compiled code: Inductor has made a scatter of its own": 1}
+
+    coverage = enable(strict=True)
+    same(with_gradient(compiled, *operands)[1], expected)
+    disable()
+    with_gradient(compiled, *operands)
+    assert coverage.taken == {"index_put": 1}
+
+
+def test_the_users_own_pass_still_runs(graphs):
+    seen = []
+    options = {"post_grad_custom_pre_pass": lambda graph: seen.append(len(graph.nodes))}
+    x, edges, _ = graph_on("cpu")
+    enable()
+    torch.compile(lambda x: x.index_add(0, edges[0], x[edges[0]].detach()), options=options)(
+        x.detach()
+    )
+    assert len(seen) == 1
+    assert graphs == [["plan", "add_rows+source"]]
+
+
+@pytest.mark.parametrize("kind", [IndexError, RuntimeError])
+def test_a_bad_index_is_refused(kind):
+    x = torch.ones(NODES)
+    compiled = torch.compile(lambda x, i: x.index_add(0, i, x), backend="samesum")
+    with pytest.raises(kind, match="is -1, outside"):
+        compiled(x, torch.full([NODES], -1))
+
+
+LAYERS = {
+    "gcn": lambda: GCNConv(8, 8, normalize=False),
+    "gat": lambda: GATConv(8, 4, heads=2, add_self_loops=False),
+}
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_stock_graph_layers_store_no_messages(torch_device, graphs, name):
+    x, edges, weights = graph_on(torch_device)
+    layer, rest = LAYERS[name]().to(torch_device), [edges, weights][: 2 if name == "gcn" else 1]
+    expected = with_gradient(layer, x, *rest)
+    enable(strict=True)
+    found = with_gradient(torch.compile(layer, fullgraph=True), x, *rest)
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+    assert [each.count("add_rows+source+weights") for each in graphs] == [1, 1]
+    assert [each.count("plan") for each in graphs] == ([1, 2] if name == "gat" else [1, 0])
+
+
+def test_cuda_graphs_replay_with_new_indices(cuda):
+    x, edges, weights = graph_on(cuda)
+    compiled = torch.compile(two_layers, backend="samesum", mode="reduce-overhead")
+    for turn in range(4):
+        operands = x, edges.roll(turn), weights
+        found = [each.clone() for each in with_gradient(compiled, *operands)]
+        with reproducible(strict=True):
+            for ours, eager in zip(found, with_gradient(two_layers, *operands), strict=True):
+                same(ours, eager)
