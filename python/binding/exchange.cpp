@@ -71,6 +71,18 @@ std::optional<Tensor> Exchange::view_at(nb::handle array, int ordinal) const {
     return is_there && dtype ? view_dltensor(array, *dtype, tensor) : std::nullopt;
 }
 
+std::optional<int> Exchange::ordinal_of(nb::handle array) const {
+    nb::dlpack::dltensor tensor;
+    if (table_->export_view(array.ptr(), &tensor) != 0) {
+        PyErr_Clear();
+        return std::nullopt;
+    }
+    const auto [type, id] = tensor.device;
+    if (type == nb::device::cuda::value)
+        return id;
+    return type == nb::device::cpu::value ? std::optional(-1) : std::nullopt;
+}
+
 uintptr_t Exchange::current_stream(int ordinal) const {
     void *stream = nullptr;
     if (table_->current_stream(nb::device::cuda::value, ordinal, &stream) != 0)

@@ -18,6 +18,8 @@ class Exchange {
     std::optional<Tensor> view(nb::handle array, samesum_dtype dtype) const;
     // Nothing unless it is dense, of one of samesum's dtypes, and on that GPU (-1: the host).
     std::optional<Tensor> view_at(nb::handle array, int ordinal) const;
+    // Nothing unless it is dense, and on the host or a GPU.
+    std::optional<int> ordinal_of(nb::handle array) const;
     uintptr_t current_stream(int ordinal) const;
 
     // Memory in the order of the library's current stream; NULL on failure. Needs no GIL.

@@ -1,77 +1,208 @@
+// Each operation's shapes and options, as its Python function finds them.
 #include "plainly.h"
+
+#include <algorithm>
+
+#include "plain_call.h"
+
+using namespace nb::literals;
 
 namespace {
 
-// Each of these takes one argument as it is, on the GPU `ordinal` or the host (-1), or else is
-// false. It converts to the pointer that C takes.
-struct Data {
-    std::optional<Tensor> tensor;
+using Any = nb::handle;
 
-    Data(const Exchange &exchange, int ordinal, nb::handle array)
-        : tensor(exchange.view_at(array, ordinal)) {}
+// The output of a sum that starts from `a`.
+const samesum_tensor &continued(PlainCall &call, Any a, Any out) {
+    if (out.is(a))
+        return call.target(a);
+    call.options.a = &call.input(a);
+    return call.output(out, *call.options.a, a);
+}
 
-    bool is_taken() const {
-        return tensor && tensor->view.rank > 0;
+void sum_options(PlainCall &call, Any alpha, Any bounds, Any ordered) {
+    call.alpha(alpha);
+    call.bounds(bounds);
+    call.options.ordered = call.flag(ordered);
+}
+
+// The shape of a table that is made from `values` and `size`. It sets the axis.
+Shape table_shape(PlainCall &call, const Shape &values, const Entries &entries, Any size,
+                  Any axis) {
+    const Shape extents = call.shape(size);
+    call.require(extents.rank == entries.coordinates);
+    const int rank = std::max(values.rank, 1) - 1 + entries.coordinates;
+    return values.with_axes(call.axis(axis, entries.coordinates, rank), 1, extents);
+}
+
+nb::object index_add(const Shortcut &shortcut, Any a, Any index, Any values, Any axis, Any source,
+                     Any weights, Any alpha, Any bounds, Any ordered, Any sorted, Any out) {
+    PlainCall call(shortcut, a);
+    const Entries entries = call.entries(index);
+    const samesum_tensor &data = call.input(values);
+    call.source_and_weights(source, weights);
+    sum_options(call, alpha, bounds, ordered);
+    call.options.sorted = call.flag(sorted);
+    const samesum_tensor &table = continued(call, a, out);
+    call.axis(axis, entries.coordinates, table.rank);
+    return call.run(samesum_index_add, &table, &entries.index, &data);
+}
+
+nb::object scatter_sum(const Shortcut &shortcut, Any values, Any index, Any size, Any axis,
+                       Any source, Any weights, Any alpha, Any bounds, Any ordered, Any sorted,
+                       Any out, Any accumulate) {
+    PlainCall call(shortcut, values);
+    const Entries entries = call.entries(index);
+    const samesum_tensor &data = call.input(values);
+    call.source_and_weights(source, weights);
+    sum_options(call, alpha, bounds, ordered);
+    call.options.sorted = call.flag(sorted);
+    call.options.accumulate = call.flag(accumulate);
+    if (out.is_none()) {
+        const Shape shape = table_shape(call, data, entries, size, axis);
+        return call.run(samesum_index_add, &call.output(out, shape, values), &entries.index, &data);
     }
-    operator const samesum_tensor *() const {
-        return &tensor->view;
+    const samesum_tensor &table = call.target(out);
+    const Shape extents = call.shape(size);
+    const int first = call.axis(axis, entries.coordinates, table.rank);
+    call.require(extents.rank == entries.coordinates &&
+                 Shape(table).with_axes(first, extents.rank, extents) == table);
+    return call.run(samesum_index_add, &table, &entries.index, &data);
+}
+
+nb::object index_add_backward(const Shortcut &shortcut, Any grad, Any index, Any shape, Any axis,
+                              Any source, Any weights, Any alpha, Any bounds, Any ordered, Any out,
+                              Any accumulate) {
+    PlainCall call(shortcut, grad);
+    const Entries entries = call.entries(index);
+    const samesum_tensor &table = call.input(grad);
+    call.axis(axis, entries.coordinates, table.rank);
+    call.source_and_weights(source, weights);
+    sum_options(call, alpha, bounds, ordered);
+    call.options.accumulate = call.flag(accumulate);
+    const samesum_tensor &result = call.output(out, call.shape(shape), grad);
+    return call.run(samesum_index_add_backward, &result, &entries.index, &table);
+}
+
+nb::object gather(const Shortcut &shortcut, Any a, Any index, Any axis, Any weights, Any bounds,
+                  Any out) {
+    PlainCall call(shortcut, a);
+    const Entries entries = call.entries(index);
+    const samesum_tensor &table = call.input(a);
+    const int first = call.axis(axis, entries.coordinates, table.rank);
+    call.source_and_weights(nb::none(), weights);
+    call.bounds(bounds);
+    const Shape shape = Shape(table).with_axes(first, entries.coordinates, {entries.count});
+    return call.run(samesum_gather, &call.output(out, shape, a), &entries.index, &table);
+}
+
+nb::object gather_dot(const Shortcut &shortcut, Any a, Any index, Any b, Any source, Any per_head,
+                      Any axis, Any alpha, Any bounds, Any ordered, Any out, Any accumulate) {
+    PlainCall call(shortcut, a);
+    const Entries entries = call.entries(index);
+    const samesum_tensor &table = call.input(a), &data = call.input(b);
+    const int heads = call.axis(axis, entries.coordinates, table.rank) + entries.coordinates;
+    call.source_and_weights(source, nb::none());
+    sum_options(call, alpha, bounds, ordered);
+    call.options.accumulate = call.flag(accumulate);
+    Shape shape{entries.count};
+    if (call.flag(per_head) && call.require(heads < table.rank))
+        shape = {entries.count, table.shape[heads]};
+    const bool b_is_half = data.dtype == SAMESUM_F16 || data.dtype == SAMESUM_BF16;
+    const Any narrower = b_is_half && table.dtype == SAMESUM_F32 ? b : a;
+    return call.run(samesum_gather_dot, &call.output(out, shape, narrower), &entries.index, &table,
+                    &data);
+}
+
+// With `accumulate` false, it writes `a`, which is then `out` too.
+nb::object add_along_axis(const Shortcut &shortcut, Any a, Any index, Any values, Any axis,
+                          Any alpha, Any bounds, Any ordered, Any sorted, Any out, Any accumulate) {
+    PlainCall call(shortcut, a);
+    const samesum_tensor &where = call.integers(index), &data = call.input(values);
+    sum_options(call, alpha, bounds, ordered);
+    call.options.sorted = call.flag(sorted);
+    const samesum_tensor &table = continued(call, a, out);
+    call.options.accumulate = call.flag(accumulate);
+    call.require(where.rank == table.rank && !PySequence_Check(axis.ptr()));
+    call.axis(axis, 1, table.rank);
+    return call.run(samesum_add_along_axis, &table, &where, &data);
+}
+
+nb::object take_along_axis(const Shortcut &shortcut, Any a, Any index, Any axis, Any bounds,
+                           Any out) {
+    PlainCall call(shortcut, a);
+    const samesum_tensor &table = call.input(a), &where = call.integers(index);
+    call.bounds(bounds);
+    call.require(!PySequence_Check(axis.ptr()));
+    const int64_t extent = where.shape[call.axis(axis, 1, table.rank)];
+    const Shape shape = call.broadcast_around(where, table, extent);
+    return call.run(samesum_take_along_axis, &call.output(out, shape, a), &where, &table);
+}
+
+template <auto function>
+nb::object scatter(const Shortcut &shortcut, Any values, Any index, Any size, Any axis, Any source,
+                   Any bounds, Any sorted) {
+    PlainCall call(shortcut, values);
+    const samesum_tensor &data = call.input(values);
+    call.source_and_weights(source, nb::none());
+    call.bounds(bounds);
+    call.options.sorted = call.flag(sorted);
+    Entries entries;
+    if (index.type().is(shortcut.plan_type))
+        entries = call.entries(index);
+    else
+        entries.index.tensor = &call.integers(index);
+    const samesum_tensor *where = entries.index.tensor;
+    Shape shape;
+    if (where && where->rank > 1) { // only as one for each element
+        call.require(PyLong_CheckExact(size.ptr()));
+        call.axis(axis, 1, data.rank);
+        shape = call.broadcast_around(*where, data, call.shape(size).extents[0]);
+    } else {
+        shape = table_shape(call, data, entries, size, axis);
     }
-};
+    const samesum_tensor &table = call.output(nb::none(), shape, values);
+    if constexpr (std::is_same_v<decltype(function), decltype(&samesum_scatter_mean)>)
+        return call.run(function, &table, &entries.index, &data);
+    else
+        return call.run(function, &table, &call.positions(shape, values), &entries.index, &data);
+}
 
-struct Integers : Data {
-    using Data::Data;
+template <typename... Arguments, size_t... at>
+nb::object spread(nb::object (*function)(const Shortcut &, Arguments...), const Shortcut &shortcut,
+                  const nb::tuple &given, std::index_sequence<at...> /*places*/) {
+    return function(shortcut, PyTuple_GET_ITEM(given.ptr(), at)...);
+}
 
-    bool is_taken() const {
-        return Data::is_taken() &&
-               (tensor->view.dtype == SAMESUM_I64 || tensor->view.dtype == SAMESUM_I32);
-    }
-};
+template <typename... Arguments>
+constexpr size_t count_of(nb::object (* /*function*/)(const Shortcut &, Arguments...)) {
+    return sizeof...(Arguments);
+}
 
-struct VectorOrPlan {
-    std::optional<Integers> vector;
-    mutable samesum_index index{};
-
-    VectorOrPlan(const Exchange &exchange, int ordinal, nb::handle operand) {
-        if (nb::isinstance<Plan>(operand))
-            index.plan = nb::inst_ptr<Plan>(operand)->handle.get();
-        else
-            vector.emplace(exchange, ordinal, operand);
-    }
-
-    bool is_taken() const {
-        return !vector || (vector->is_taken() && vector->tensor->view.rank == 1);
-    }
-    operator const samesum_index *() const {
-        index.tensor = vector ? &vector->tensor->view : nullptr;
-        return &index;
-    }
-};
-
-template <typename Kind> using Handle = nb::handle;
-
-// False, with nothing done, unless it can take every operand.
-template <auto function, typename... Kinds>
-bool plainly(Context &context, const Exchange &exchange, int ordinal,
-             const samesum_options &options, Handle<Kinds>... operands) {
-    const auto run = [&](const Kinds &...taken) {
-        if (!(taken.is_taken() && ...))
-            return false;
-        if (ordinal >= 0)
-            context.move_to(exchange.current_stream(ordinal));
-        context.run([&](samesum_context *ctx) { return function(ctx, taken..., &options); });
-        return true;
-    };
-    return run(Kinds(exchange, ordinal, operands)...);
+// The arguments come as one tuple: nanobind is slower to pass over eight, or any that may be None.
+template <auto function> nb::object from_tuple(const Shortcut &shortcut, const nb::tuple &given) {
+    if (given.size() != count_of(function))
+        throw nb::type_error("a shortcut has another number of arguments");
+    return spread(function, shortcut, given, std::make_index_sequence<count_of(function)>());
 }
 
 } // namespace
 
 void bind_plainly(nb::module_ &module) {
-    using Index = VectorOrPlan;
-    module.def("index_add_plainly", plainly<samesum_index_add, Data, Index, Data>);
-    module.def("scatter_mean_plainly", plainly<samesum_scatter_mean, Data, Index, Data>);
-    module.def("scatter_max_plainly", plainly<samesum_scatter_max, Data, Data, Index, Data>);
-    module.def("scatter_min_plainly", plainly<samesum_scatter_min, Data, Data, Index, Data>);
-    module.def("add_along_axis_plainly", plainly<samesum_add_along_axis, Data, Integers, Data>);
-    module.def("take_along_axis_plainly", plainly<samesum_take_along_axis, Data, Integers, Data>);
+    using Object = nb::object;
+    nb::class_<Shortcut>(module, "Shortcut")
+        .def(nb::init<Exchange, Object, Object, Object, Object, Object, Object, Object, Object,
+                      Object, Object, int64_t>(),
+             "exchange"_a, "tensor_type"_a, "parameter_type"_a, "plan_type"_a, "int64"_a,
+             "forward_mode"_a, "is_grad_enabled"_a, "increment_version"_a, "library"_a,
+             "cuda_contexts"_a, "context_at"_a, "huge_bytes"_a)
+        .def("index_add", from_tuple<index_add>)
+        .def("scatter_sum", from_tuple<scatter_sum>)
+        .def("index_add_backward", from_tuple<index_add_backward>)
+        .def("gather", from_tuple<gather>)
+        .def("gather_dot", from_tuple<gather_dot>)
+        .def("add_along_axis", from_tuple<add_along_axis>)
+        .def("take_along_axis", from_tuple<take_along_axis>)
+        .def("scatter_max", from_tuple<scatter<samesum_scatter_max>>)
+        .def("scatter_min", from_tuple<scatter<samesum_scatter_min>>)
+        .def("scatter_mean", from_tuple<scatter<samesum_scatter_mean>>);
 }

@@ -8,7 +8,7 @@ from samesum._complex import linear_call
 from samesum._devices import DeviceLike
 from samesum._libraries import Array, Shape
 from samesum._plan import Plan, with_axes
-from samesum._shortcut import add_plainly, plain_options, take_plainly
+from samesum._shortcut import shortcut_for
 
 
 def element_index(call: Call, index: Array, name: str, shape: Shape) -> tuple[_core.Tensor, Shape]:
@@ -58,10 +58,10 @@ def add_along_axis(
     array([[1, 0, 2],
            [0, 3, 0]])
     """
-    if out is a is not None and device is None and type(alpha) in (int, float) and alpha == 1:
-        plain = plain_options(axis, True, bounds, ordered, sorted)
-        if add_plainly(_core.add_along_axis_plainly, a, index, values, plain):
-            return a
+    if device is None and (shortcut := shortcut_for(type(a))):
+        given = a, index, values, axis, alpha, bounds, ordered, sorted, out, True
+        if (result := shortcut.add_along_axis(given)) is not None:
+            return result
     call = linear_call("add_along_axis", device, (a, out, values), index)
     start, result, target = call.start_and_output(a, out, values)
     where, _ = element_index(call, index, "a", target.shape)
@@ -81,6 +81,9 @@ def add_along_axis(
 
 def sum_along_axis(out: Array, index: Array, values: Array, axis: int, bounds: Bounds) -> None:
     """The written form of `add_along_axis`, and the backward of `take_along_axis`."""
+    given = out, index, values, axis, 1, bounds, True, False, out, False
+    if (shortcut := shortcut_for(type(out))) and shortcut.add_along_axis(given) is not None:
+        return
     call = linear_call("add_along_axis", None, (out, values), index)
     target = call.target("out", out)
     where, _ = element_index(call, index, "out", target.shape)
@@ -107,9 +110,9 @@ def take_along_axis(
     array([[2.],
            [0.]])
     """
-    if out is device is None:
-        result = take_plainly(a, index, axis, plain_options(axis, None, bounds, True, False))
-        if result is not None:
+    if device is None and (shortcut := shortcut_for(type(a))):
+        given = a, index, axis, bounds, out
+        if (result := shortcut.take_along_axis(given)) is not None:
             return result
     call = linear_call("take_along_axis", device, (a, out), index)
     table = call.input("a", a, call.like(a, out))

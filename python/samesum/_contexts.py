@@ -19,8 +19,8 @@ _host = _HostContexts()
 
 # For arrays on a GPU, by thread, library and ordinal. They outlive their thread, because a captured
 # graph or an unreported error may. The next thread to get that identifier takes them over.
-_cuda: dict[tuple[int, Library, int], _core.Context] = {}
-os.register_at_fork(after_in_child=_cuda.clear)
+cuda_contexts: dict[tuple[int, Library, int], _core.Context] = {}
+os.register_at_fork(after_in_child=cuda_contexts.clear)
 
 
 def host_context(device: str) -> _core.Context:
@@ -35,9 +35,9 @@ def host_context(device: str) -> _core.Context:
 def thread_context(library: Library, ordinal: int) -> _core.Context:
     """This thread's context for a library's arrays on a GPU."""
     key = (threading.get_ident(), library, ordinal)
-    context = _cuda.get(key)
+    context = cuda_contexts.get(key)
     if context is None:
-        context = _cuda[key] = _core.Context(ordinal, library.exchange)
+        context = cuda_contexts[key] = _core.Context(ordinal, library.exchange)
     return context
 
 
@@ -57,7 +57,7 @@ def _cuda_contexts_in_my_care() -> list[tuple[Library, int, _core.Context]]:
     } - {threading.get_ident()}
     return [
         (library, ordinal, context)
-        for (thread, library, ordinal), context in _cuda.copy().items()
+        for (thread, library, ordinal), context in cuda_contexts.copy().items()
         if thread not in others
     ]
 

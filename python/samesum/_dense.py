@@ -8,14 +8,7 @@ from samesum._complex import linear_call
 from samesum._devices import DeviceLike
 from samesum._libraries import Array, DType
 from samesum._plan import Axis, Index, first_axis, index_input, with_axes
-from samesum._shortcut import add_plainly, plain_options, scatter_plainly
-
-
-def _are_usual(
-    axis: object, source: object, weights: object, alpha: object, device: object
-) -> bool:
-    are_numbers = type(axis) is int and type(alpha) in (int, float)
-    return are_numbers and axis == 0 and alpha == 1 and source is weights is device is None
+from samesum._shortcut import shortcut_for
 
 
 def index_add(
@@ -46,10 +39,10 @@ def index_add(
     array([[1.5, 0. ],
            [3. , 0. ]])
     """
-    if out is a is not None and _are_usual(axis, source, weights, alpha, device):
-        plain = plain_options(0, True, bounds, ordered, sorted)
-        if add_plainly(_core.index_add_plainly, a, index, values, plain):
-            return a
+    if device is None and (shortcut := shortcut_for(type(a))):
+        given = a, index, values, axis, source, weights, alpha, bounds, ordered, sorted, out
+        if (result := shortcut.index_add(given)) is not None:
+            return result
     call = linear_call("index_add", device, (a, out, values), index, weights, source)
     start, result, target = call.start_and_output(a, out, values, weights)
     where, coordinates, _ = index_input(call, "index", index)
@@ -99,10 +92,23 @@ def scatter_sum(
     >>> samesum.scatter_sum(1, [2, 0, 2], 4)
     array([1, 0, 2, 0])
     """
-    if out is dtype is None and not accumulate and _are_usual(axis, source, weights, alpha, device):
-        plain = plain_options(0, False, bounds, ordered, sorted)
-        if results := scatter_plainly(_core.index_add_plainly, size, index, values, plain):
-            return results[0]
+    if device is dtype is None and (shortcut := shortcut_for(type(values))):
+        given = (
+            values,
+            index,
+            size,
+            axis,
+            source,
+            weights,
+            alpha,
+            bounds,
+            ordered,
+            sorted,
+            out,
+            accumulate,
+        )
+        if (result := shortcut.scatter_sum(given)) is not None:
+            return result
     call = linear_call("scatter_sum", device, (values, out), index, weights, source, dtype=dtype)
     target = None if out is None else call.target("out", out)
     like = target.dtype if target else call.like(values, weights, dtype=dtype)
@@ -159,6 +165,22 @@ def index_add_backward(
     array([[11.],
            [ 3.]])
     """
+    if device is dtype is None and (shortcut := shortcut_for(type(grad))):
+        given = (
+            grad,
+            index,
+            values_shape,
+            axis,
+            source,
+            weights,
+            alpha,
+            bounds,
+            ordered,
+            out,
+            accumulate,
+        )
+        if (result := shortcut.index_add_backward(given)) is not None:
+            return result
     call = linear_call("index_add_backward", device, (grad, out), index, weights, dtype=dtype)
     table = call.input("grad", grad, call.like(grad, out, weights, dtype=dtype))
     where, coordinates, _ = index_input(call, "index", index)
@@ -194,6 +216,10 @@ def gather(
     >>> samesum.gather([10.0, 20.0, 30.0], [2, -1, 0], weights=[1, 1, 0.5], bounds="skip")
     array([30.,  0.,  5.])
     """
+    if device is dtype is None and (shortcut := shortcut_for(type(a))):
+        given = a, index, axis, weights, bounds, out
+        if (result := shortcut.gather(given)) is not None:
+            return result
     call = linear_call("gather", device, (a, out), index, weights, dtype=dtype)
     table = call.input("a", a, call.like(a, out, weights, dtype=dtype))
     where, coordinates, entries = index_input(call, "index", index)
@@ -231,6 +257,10 @@ def gather_dot(
     >>> samesum.gather_dot(x, [0, 1], x, source=[1, 1])
     array([11., 25.])
     """
+    if device is dtype is None and (shortcut := shortcut_for(type(a))):
+        given = a, index, b, source, per_head, axis, alpha, bounds, ordered, out, accumulate
+        if (result := shortcut.gather_dot(given)) is not None:
+            return result
     call = Call("gather_dot", device, a, b, out, index)
     table = call.input("a", a, call.like(a, out, b, dtype=dtype))
     data = call.input("b", b, table.dtype)

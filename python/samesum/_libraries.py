@@ -29,7 +29,9 @@ HOST = -1
 COMPLEX_PARTS = {"complex64": _core.Dtype.float32, "complex128": _core.Dtype.float64}
 """The dtype of the real and imaginary parts."""
 
-_HUGE_BYTES = 2**22
+HUGE_BYTES = 2**22
+"""From this size on, a new array on the host asks for huge pages."""
+
 _CONTAINERS = (list, tuple, deque, np.ndarray)
 
 
@@ -85,10 +87,6 @@ class Library(ABC):
     @abstractmethod
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         """A new array, for samesum to fill."""
-
-    def empty_as(self, array: Array, shape: Shape, ordinal: int) -> Array:
-        """`empty`, with the dtype of an array that is at `ordinal`."""
-        return self.empty(shape, dtype_name(array.dtype), ordinal)
 
     @abstractmethod
     def from_host(self, array: Array, dtype: str, ordinal: int) -> Array:
@@ -166,7 +164,7 @@ class Torch(Library):
             raise ImportError(f"samesum needs PyTorch 2.11 or later, not {torch.__version__}")
         self.module = torch
         self.exchange: _core.Exchange = _core.Exchange(torch.Tensor.__dlpack_c_exchange_api__)
-        self._tensor = torch.Tensor
+        self.plain_types = (torch.Tensor, torch.nn.Parameter)
         self._increment_version = torch.autograd.graph.increment_version
         self._forward_ad: Any = torch.autograd.forward_ad
 
@@ -182,8 +180,9 @@ class Torch(Library):
 
     def is_plain(self, operand: Any) -> bool:
         return (
-            type(operand) is self._tensor
-            and not (operand.requires_grad or operand.is_neg())
+            type(operand) in self.plain_types
+            and not (operand.requires_grad and self.module.is_grad_enabled())
+            and not operand.is_neg()
             and self._forward_ad._current_level < 0
         )
 
@@ -194,17 +193,9 @@ class Torch(Library):
             array = torch.empty(shape, dtype=getattr(torch, dtype), device=self._device(ordinal))
         except no_memory as error:
             raise MemoryError(str(error)) from error
-        if ordinal == HOST and array.nbytes >= _HUGE_BYTES:
+        if ordinal == HOST and array.nbytes >= HUGE_BYTES:
             _advise_huge_pages(array.data_ptr(), array.nbytes)
         return array
-
-    def empty_as(self, array: Array, shape: Shape, ordinal: int) -> Array:
-        if ordinal == HOST:
-            return super().empty_as(array, shape, ordinal)
-        try:
-            return array.new_empty(shape)
-        except self.module.OutOfMemoryError as error:
-            raise MemoryError(str(error)) from error
 
     def from_host(self, array: Array, dtype: str, ordinal: int) -> Array:
         torch = self.module

@@ -10,7 +10,7 @@ from samesum._complex import linear_call
 from samesum._devices import DeviceLike
 from samesum._libraries import Array, DType, Shape
 from samesum._plan import Axis, Index, first_axis, index_input, with_axes
-from samesum._shortcut import plain_options, scatter_plainly
+from samesum._shortcut import shortcut_for
 
 
 def _destinations(
@@ -33,7 +33,7 @@ def _destinations(
 
 
 def _scatter_extreme(
-    functions: tuple[Callable[..., Any], Callable[..., bool]],
+    function: Callable[..., Any],
     values: Array,
     index: Index,
     size: int | Sequence[int],
@@ -44,11 +44,6 @@ def _scatter_extreme(
     out: tuple[Array, Array] | None,
     device: DeviceLike,
 ) -> tuple[Array, Array]:
-    function, plainly = functions
-    if out is None and source is device is None and type(axis) is int and axis == 0:
-        plain = plain_options(0, None, bounds, True, sorted)
-        if results := scatter_plainly(plainly, size, index, values, plain, with_positions=True):
-            return results[0], results[1]
     is_pair = isinstance(out, tuple | list) and len(out) == 2
     result, position = out if out is not None and is_pair else (None, None)
     call = Call(function.__name__, device, values, result, position, index, source)
@@ -89,9 +84,13 @@ def scatter_max(
     >>> samesum.scatter_max([1.0, 5.0, 4.0, 4.0], [2, 0, 2, 2], 3)
     (array([5., 0., 4.]), array([ 1, -1,  2]))
     """
-    functions = _core.scatter_max, _core.scatter_max_plainly
+    if out is device is None and (shortcut := shortcut_for(type(values))):
+        given = values, index, size, axis, source, bounds, sorted
+        if (pair := shortcut.scatter_max(given)) is not None:
+            return pair
+    function = _core.scatter_max
     return _scatter_extreme(
-        functions, values, index, size, axis, source, bounds, sorted, out, device
+        function, values, index, size, axis, source, bounds, sorted, out, device
     )
 
 
@@ -113,9 +112,13 @@ def scatter_min(
     array([[1, 0],
            [4, 2]])
     """
-    functions = _core.scatter_min, _core.scatter_min_plainly
+    if out is device is None and (shortcut := shortcut_for(type(values))):
+        given = values, index, size, axis, source, bounds, sorted
+        if (pair := shortcut.scatter_min(given)) is not None:
+            return pair
+    function = _core.scatter_min
     return _scatter_extreme(
-        functions, values, index, size, axis, source, bounds, sorted, out, device
+        function, values, index, size, axis, source, bounds, sorted, out, device
     )
 
 
@@ -140,10 +143,10 @@ def scatter_mean(
     >>> samesum.scatter_mean([1.0, 2.0, 4.0], [2, 0, 2], 3)
     array([2. , 0. , 2.5])
     """
-    if source is dtype is out is device is None and type(axis) is int and axis == 0:
-        plain = plain_options(0, None, bounds, True, sorted)
-        if results := scatter_plainly(_core.scatter_mean_plainly, size, index, values, plain):
-            return results[0]
+    if out is dtype is device is None and (shortcut := shortcut_for(type(values))):
+        given = values, index, size, axis, source, bounds, sorted
+        if (result := shortcut.scatter_mean(given)) is not None:
+            return result
     call = linear_call("scatter_mean", device, (values, out), index, source, dtype=dtype)
     data = call.input("values", values, call.like(values, out, dtype=dtype))
     where, first, shape = _destinations(call, data, index, size, axis)

@@ -1,0 +1,113 @@
+"""Calls on PyTorch's tensors that skip `Call` do what those that name a device do through it."""
+
+import pytest
+
+import samesum
+from samesum import _call
+
+torch = pytest.importorskip("torch")
+
+
+def calls(device):
+    """Functions with their arguments, made anew each time."""
+    torch.manual_seed(0)
+
+    def real(*shape):
+        return torch.randn(shape).to(device)
+
+    def below(size, *shape):
+        return torch.randint(size, shape).to(device)
+
+    table, index, rows, pairs = real(5, 4, 3), below(4, 7), real(7, 4, 3), below(4, 2, 7)
+    edges = {"source": below(7, 7), "weights": real(7)}
+    own, own_too, each = table.clone(), table.clone(), below(4, 5, 6, 1)
+    return [
+        (samesum.index_add, (table, index, rows), {}),
+        (samesum.index_add, (own, index, rows), {"out": own, "alpha": -2.5, **edges}),
+        (samesum.index_add, (table, index, real(5, 7, 3)), {"axis": -2, "out": real(5, 4, 3)}),
+        (samesum.index_add, (table, pairs, real(7, 3)), {"axis": (0, 1), "alpha": real()}),
+        (samesum.index_add, (table, samesum.Plan(pairs, (5, 4)), real(3)), {"axis": [0, -2]}),
+        (samesum.index_add, (table, index[0], real()), {}),
+        (samesum.scatter_sum, (rows, index - 1, 4), {"bounds": "wrap", **edges}),
+        (samesum.scatter_sum, (real(3, 7), pairs, (4, 6)), {"axis": (1, 2)}),
+        (samesum.scatter_sum, (real(), samesum.Plan(index, 4), 4), {}),
+        (samesum.scatter_sum, (rows, index, 5), {"out": real(5, 4, 3), "accumulate": True}),
+        (samesum.scatter_sum, (rows[:0], index[:0], 2), {"sorted": True}),
+        (samesum.index_add_backward, (table, index, rows.shape), edges),
+        (samesum.index_add_backward, (table, index, (7, 1)), {"axis": 1, "out": real(7, 1)}),
+        (samesum.gather, (table, index - 1), {"axis": 1, "bounds": "skip", "weights": real(7)}),
+        (samesum.gather, (table, pairs), {"axis": (0, 1)}),
+        (samesum.gather_dot, (table, index, rows.half(), edges["source"]), {"per_head": True}),
+        (samesum.gather_dot, (table, index, rows), {"alpha": 3}),
+        (samesum.add_along_axis, (table, each, real(5, 6, 3), 1), {}),
+        (samesum.add_along_axis, (own_too, each, real(), -2), {"out": own_too}),
+        (samesum.take_along_axis, (table, each, 1), {}),
+        (samesum.take_along_axis, (table[:1], each, 1), {"out": real(5, 6, 3)}),
+        (samesum.scatter_max, (rows, index, 6), {"source": edges["source"]}),
+        (samesum.scatter_min, (real(5, 6, 3), each, 4), {"axis": 1}),
+        (samesum.scatter_mean, (real(2, 7), index, 4), {"axis": -1}),
+    ]
+
+
+def as_lists(result):
+    parts = result if isinstance(result, tuple) else [result]
+    return [(x.dtype, x.shape, x.tolist()) for x in parts]
+
+
+def test_plain_tensors_need_no_call_and_get_its_results(torch_device, monkeypatch):
+    name = str(torch.empty(0, device=torch_device).device)
+    expected = [as_lists(f(*x, **keywords, device=name)) for f, x, keywords in calls(torch_device)]
+    again = calls(torch_device)
+    monkeypatch.delattr(_call.Call, "run")
+    assert [as_lists(f(*x, **keywords)) for f, x, keywords in again] == expected
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"axis": 3},
+        {"axis": (1, 0)},
+        {"axis": ()},
+        {"axis": (1,)},
+        {"axis": 2**70},
+        {"bounds": "clip"},
+        {"accumulate": True},
+        {"alpha": "2"},
+        {"out": (2, 2)},
+        {"weights": (3,)},
+        {"source": (7,)},
+    ],
+    ids=str,
+)
+def test_odd_arguments_fare_as_in_a_call(torch_device, change):
+    def outcome(function, arguments, keywords, **device):
+        for key, value in change.items():
+            is_shape = key in ("out", "weights", "source")
+            keywords[key] = torch.ones(value, device=torch_device) if is_shape else value
+        try:
+            if function is not samesum.gather_dot and "axis" in change:
+                arguments = arguments[: 2 if function is samesum.take_along_axis else 3]
+            return as_lists(function(*arguments, **keywords, **device))
+        except (TypeError, ValueError) as error:
+            return type(error), str(error)
+
+    if change == {"axis": (1,)}:  # so that no index is out of range, which a GPU reports late
+        change = change | {"bounds": "skip"}
+    name = str(torch.empty(0, device=torch_device).device)
+    expected = [outcome(*call, device=name) for call in calls(torch_device)]
+    assert [outcome(*call) for call in calls(torch_device)] == expected
+
+
+def test_parameters_are_plain_only_with_grad_mode_off(torch_device, monkeypatch):
+    table = torch.nn.Parameter(torch.zeros(3, device=torch_device))
+    index = torch.tensor([2, 2], device=torch_device)
+    values = torch.ones(2, device=torch_device, requires_grad=True)
+    with pytest.raises(TypeError, match="requires grad"):
+        samesum.index_add(table, index, values, out=table)
+    monkeypatch.delattr(_call.Call, "run")
+    version = table._version
+    with torch.no_grad():
+        assert samesum.index_add(table, index, values, out=table) is table
+        taken = samesum.gather(table, index)
+    assert table._version > version
+    assert (type(taken), taken.requires_grad, taken.tolist()) == (torch.Tensor, False, [2, 2])
