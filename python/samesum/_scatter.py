@@ -84,7 +84,7 @@ def scatter_max(
     >>> samesum.scatter_max([1.0, 5.0, 4.0, 4.0], [2, 0, 2, 2], 3)
     (array([5., 0., 4.]), array([ 1, -1,  2]))
     """
-    if out is device is None and (shortcut := shortcut_for(type(values))):
+    if out is None and device is None and (shortcut := shortcut_for(type(values))):
         given = values, index, size, axis, source, bounds, sorted
         if (pair := shortcut.scatter_max(given)) is not None:
             return pair
@@ -112,7 +112,7 @@ def scatter_min(
     array([[1, 0],
            [4, 2]])
     """
-    if out is device is None and (shortcut := shortcut_for(type(values))):
+    if out is None and device is None and (shortcut := shortcut_for(type(values))):
         given = values, index, size, axis, source, bounds, sorted
         if (pair := shortcut.scatter_min(given)) is not None:
             return pair
