@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import samesum
-from bench import chart, markdown, results
+from bench import chart, markdown, options, results
 
 USUAL_TABLES = ("index_add", "add_n", "square_sum", "allclose", "count_sketch")
 TABLES = (*USUAL_TABLES, "scatter", "along_axis", "sweep", "opencl")
@@ -31,15 +31,13 @@ def _arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("tables", nargs="*", metavar="TABLE", help=f"{', '.join(TABLES)}; the first five if none")
-    add("-d", "--device", help="cpu or cuda:N; by default, the first GPU if there is one")
+    options.add_shared(parser)
     add("-s", "--scale", type=float, help=f"times the data; 1 on a GPU, {CPU_SCALE} on a CPU")
     add("-c", "--case", type=_pattern, default="", help="a pattern for cases or their groups")
     add("--only", type=_pattern, default="", help="a pattern for contenders, such as samesum")
     add("--opencl", default="opencl:0", help="the device of the opencl table")
     add("-j", "--jobs", type=int, default=JOBS, help="processes that compile GPU peers ahead, or 0")
-    add("-o", "--output", type=Path, default=Path("build/bench"), help="by default, build/bench")
     add("--report", action="store_true", help="time nothing, and write the report again")
-    add("--page", type=Path, help="also put a summary into this page, such as docs/performance.md")
     add("--cpu-time", action="store_true", help="on one thread of a busy CPU, count only its turns")
     args = parser.parse_args()
     if unknown := [name for name in args.tables if name not in TABLES]:
@@ -49,9 +47,7 @@ def _arguments() -> argparse.Namespace:
     if args.jobs < 0:
         parser.error("--jobs is 0 or more")
     devices = [device.name for device in samesum.devices()]
-    args.device = args.device or ("cuda:0" if "cuda:0" in devices else "cpu")
-    if args.device not in devices or args.device.startswith("opencl"):
-        parser.error(f"--device is the CPU or a CUDA device, of {', '.join(devices)}")
+    args.device = options.chosen_device(parser, args.device)
     one_thread = args.device == "cpu" and os.environ.get("OMP_NUM_THREADS") == "1"
     if args.cpu_time and (not one_thread or "opencl" in args.tables):
         parser.error("--cpu-time needs the CPU and OMP_NUM_THREADS=1, and has no opencl table")

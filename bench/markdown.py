@@ -12,7 +12,7 @@ from bench.results import Contest, Entry, Table
 _FIGURE_COLUMNS = ["calls", "measure", "figure", "target", "met"]
 
 
-def _grid(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
+def grid(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
     """The first `labels` columns are text, and the rest numbers."""
     rule = ["---"] * labels + ["--:"] * (len(header) - labels)
     cells = [[cell.replace("|", "\\|") for cell in row] for row in rows]
@@ -23,7 +23,7 @@ def microseconds(seconds: float | None) -> str:
     return "" if seconds is None else f"{seconds * 1e6:,.{int(seconds < 1e-4)}f}"
 
 
-def _number(value: float | None, style: str = ".2f") -> str:
+def number(value: float | None, style: str = ".2f") -> str:
     return "" if value is None else format(value, style)
 
 
@@ -61,13 +61,13 @@ def _summary(contests: list[Contest]) -> str:
             microseconds(x.seconds(x.best_peer())),
             _floor(x),
             *_cells(x, ours, time_or_verdict),
-            _number(targets.speedup(x)),
+            number(targets.speedup(x)),
         ]
         for x in contests
     ]
     if any(x.best_peer() for x in contests):
-        return _grid(header, rows, labels=2)
-    return _grid([header[0], *header[3:-1]], [[row[0], *row[3:-1]] for row in rows])
+        return grid(header, rows, labels=2)
+    return grid([header[0], *header[3:-1]], [[row[0], *row[3:-1]] for row in rows])
 
 
 def _details(contests: list[Contest]) -> Iterator[str]:
@@ -75,13 +75,13 @@ def _details(contests: list[Contest]) -> Iterator[str]:
     views: dict[str, Callable[[Entry], str]] = {
         "Microseconds a call, and the spread of the batches": _time_and_spread,
         "Peak scratch, in MiB": _mebibytes,
-        "Relative error against float64": lambda entry: _number(entry.error, ".0e"),
+        "Relative error against float64": lambda entry: number(entry.error, ".0e"),
     }
     for title, cell in views.items():
         rows = [[x.case, *_cells(x, names, cell)] for x in contests]
         if any(any(row[1:]) for row in rows):
             yield f"{title}:"
-            yield _grid(["case", *names], rows)
+            yield grid(["case", *names], rows)
 
 
 def _not_timed(table: Table) -> Iterator[str]:
@@ -125,24 +125,28 @@ def _losses(tables: list[Table]) -> Iterator[list[str]]:
                 unordered = x.seconds(targets.ERROR)
                 peer = x.seconds(x.best_peer())
                 slower = unordered / peer if unordered and peer else None
-                yield [x.operation, x.case, x.best_peer(), _number(1 / speedup), _number(slower)]
+                yield [x.operation, x.case, x.best_peer(), number(1 / speedup), number(slower)]
 
 
-def figures(tables: list[Table], judged: bool = True) -> str:
+def figure_grid(found: Iterable[targets.Figure], judged: bool) -> str:
     rows = [
-        [x.subject, x.measure, _number(x.value) or "not timed", x.target, "yes" if x.met else "no"]
-        for x in targets.figures(tables)
+        [x.subject, x.measure, number(x.value) or "not timed", x.target, "yes" if x.met else "no"]
+        for x in found
         if judged or targets.SLACK not in x.measure
     ]
     header, *rows = (row[: 5 if judged else 3] for row in [_FIGURE_COLUMNS, *rows])
-    return _grid(header, rows, labels=2)
+    return grid(header, rows, labels=2)
+
+
+def figures(tables: list[Table], judged: bool = True) -> str:
+    return figure_grid(targets.figures(tables), judged)
 
 
 def _where_behind(tables: list[Table], heading: str) -> Iterator[str]:
     if losses := list(_losses(tables)):
         yield f"{heading} Where a peer is faster"
         yield f"samesum's time over the best peer's. Of the sweep, those beyond {targets.CLIFF}."
-        yield _grid(["operation", "case", "best peer", "ordered", "unordered"], losses, labels=3)
+        yield grid(["operation", "case", "best peer", "ordered", "unordered"], losses, labels=3)
 
 
 def report(tables: list[Table]) -> str:
@@ -164,18 +168,24 @@ def _short_report(tables: list[Table]) -> Iterator[str]:
     yield from _where_behind(tables, "###")
 
 
+def replace_section(
+    page: Path, name: str, parts: Iterable[str], drawing: str | None, caption: str
+) -> None:
+    """Of a page, between ``<!-- name -->`` and ``<!-- end -->``. The drawing is saved beside it."""
+    found = re.search(rf"<!-- {name} -->(.*?)<!-- end -->", text := page.read_text(), re.DOTALL)
+    if not found:
+        raise ValueError(f"{page} has no <!-- {name} --> with an <!-- end --> after it")
+    if drawing:
+        picture = page.with_name(f"{page.stem}-{name}.svg")
+        picture.write_text(drawing)
+        parts = [f"![{caption}]({picture.name})", *parts]
+    page.write_text("\n\n".join([text[: found.start(1)], *parts, text[found.end(1) :]]))
+
+
 def update_page(page: Path, tables: list[Table]) -> None:
-    """Puts the tables and their chart between ``<!-- gpu -->``, or cpu, and ``<!-- end -->``."""
+    """Puts the tables and their chart into the section of their device: gpu or cpu."""
     kinds = {"gpu" if table.on_gpu else "cpu" for table in tables}
     if len(kinds) > 1:
         raise ValueError("the folder holds tables of both a GPU and a CPU")
-    kind = kinds.pop()
-    found = re.search(rf"<!-- {kind} -->(.*?)<!-- end -->", text := page.read_text(), re.DOTALL)
-    if not found:
-        raise ValueError(f"{page} has no <!-- {kind} --> with an <!-- end --> after it")
-    parts = list(_short_report(tables))
-    if drawing := chart.svg(tables):
-        picture = page.with_name(f"{page.stem}-{kind}.svg")
-        picture.write_text(drawing)
-        parts.insert(0, f"![Each case's time over the memory floor]({picture.name})")
-    page.write_text("\n\n".join([text[: found.start(1)], *parts, text[found.end(1) :]]))
+    caption = "Each case's time over the memory floor"
+    replace_section(page, kinds.pop(), _short_report(tables), chart.svg(tables), caption)

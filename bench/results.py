@@ -68,10 +68,19 @@ class Table:
         )
 
     def save(self, folder: Path) -> None:
-        """An interrupted run leaves the last whole file."""
-        partial = folder / f"{self.name}.partial"
-        partial.write_text(json.dumps(asdict(self), indent=1, allow_nan=False) + "\n")
-        partial.replace(partial.with_suffix(".json"))
+        write_json(folder / f"{self.name}.json", asdict(self))
+
+
+def describe(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:200]}"
+
+
+def write_json(path: Path, content: object) -> None:
+    """An interrupted run leaves the last whole file."""
+    partial = path.with_suffix(".partial")
+    partial.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
+    partial.replace(path)
 
 
 def load(path: Path) -> Table:

@@ -14,7 +14,7 @@ from bench import timing
 from bench.cases import Case
 from bench.contenders import DETERMINISTIC, is_samesum, takes_part
 from bench.jobs import Job, Problem, Unsupported
-from bench.results import Contest, Entry
+from bench.results import Contest, Entry, describe
 
 KEPT_BYTES = 2**33
 """What PyTorch may keep of a GPU between cases. JAX and CuPy cannot draw on it."""
@@ -44,11 +44,6 @@ def tolerance(case: Case, addends: int, name: str) -> float:
     return min(torch.finfo(dtype).eps + walk, 0.5)
 
 
-def _failure(error: Exception) -> Entry:
-    first_line = str(error).strip().partition("\n")[0]
-    return Entry("failed", f"{type(error).__name__}: {first_line[:200]}")
-
-
 @contextlib.contextmanager
 def _turn(name: str, found: dict[str, Entry]) -> Iterator[None]:
     """Sets the mode that a contender needs, and records what it raises."""
@@ -59,7 +54,7 @@ def _turn(name: str, found: dict[str, Entry]) -> Iterator[None]:
     except Unsupported as reason:
         found[name] = Entry("unsupported", str(reason))
     except Exception as error:  # each library has its own, and none may end the run
-        found[name] = _failure(error)
+        found[name] = Entry("failed", describe(error))
     finally:
         torch.use_deterministic_algorithms(False)
 
@@ -116,7 +111,9 @@ def contests(case: Case, settings: Settings) -> Iterator[Contest]:
     try:
         posed = problems(case, settings.device)
     except (MemoryError, RuntimeError) as error:
-        yield Contest(case.family, case.case, case.group, {"samesum's data": _failure(error)})
+        yield Contest(
+            case.family, case.case, case.group, {"samesum's data": Entry("failed", describe(error))}
+        )
         return
     for problem in posed:
         yield Contest(problem.operation, case.case, case.group, entries(case, problem, settings))

@@ -99,7 +99,7 @@ class Figure:
         return value is not None and (value <= self.limit if self.at_most else value >= self.limit)
 
 
-def _over(x: float | None, y: float | None) -> float | None:
+def over(x: float | None, y: float | None) -> float | None:
     return x / y if x and y else None
 
 
@@ -107,11 +107,11 @@ def _ratio(contest: Contest, form: str, against: str, slack: float = 0) -> float
     ours = contest.seconds(form)
     ours = ours and max(ours - slack * 1e-6, 1e-9)
     if against == FLOOR:
-        return _over(ours, contest.floor(form))
-    return _over(contest.seconds(contest.best_peer() if against == BEST else against), ours)
+        return over(ours, contest.floor(form))
+    return over(contest.seconds(contest.best_peer() if against == BEST else against), ours)
 
 
-def _combined(ratios: list[float | None], how: Callable[[list[float]], float]) -> float | None:
+def combined(ratios: list[float | None], how: Callable[[list[float]], float]) -> float | None:
     known = [ratio for ratio in ratios if ratio is not None]
     return how(known) if len(known) == len(ratios) else None
 
@@ -126,10 +126,10 @@ def _figures(target: Target, contests: list[Contest]) -> Iterator[Figure]:
     measure = f"{'time' if at_most else 'speed'} over {target.against}"
     measure += f", {SLACK} {target.slack:g} us" if target.slack else ""
     if ratios and target.mean:
-        mean = _combined(ratios, statistics.geometric_mean)
+        mean = combined(ratios, statistics.geometric_mean)
         yield Figure(subject, f"{measure}, mean", mean, target.mean, at_most)
     if ratios and target.worst:
-        worst = _combined(ratios, max if at_most else min)
+        worst = combined(ratios, max if at_most else min)
         yield Figure(subject, f"{measure}, worst", worst, target.worst, at_most)
 
 
@@ -156,7 +156,7 @@ def _on_cpu(contests: list[Contest]) -> Iterator[Figure]:
     operations = {contest.operation: 1 for contest in contests}
     for name, limit in (operations | {"all operations": CPU_MEAN} if contests else {}).items():
         ratios = [speedup(x) for x in contests if name in (x.operation, "all operations")]
-        mean = _combined(ratios, statistics.geometric_mean)
+        mean = combined(ratios, statistics.geometric_mean)
         yield Figure(f"{name}, on the CPU", f"speed over {BEST}, mean", mean, limit, False)
 
 
@@ -165,23 +165,23 @@ def _opencl(table: Table) -> Iterator[Figure]:
     for contest in table.contests:
         native, opencl = (contest.seconds(name) for name in contest.entries)
         kind = contest.group if table.on_gpu else "all"
-        kinds.setdefault(kind, []).append(_over(opencl, native))
+        kinds.setdefault(kind, []).append(over(opencl, native))
     measure = f"time over {'CUDA' if table.on_gpu else 'the CPU back end'}, mean"
     for kind, ratios in kinds.items():
         limit = OPENCL_OVER_NATIVE.get(kind, POCL_OVER_CPU)
-        mean = _combined(ratios, statistics.geometric_mean)
+        mean = combined(ratios, statistics.geometric_mean)
         yield Figure(f"OpenCL, {kind}", measure, mean, limit, True)
 
 
 def _growth(series: list[Contest], cost: Callable[[Contest], float | None]) -> float | None:
     """From the last size but one to the last, over that of the bytes."""
     small, large = series[-2:]
-    floors = _over(large.floor(ONE_SHOT), small.floor(ONE_SHOT))
-    return _over(_over(cost(large), cost(small)), floors)
+    floors = over(large.floor(ONE_SHOT), small.floor(ONE_SHOT))
+    return over(over(cost(large), cost(small)), floors)
 
 
 def _sweep(contests: list[Contest]) -> Iterator[Figure]:
-    slowest = _combined([speedup(contest) for contest in contests], min)
+    slowest = combined([speedup(contest) for contest in contests], min)
     yield Figure("sweep, ordered", f"speed over {BEST}, worst", slowest, 1 / CLIFF, False)
     for group in dict.fromkeys(x.group for x in contests if x.group.startswith("sizes")):
         series = [x for x in contests if x.group == group and ONE_SHOT in x.entries]

@@ -1,0 +1,1 @@
+"""Whole training steps in stock PyTorch, with and without samesum's switches."""
