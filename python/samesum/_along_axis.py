@@ -79,16 +79,18 @@ def add_along_axis(
     return result
 
 
-def sum_along_axis(out: Array, index: Array, values: Array, axis: int, bounds: Bounds) -> None:
+def sum_along_axis(
+    out: Array, index: Array, values: Array, axis: int, bounds: Bounds, sorted: bool = False
+) -> None:
     """The written form of `add_along_axis`, and the backward of `take_along_axis`."""
-    given = out, index, values, axis, 1, bounds, True, False, out, False
+    given = out, index, values, axis, 1, bounds, True, sorted, out, False
     if (shortcut := shortcut_for(type(out))) and shortcut.add_along_axis(given) is not None:
         return
     call = linear_call("add_along_axis", None, (out, values), index)
     target = call.target("out", out)
     where, _ = element_index(call, index, "out", target.shape)
     data = call.input("values", values)
-    options = call.options(data, axis=axis, accumulate=False, bounds=bounds)
+    options = call.options(data, axis=axis, accumulate=False, bounds=bounds, sorted=sorted)
     call.run(_core.add_along_axis, target, where, data, options)
 
 

@@ -2,7 +2,8 @@
 
 import contextlib
 import math
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +34,8 @@ class Plan:
     shape: Shape
     device: str
     """The name of the device that holds it."""
+    _stand_in: Array = None
+    """The tensor that `samesum.torch` gives its operators in the plan's place."""
 
     def __init__(
         self,
@@ -50,6 +53,7 @@ class Plan:
         self._handle: _core.Plan = call.run(
             _core.plan_create, view, self.shape, call.bounds(bounds), bool(sorted)
         )
+        _watcher(self)
 
     @classmethod
     def from_offsets(cls, offsets: Array, n: int, *, device: DeviceLike = None) -> "Plan":
@@ -65,12 +69,17 @@ class Plan:
         view, n = call.index("offsets", offsets), call.integer("n", n)
         plan._handle, plan._kind = call.run(_core.plan_from_offsets, view, n), "offsets"
         plan._describe(call, (view.shape[0] - 1,), (n,), "skip")
+        _watcher(plan)
         return plan
 
     def _describe(self, call: Call, shape: Shape, index_shape: Shape, bounds: Bounds) -> None:
         self.shape, self._index_shape, self._bounds = shape, index_shape, bounds
         self.device = call.device or ("cpu" if call.ordinal == HOST else f"cuda:{call.ordinal}")
         self._place = call.library, call.ordinal
+
+    @property
+    def _entries(self) -> int:
+        return self._index_shape[-1] if self._index_shape else 1
 
     def __repr__(self) -> str:
         return f"<Plan of an index {self._index_shape} into {self.shape} on {self.device}>"
@@ -79,16 +88,22 @@ class Plan:
         """Each entry's row-major one, or their number if it is skipped, in NumPy. It waits."""
         call = Call("Plan", self.device, self)
         is_narrow = math.prod(self.shape) < 2**31
-        entries = self._index_shape[-1:] or (1,)
-        keys, target = call.new(entries, _core.Dtype.int32 if is_narrow else _core.Dtype.int64)
+        dtype = _core.Dtype.int32 if is_narrow else _core.Dtype.int64
+        keys, target = call.new((self._entries,), dtype)
         call.run(_core.plan_keys, target, self._handle)
         if call.ordinal != HOST:
             call.run(_core.sync)
         return call.library.to_host(keys)
 
+    def _write_keys(self, out: Array) -> None:
+        """`_destinations`, on the device and with no wait."""
+        call = Call("Plan", self.device, out)
+        call.run(_core.plan_keys, call.target("keys", out), self._handle)
+
     def __getstate__(self) -> dict[str, Any]:
         library, ordinal = self._place
-        state = {name: x for name, x in vars(self).items() if name not in ("_handle", "_place")}
+        unsaved = ("_handle", "_place", "_stand_in")
+        state = {name: x for name, x in vars(self).items() if name not in unsaved}
         # An empty array says where the plan was, and moves as the tensors saved beside it do.
         marker = library.empty((0,), "int8", ordinal)
         host_device = self.device if ordinal == HOST else None
@@ -110,6 +125,7 @@ class Plan:
             offsets = np.cumsum([kept.argmax() if kept.any() else 0, *counts])
             offsets = library.from_host(offsets, "int64", ordinal)
             vars(self).update(vars(Plan.from_offsets(offsets, len(keys), device=device)))
+            _watcher(self)
             return
         index = np.full((len(self.shape), len(keys)), np.iinfo(np.int64).max)
         if kept.any():
@@ -151,7 +167,23 @@ class Plan:
         array([0, 3, 0])
         """
         call = Call("Plan.rebuild", self.device, index, self)
-        call.run(_core.plan_rebuild, self._handle, call.index("index", index))
+        view = call.index("index", index)
+        try:
+            call.run(_core.plan_rebuild, self._handle, view)
+        finally:
+            _watcher(self)
+
+
+_unwatched: "weakref.WeakSet[Plan]" = weakref.WeakSet()
+_watcher: Callable[[Plan], None] = _unwatched.add
+
+
+def watch(watcher: Callable[[Plan], None]) -> None:
+    """Calls `watcher` with each plan that there is, and from now on after each is built."""
+    global _watcher
+    _watcher = watcher
+    while _unwatched:
+        watcher(_unwatched.pop())
 
 
 Index: TypeAlias = Array | Plan

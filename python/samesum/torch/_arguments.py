@@ -16,9 +16,12 @@ def from_first(name: str, dim: int, rank: int) -> int:
 
 def must_widen(data: Tensor, *others: Tensor | torch.dtype | None) -> bool:
     """Whether autocast has left a mix of dtypes that only float32 holds."""
-    dtypes = [x.dtype if isinstance(x, Tensor) else x for x in others]
-    is_mixed = any(dtype in ops.HALVES and dtype != data.dtype for dtype in dtypes)
-    return is_mixed and (data.is_floating_point() or data.is_complex()) and is_autocast(data)
+    own = data.dtype
+    for x in others:
+        dtype = x if x is None or isinstance(x, torch.dtype) else x.dtype
+        if dtype != own and dtype in ops.HALVES:
+            return (own.is_floating_point or own.is_complex) and is_autocast(data)
+    return False
 
 
 def is_autocast(x: Tensor) -> bool:

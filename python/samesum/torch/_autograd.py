@@ -8,11 +8,35 @@ from torch import Tensor
 
 from samesum.torch import _ops as ops
 from samesum.torch._gradients import GRADIENTS
+from samesum.torch._operator import Operator
 from samesum.torch._private import autograd
 from samesum.torch._tangents import TANGENTS, Tangents
 
 
-def _function_for(op: Any) -> Any:
+def _function(op: Operator, *methods: Any) -> Any:
+    members = {method.__name__: staticmethod(method) for method in methods}
+    return type(f"Samesum{op.name.title().replace('_', '')}", (autograd.Function,), members)
+
+
+def _for_reverse_mode(op: Operator) -> Any:
+    """For calls that go round the dispatcher. It runs the kernel itself."""
+    save, gradients = GRADIENTS[op]
+    kernel, takes_list = op.kernel, op.takes_list
+
+    def forward(ctx: Any, *inputs: Any) -> Any:
+        output = kernel(inputs) if takes_list else kernel(*inputs)
+        ctx.set_materialize_grads(False)
+        save(ctx, output, *inputs)
+        return output
+
+    def backward(ctx: Any, grad: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
+        found = () if grad is None else gradients(ctx, grad)
+        return *found, *[None] * (len(ctx.needs_input_grad) - len(found))
+
+    return _function(op, forward, backward)
+
+
+def _for_both_modes(op: Operator) -> Any:
     """Its inputs are a call of the kernel, and then the operator's arguments."""
     save, gradients = GRADIENTS[op]
 
@@ -48,25 +72,27 @@ def _function_for(op: Any) -> Any:
         tangent = autograd.in_modes((torch.is_grad_enabled(), True), tangent_of, ctx, tangents)
         return (tangent, *[None] * ctx.others) if ctx.others else tangent
 
-    methods = {method.__name__: staticmethod(method) for method in (forward, backward, jvp)}
-    name = op.__name__.partition(".")[0].title().replace("_", "")
-    return type(f"Samesum{name}", (autograd.Function,), methods)
+    return _function(op, forward, backward, jvp)
 
 
-def _register(op: Any) -> None:
-    function = _function_for(op)
+def _register(op: Operator) -> None:
+    function, overload = _for_both_modes(op), op.overload
+    op.record = _for_reverse_mode(op).apply
 
     def kernel(keys: Any, *args: Any) -> Any:
-        modes, inputs = autograd.current_modes(), args[0] if op is ops.add_n else args
+        modes, inputs = autograd.current_modes(), op.inputs(args)
         if not any(autograd.may_have_derivative(x, modes) for x in inputs if isinstance(x, Tensor)):
-            return autograd.below_autograd(op, keys, *args)
+            return autograd.below_autograd(overload, keys, *args)
         # A Function turns both modes off, but the outer levels of torch.func need them.
-        call = functools.partial(autograd.in_modes, modes, autograd.below_autograd, op, keys, *args)
+        call = functools.partial(
+            autograd.in_modes, modes, autograd.below_autograd, overload, keys, *args
+        )
         return autograd.record(function, call, *inputs)
 
-    ops.LIBRARY.impl(op, autograd.never_compiled(kernel), "Autograd", with_keyset=True)
+    ops.LIBRARY.impl(overload, autograd.never_compiled(kernel), "Autograd", with_keyset=True)
 
 
 for _op in GRADIENTS:
     _register(_op)
-ops.LIBRARY.impl(ops.allclose, torch.library.fallthrough_kernel, "Autograd")
+for _op in (ops.allclose, ops.index_of_offsets):
+    ops.LIBRARY.impl(_op.overload, torch.library.fallthrough_kernel, "Autograd")

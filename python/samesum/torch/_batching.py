@@ -15,7 +15,9 @@ from torch import Tensor
 from samesum._plan import with_axes
 from samesum.torch import _ops as ops
 from samesum.torch._indices import OUT_OF_RANGE, buckets, stored_rows
+from samesum.torch._operator import Operator
 from samesum.torch._ops import TABLE, VALUES, WEIGHTS, Indexing
+from samesum.torch._plans import policies
 
 
 class Batch(NamedTuple):
@@ -66,6 +68,11 @@ def _as_int64(name: str, index: Batch, highest_rank: int) -> Tensor:
     return torch.where(wide < 0, OUT_OF_RANGE, wide) if dtype == torch.uint64 else wide
 
 
+def _stays_sorted(bounds: str, sorted: bool) -> bool:
+    """End to end, one member's skipped entries would lie between other entries."""
+    return sorted and "skip" not in bounds
+
+
 class _EndToEnd:
     """The members' entries as one list."""
 
@@ -95,7 +102,7 @@ class _EndToEnd:
             own = torch.arange(rows, device=self.numbers.device)
         else:
             own = _as_int64("source", source, 1).reshape(self.size, self.entries)
-            own = torch.where(own < 0, own + rows, own) if bounds == "wrap" else own
+            own = torch.where(own < 0, own + rows, own) if policies(bounds)[1] == "wrap" else own
         is_inside = (own >= 0) & (own < rows)
         return torch.where(is_inside, own + self.numbers * step, OUT_OF_RANGE).flatten()
 
@@ -112,7 +119,10 @@ def _partial(
     index: Batch,
     source: Batch | None,
     axis: int,
-    *options: Any,
+    alpha: float,
+    bounds: str,
+    ordered: bool,
+    sorted: bool,
 ) -> Tensor:
     operands: list[Any] = [x, y]
     operands.insert(role, None)
@@ -125,14 +135,15 @@ def _partial(
     if role != WEIGHTS and _all_shared(weights, index, source):
         data = values.members.reshape(size, *values_shape) if role == TABLE else table.members
         batched = (size, *(table_shape if role == TABLE else values_shape))
-        indexing = (index.shared, _shared(source), axis + 1, *options)
+        indexing = (index.shared, _shared(source), axis + 1, alpha, bounds, ordered, sorted)
         return cast(
             Tensor, op(data, _shared(weights), batched, dtype, *indexing).view(size, *shape)
         )
 
     flat, rows = _EndToEnd(index, axis), values_shape[axis]
     step = 0 if role != VALUES and values.shared is not None else rows
-    indexing = (flat.index, flat.source(source, rows, options[1], step), axis, *options)
+    options = (alpha, bounds, ordered, _stays_sorted(bounds, sorted))
+    indexing = (flat.index, flat.source(source, rows, bounds, step), axis, *options)
     if role == VALUES:
         joined = with_axes(values_shape, axis, 1, (size * rows,))
         result = op(flat.table(table.members), flat.weights(weights), joined, dtype, *indexing)
@@ -150,37 +161,51 @@ def _partial(
     return cast(Tensor, result.view(size, *shape))
 
 
-def _index_add(values: Batch, a: Batch, index: Batch, axis: int, alpha: float) -> Tensor:
+def _index_add(
+    values: Batch, a: Batch, index: Batch, axis: int, alpha: float, bounds: str, sorted: bool
+) -> Tensor:
     size, flat = a.members.shape[0], None if index.shared is not None else _EndToEnd(index, axis)
     rank = len(a.shape) + 1 - (index.shape[0] if len(index.shape) == 2 else 1)
     data = values.members.reshape(size, *_with_rank(values.shape, rank))
     if flat is None:
-        return cast(Tensor, ops.index_add(data, a.members, index.shared, axis + 1, alpha))
+        return cast(
+            Tensor, ops.index_add(data, a.members, index.shared, axis + 1, alpha, bounds, sorted)
+        )
     data = data.expand(with_axes(data.shape, axis + 1, 1, (flat.entries,)))
     data = flat.table(data).flatten(axis, axis + 1)
-    result = ops.index_add(data, flat.table(a.members), flat.index, axis, alpha)
+    result = ops.index_add(
+        data, flat.table(a.members), flat.index, axis, alpha, bounds, _stays_sorted(bounds, sorted)
+    )
     return cast(Tensor, result.movedim(axis, 0))
 
 
-def _gather(a: Batch, weights: Batch | None, index: Batch, axis: int, bounds: str) -> Tensor:
+def _gather(
+    a: Batch, weights: Batch | None, index: Batch, axis: int, bounds: str, sorted: bool
+) -> Tensor:
     if _all_shared(weights, index):
-        return cast(Tensor, ops.gather(a.members, _shared(weights), index.shared, axis + 1, bounds))
+        return cast(
+            Tensor, ops.gather(a.members, _shared(weights), index.shared, axis + 1, bounds, sorted)
+        )
     flat = _EndToEnd(index, axis)
-    table, where = flat.table(a.members), flat.index
+    table, where, sorted = flat.table(a.members), flat.index, _stays_sorted(bounds, sorted)
     if a.shared is not None:  # so that its gradient is not made once for each member
-        table, where = a.shared, flat.index[1:]
-    return flat.split(ops.gather(table, flat.weights(weights), where, axis, bounds), flat.entries)
+        table, where, sorted = a.shared, flat.index[1:], False
+    found = ops.gather(table, flat.weights(weights), where, axis, bounds, sorted)
+    return flat.split(found, flat.entries)
 
 
-def _count_sketch(x: Batch, s: Batch, h: Batch, out_dim: int, axis: int, bounds: str) -> Tensor:
+def _count_sketch(
+    x: Batch, s: Batch, h: Batch, out_dim: int, axis: int, bounds: str, sorted: bool
+) -> Tensor:
     if _all_shared(s, h):
         return cast(
-            Tensor, ops.count_sketch(x.members, s.shared, h.shared, out_dim, axis + 1, bounds)
+            Tensor,
+            ops.count_sketch(x.members, s.shared, h.shared, out_dim, axis + 1, bounds, sorted),
         )
     if x.shape[axis] != h.shape[-1]:
         raise ValueError(f"count_sketch: x has {x.shape[axis]} columns, but h has {h.shape[-1]}")
     shape, index = with_axes(x.shape, axis, 1, (out_dim,)), Batch(buckets(h.members), None)
-    return _partial(TABLE, x, s, shape, x.members.dtype, index, None, axis, 1, bounds, True)
+    return _partial(TABLE, x, s, shape, x.members.dtype, index, None, axis, 1, bounds, True, sorted)
 
 
 def _coalesce(
@@ -200,19 +225,31 @@ def _coalesce(
     return sums, rows.expand(size, -1), count.expand(size)
 
 
-def _embedding(weight: Batch, index: Batch, padding_idx: int, sparse: bool) -> Tensor:
+def _embedding(
+    weight: Batch, index: Batch, padding_idx: int, sparse: bool, bounds: str, sorted: bool
+) -> Tensor:
     if weight.shared is not None:
-        found = ops.embedding(weight.shared, index.members.flatten(), padding_idx, sparse)
+        found = ops.embedding(weight.shared, index.members.flatten(), padding_idx, sparse, bounds)
         return cast(Tensor, found.unflatten(0, index.members.shape))
     if padding_idx < 0:
-        return _gather(weight, None, index, 0, "error")
-    return cast(Tensor, _loop(ops.embedding, weight, index, padding_idx, False))
+        return _gather(weight, None, index, 0, bounds, sorted)
+    return cast(Tensor, _loop(ops.embedding, weight, index, padding_idx, False, bounds, sorted))
 
 
 def _along_axis(op: Any, axis_at: int, *arguments: Any) -> Any:
     batched = [x.members if isinstance(x, Batch) else x for x in arguments]
     batched[axis_at] += 1
     return op(*batched)
+
+
+def _by_vector_or_elements(
+    op: Operator, values: Batch, size: int, index: Batch, axis: int, *rest: Any
+) -> Any:
+    where, rank = index.members, len(values.shape)
+    if len(index.shape) == 1:
+        lines = (where.shape[0], *with_axes((1,) * rank, axis, 1, index.shape))
+        where = where.view(lines) if index.shared is None else index.shared
+    return op(values.members, size, where, axis + 1, *rest)
 
 
 def _next_axes(x: Batch, axis: int | None, axes: Sequence[int] | None) -> list[int]:
@@ -224,18 +261,22 @@ _RULES: dict[Any, Callable[..., Any]] = {
     ops.index_add: _index_add,
     ops.gather: _gather,
     **{
-        op: functools.partial(_along_axis, op, 3)
-        for op in (ops.add_along_axis, ops.sum_along_axis, ops.scatter_mean, ops.scatter_extreme)
+        op: functools.partial(_along_axis, op, 3) for op in (ops.add_along_axis, ops.sum_along_axis)
     },
+    **{
+        op: functools.partial(_by_vector_or_elements, op)
+        for op in (ops.scatter_mean, ops.scatter_extreme)
+    },
+    ops.index_of_offsets: lambda offsets, n: ops.index_of_offsets(offsets.members, n),
     ops.take_along_axis: functools.partial(_along_axis, ops.take_along_axis, 2),
     ops.count_sketch: _count_sketch,
     ops.coalesce: _coalesce,
     ops.embedding: _embedding,
     ops.add_n: lambda tensors: ops.add_n([x.members for x in tensors]),
-    ops.square_sum: lambda x, axis, dtype, axes=None: ops.square_sum(
+    ops.square_sum: lambda x, axis, dtype, axes: ops.square_sum(
         x.members, None, dtype, _next_axes(x, axis, axes)
     ),
-    ops.square_sum_backward: lambda x, grad, axis, axes=None: ops.square_sum_backward(
+    ops.square_sum_backward: lambda x, grad, axis, axes: ops.square_sum_backward(
         x.members, grad.members, None, _next_axes(x, axis, axes)
     ),
     ops.sketch: lambda x, matrix, axis, *rest: ops.sketch(x.members, matrix, axis + 1, *rest),
@@ -252,13 +293,14 @@ def _batch(size: int, x: Any, dim: Any) -> Any:
     return Batch(x.expand(size, *x.shape), x) if dim is None else Batch(x.movedim(dim, 0), None)
 
 
-def _apply(rule: Callable[..., Any], info: Any, dims: Sequence[Any], *args: Any) -> Any:
-    result = rule(*(_batch(info.batch_size, *pair) for pair in zip(args, dims, strict=True)))
+def _apply(op: Operator, info: Any, dims: Sequence[Any], *args: Any) -> Any:
+    batches = tuple(_batch(info.batch_size, *pair) for pair in zip(args, dims, strict=True))
+    result = _RULES[op](*op.completed(batches))
     return result, 0 if isinstance(result, Tensor) else (0,) * len(result)
 
 
-for _op, _rule in _RULES.items():
-    torch.library.register_vmap(_op, functools.partial(_apply, _rule), lib=ops.LIBRARY)
+for _op in _RULES:
+    torch.library.register_vmap(_op.overload, functools.partial(_apply, _op), lib=ops.LIBRARY)
 
 
 def _add_stacked(tensors: Sequence[Tensor]) -> Tensor:
@@ -271,4 +313,4 @@ def _add_stacked(tensors: Sequence[Tensor]) -> Tensor:
     return cast(Tensor, total[0])
 
 
-ops.LIBRARY.impl(ops.add_n, _add_stacked, "Batched")
+ops.LIBRARY.impl(ops.add_n.overload, _add_stacked, "Batched")

@@ -1,4 +1,7 @@
-"""The differentiable functions. They check and shape their arguments for the custom operators."""
+"""The differentiable functions. They check and shape their arguments for the custom operators.
+
+An index or a source may be a plan. ``sorted`` says that an index never decreases.
+"""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -6,11 +9,11 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from samesum import Padded, Sketch
+from samesum import Padded, Plan, Sketch
 from samesum._call import Bounds
-from samesum._plan import with_axes
 from samesum.torch import _ops as ops
 from samesum.torch._arguments import from_first, is_autocast, must_widen, rounded, wide
+from samesum.torch._plans import as_tensors, index_shape
 
 
 def _weighted(op: Any, data: Tensor, weights: Tensor | None, *rest: Any) -> Tensor:
@@ -20,13 +23,19 @@ def _weighted(op: Any, data: Tensor, weights: Tensor | None, *rest: Any) -> Tens
     return cast(Tensor, op(data, weights, *rest))
 
 
+def _addressed(table: Tensor, dim: int, index: Tensor | Plan) -> Sequence[int]:
+    """The extents that a plan must have."""
+    return table.shape[dim : dim + len(index.shape)] if isinstance(index, Plan) else ()
+
+
 def index_add(
     input: Tensor,
     dim: int,
-    index: Tensor,
+    index: Tensor | Plan,
     source: Tensor,
     *,
     alpha: float = 1,
+    sorted: bool = False,
     out: Tensor | None = None,
 ) -> Tensor:
     """`torch.index_add`, by the sum rule. As there, ``source`` holds the rows to add.
@@ -34,17 +43,28 @@ def index_add(
     >>> samesum.torch.index_add(torch.zeros(3), 0, torch.tensor([2, 0, 2]), torch.ones(3))
     tensor([1., 0., 2.])
     """
-    table, values = (x if x.ndim else x[None] for x in (input, source))
-    dim = from_first("index_add", dim, table.ndim)
-    if index.ndim > 1 or values.shape != with_axes(table.shape, dim, 1, (index.numel(),)):
+    shape, rows = [*input.shape], [*source.shape]
+    table, values = input, source
+    if not shape:
+        table, shape = input[None], [1]
+    if not rows:
+        values, rows = source[None], [1]
+    dim, bounds = from_first("index_add", dim, len(shape)), "error"
+    if isinstance(index, Plan):
+        index, _, bounds, sorted = as_tensors("index_add", index, (shape[dim],), bounds, sorted)
+    shape[dim] = index.numel()
+    if index.ndim > 1 or rows != shape:
         raise ValueError(
             f"index_add: source {tuple(source.shape)} does not match input {tuple(input.shape)} "
             f"and index {tuple(index.shape)} along dim {dim}"
         )
-    if must_widen(values, table):
-        values, table = wide(values), wide(table)
-    result = rounded(ops.index_add(values, table, index, dim, alpha), input.dtype)
-    result = result if input.ndim else result[0]
+    result: Tensor
+    if values.dtype != table.dtype and must_widen(values, table):
+        result = ops.index_add(wide(values), wide(table), index, dim, alpha, bounds, sorted)
+        result = rounded(result, input.dtype)
+    else:
+        result = ops.index_add(values, table, index, dim, alpha, bounds, sorted)
+    result = result if table is input else result[0]
     if out is None:
         return result
     return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
@@ -52,15 +72,16 @@ def index_add(
 
 def aggregate(
     values: Tensor,
-    index: Tensor,
+    index: Tensor | Plan,
     size: int | Sequence[int],
     *,
     dim: int = 0,
-    source: Tensor | None = None,
+    source: Tensor | Plan | None = None,
     weights: Tensor | None = None,
     alpha: float = 1,
     bounds: Bounds = "error",
     ordered: bool = True,
+    sorted: bool = False,
     dtype: torch.dtype | None = None,
 ) -> Tensor:
     """`samesum.scatter_sum`, with gradients for ``values`` and ``weights``.
@@ -74,12 +95,16 @@ def aggregate(
     tensor([[ 0.0000],
             [20.5000]])
     """
-    dim = from_first("aggregate", dim, values.ndim)
-    extents = tuple(size) if isinstance(size, list | tuple) else (cast(int, size),)
-    if len(extents) != ops.coordinates(index) or any(extent < 0 for extent in extents):
-        raise ValueError(f"aggregate: size is {size}, for an index of shape {tuple(index.shape)}")
-    shape = with_axes(values.shape, dim, 1, extents)
-    indexing = (index, source, dim, alpha, bounds, ordered)
+    rows = [*values.shape]
+    dim = from_first("aggregate", dim, len(rows))
+    extents = [*size] if isinstance(size, (list, tuple)) else [cast(int, size)]
+    where, taken, policy, sorted = as_tensors(
+        "aggregate", index, extents, bounds, sorted, source, rows[dim]
+    )
+    if len(extents) != ops.coordinates(where) or min(extents) < 0:
+        raise ValueError(f"aggregate: size is {size}, for an index of shape {tuple(where.shape)}")
+    shape = (*rows[:dim], *extents, *rows[dim + 1 :])
+    indexing = (where, taken, dim, alpha, policy, ordered, sorted)
     wanted = dtype = dtype or values.dtype
     if must_widen(values, weights, dtype):
         values, weights, dtype = wide(values), wide(weights), ops.accumulator(dtype)
@@ -88,30 +113,43 @@ def aggregate(
 
 def gather(
     a: Tensor,
-    index: Tensor,
+    index: Tensor | Plan,
     *,
     dim: int = 0,
     weights: Tensor | None = None,
     bounds: Bounds = "error",
+    sorted: bool = False,
 ) -> Tensor:
     """`samesum.gather`: a weighted `torch.index_select`, with gradients for both.
 
     >>> samesum.torch.gather(torch.tensor([10.0, 20.0]), torch.tensor([1, -1]), bounds="skip")
     tensor([20.,  0.])
     """
-    return _weighted(ops.gather, a, weights, index, from_first("gather", dim, a.ndim), bounds)
+    dim = from_first("gather", dim, a.ndim)
+    where, _, policy, sorted = as_tensors(
+        "gather", index, _addressed(a, dim, index), bounds, sorted
+    )
+    return _weighted(ops.gather, a, weights, where, dim, policy, sorted)
+
+
+def _source_rows(a: Tensor, dim: int, index: Tensor | Plan, b: Tensor) -> int:
+    """Of a `b` that broadcasts against the rows of `a`."""
+    shape = index_shape(index)
+    inner = a.ndim - dim - (shape[0] if len(shape) == 2 else 1)
+    return b.shape[-1 - inner] if 0 <= inner < b.ndim else 1
 
 
 def gather_dot(
     a: Tensor,
-    index: Tensor,
+    index: Tensor | Plan,
     b: Tensor,
-    source: Tensor | None = None,
+    source: Tensor | Plan | None = None,
     *,
     per_head: bool = False,
     dim: int = 0,
     alpha: float = 1,
     bounds: Bounds = "error",
+    sorted: bool = False,
     dtype: torch.dtype | None = None,
 ) -> Tensor:
     """`samesum.gather_dot`, with gradients for ``a`` and ``b``: attention's scores along edges.
@@ -121,11 +159,16 @@ def gather_dot(
     tensor([11., 25.])
     """
     dim = from_first("gather_dot", dim, a.ndim)
-    inner = a.shape[dim + ops.coordinates(index) :]
+    extents = _addressed(a, dim, index)
+    rows = _source_rows(a, dim, index, b) if isinstance(source, Plan) else 0
+    where, taken, policy, sorted = as_tensors(
+        "gather_dot", index, extents, bounds, sorted, source, rows
+    )
+    inner = a.shape[dim + ops.coordinates(where) :]
     if per_head and not inner:
         raise ValueError("gather_dot: per_head needs a dimension after the indexed ones")
-    shape = (ops.entries(index), *(inner[:1] if per_head else ()))
-    indexing = (index, source, dim, alpha, bounds, True)
+    shape = (ops.entries(where), *(inner[:1] if per_head else ()))
+    indexing = (where, taken, dim, alpha, policy, True, sorted)
     wanted = dtype = dtype or b.dtype
     if must_widen(a, b, dtype) and must_widen(b, a, dtype):
         a, b, dtype = wide(a), wide(b), ops.accumulator(dtype)
@@ -133,7 +176,12 @@ def gather_dot(
 
 
 def embedding(
-    input: Tensor, weight: Tensor, padding_idx: int | None = None, *, sparse: bool = False
+    input: Tensor | Plan,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    *,
+    sparse: bool = False,
+    sorted: bool = False,
 ) -> Tensor:
     """`torch.nn.functional.embedding`, with a gradient by the sum rule.
 
@@ -148,18 +196,22 @@ def embedding(
     if padding_idx is not None and not -rows <= padding_idx < rows:
         raise ValueError(f"embedding: padding_idx is {padding_idx}, outside {-rows}..{rows - 1}")
     padding = -1 if padding_idx is None else padding_idx % rows
-    found: Tensor = ops.embedding(weight, input.reshape(-1), padding, sparse)
-    return found.view((*input.shape, *weight.shape[1:]))
+    ids, _, bounds, sorted = as_tensors("embedding", input, (rows,), "error", sorted)
+    if ids.ndim == 1:
+        return cast(Tensor, ops.embedding(weight, ids, padding, sparse, bounds, sorted))
+    found: Tensor = ops.embedding(weight, ids.reshape(-1), padding, sparse, bounds, sorted)
+    return found.view((*ids.shape, *weight.shape[1:]))
 
 
 def coalesce(
-    index: Tensor,
+    index: Tensor | Plan,
     values: Tensor,
     num_rows: int,
     *,
-    source: Tensor | None = None,
+    source: Tensor | Plan | None = None,
     weights: Tensor | None = None,
     bounds: Bounds = "error",
+    sorted: bool = False,
 ) -> Padded:
     """`samesum.coalesce`, with gradients for ``values`` and ``weights``.
 
@@ -170,7 +222,11 @@ def coalesce(
     Padded(rows=tensor([ 2,  7, -1]), values=tensor([2., 5., 0.]), count=tensor(2))
     """
     operands = (wide(values), wide(weights)) if must_widen(values, weights) else (values, weights)
-    sums, rows, count = ops.coalesce(*operands, index, source, num_rows, bounds)
+    source_rows = values.shape[0] if values.ndim else 1
+    where, taken, policy, sorted = as_tensors(
+        "coalesce", index, (num_rows,), bounds, sorted, source, source_rows
+    )
+    sums, rows, count = ops.coalesce(*operands, where, taken, num_rows, policy, sorted)
     return Padded(rows, rounded(sums, values.dtype), count)
 
 
@@ -208,7 +264,14 @@ def square_sum(
 
 
 def count_sketch(
-    x: Tensor, h: Tensor, s: Tensor, out_dim: int, *, dim: int = -1, bounds: Bounds = "error"
+    x: Tensor,
+    h: Tensor | Plan,
+    s: Tensor,
+    out_dim: int,
+    *,
+    dim: int = -1,
+    bounds: Bounds = "error",
+    sorted: bool = False,
 ) -> Tensor:
     """`samesum.count_sketch`, with gradients for ``x`` and ``s``.
 
@@ -216,9 +279,10 @@ def count_sketch(
     >>> samesum.torch.count_sketch(torch.tensor([1.0, 2.0, 4.0]), h, s, 2)
     tensor([ 2., -3.])
     """
-    h, s = (row.squeeze(0) if row.ndim == 2 else row for row in (h, s))
+    where, _, policy, sorted = as_tensors("count_sketch", h, (out_dim,), bounds, sorted)
+    where, s = (row.squeeze(0) if row.ndim == 2 else row for row in (where, s))
     dim = from_first("count_sketch", dim, x.ndim)
-    return _weighted(ops.count_sketch, x, s, h, out_dim, dim, bounds)
+    return _weighted(ops.count_sketch, x, s, where, out_dim, dim, policy, sorted)
 
 
 def _matrix(sketch: Sketch) -> tuple[int, ...]:

@@ -28,30 +28,33 @@ Rule: TypeAlias = tuple[Callable[..., None], Callable[[Any, Tensor], Gradients]]
 """``save(ctx, output, *arguments)``, and then ``gradients(ctx, grad)``."""
 
 
-def _save_operands(ctx: Any, first: Tensor, second: Tensor | None, indexing: Indexing) -> None:
-    # Each operand is needed only for the other's gradient, and the values can be large.
-    ctx.wanted = [x is not None and x.requires_grad for x in (first, second)]
-    ctx.kinds = [x if x is None else (x.shape, x.dtype) for x in (first, second)]
-    ctx.options = indexing[2:]
-    ctx.save_for_backward(
-        first if ctx.wanted[1] else None, second if ctx.wanted[0] else None, *indexing[:2]
+def _save_operands(ctx: Any, first: Tensor, second: Tensor | None, indexing: Sequence[Any]) -> None:
+    """`indexing` has the members of an `Indexing`."""
+    # The shape and dtype of each gradient that is wanted.
+    ctx.kinds = kinds = (
+        (first.shape, first.dtype) if first.requires_grad else None,
+        (second.shape, second.dtype) if second is not None and second.requires_grad else None,
     )
+    ctx.options = indexing[2:]
+    # Each operand is needed only for the other's gradient, and the values can be large.
+    ctx.save_for_backward(first if kinds[1] else None, second if kinds[0] else None, *indexing[:2])
 
 
 def _operand_gradients(ctx: Any, role: int, grad: Tensor) -> Gradients:
     """Of the two saved operands, given the gradient of the form's derivative for `role`."""
-    *operands, index, source = ctx.saved_tensors
-    operands.insert(role, grad)
-    roles = [other for other in range(3) if other != role]
-    return [
-        ops.partial(r, *operands[:r], *operands[r + 1 :], *kind, index, source, *ctx.options)
-        if wanted
-        else None
-        for r, wanted, kind in zip(roles, ctx.wanted, ctx.kinds, strict=True)
-    ]
+    first, second, index, source = ctx.saved_tensors
+    found: list[Tensor | None] = [None, None]
+    for at, kind in enumerate(ctx.kinds):
+        if kind:
+            operands = [first, second]
+            operands.insert(role, grad)
+            wanted = at + (at >= role)
+            del operands[wanted]
+            found[at] = ops.partial(wanted, *operands, *kind, index, source, *ctx.options)
+    return found
 
 
-def _as_partial(role: int, indexing: Callable[..., Indexing]) -> Rule:
+def _as_partial(role: int, indexing: Callable[..., Sequence[Any]]) -> Rule:
     """For an operator that is the form's derivative for `role`, and begins with the other operands.
 
     `indexing` takes the output and the remaining arguments.
@@ -62,10 +65,30 @@ def _as_partial(role: int, indexing: Callable[..., Indexing]) -> Rule:
     )
 
 
+def _unscaled(index: Tensor, axis: int, bounds: str, sorted: bool) -> Indexing:
+    return Indexing(index, None, axis, 1, bounds, True, sorted)
+
+
 def _save_index_add(
-    ctx: Any, _: Tensor, values: Tensor, a: Tensor, index: Tensor, axis: int, alpha: float
+    ctx: Any,
+    _: Tensor,
+    values: Tensor,
+    a: Tensor,
+    index: Tensor,
+    axis: int,
+    alpha: float,
+    bounds: str,
+    sorted: bool,
 ) -> None:
-    _save_operands(ctx, values, None, Indexing(index, None, axis, alpha))
+    ctx.kind = (values.shape, values.dtype) if values.requires_grad else None
+    ctx.options = axis, alpha, bounds, True, sorted
+    ctx.save_for_backward(index)
+
+
+def _index_add_gradients(ctx: Any, grad: Tensor) -> Gradients:
+    if ctx.kind is None:
+        return None, grad
+    return ops.partial(VALUES, grad, None, *ctx.kind, *ctx.saved_tensors, None, *ctx.options), grad
 
 
 def _save_lines(ctx: Any, x: Tensor, index: Tensor, axis: int, *options: Any) -> None:
@@ -78,29 +101,29 @@ def _save_scatter(ctx: Any, _: Any, values: Tensor, table: Any, *rest: Any) -> N
     _save_lines(ctx, values, *rest)
 
 
-def _taken(ctx: Any, table: Tensor, bounds: str) -> Tensor:
+def _taken(ctx: Any, table: Tensor, bounds: str, sorted: bool) -> Tensor:
     """Each entry's element of a table."""
     index = with_length(ctx.saved_tensors[0], ctx.axis, ctx.length)
-    taken: Tensor = ops.take_along_axis(table, index, ctx.axis, bounds)
+    taken: Tensor = ops.take_along_axis(table, index, ctx.axis, bounds, sorted)
     return taken
 
 
 def _add_along_axis_gradients(ctx: Any, grad: Tensor) -> Gradients:
-    (alpha, bounds), dtype = ctx.options, ctx.kind[1]
+    (alpha, *options), dtype = ctx.options, ctx.kind[1]
     if not ctx.wanted:
         return None, grad
     if alpha == 1 and grad.dtype == dtype:
-        return _taken(ctx, grad, bounds), grad
-    return ops.stored(_taken(ctx, grad, bounds), dtype, alpha), grad
+        return _taken(ctx, grad, *options), grad
+    return ops.stored(_taken(ctx, grad, *options), dtype, alpha), grad
 
 
 def _mean_gradient(ctx: Any, grad: Tensor) -> Gradients:
     (index,), axis = ctx.saved_tensors, ctx.axis
-    shares = over_counts(grad.to(ops.accumulator(grad.dtype)), index, axis)
+    shares = over_counts(grad.to(ops.accumulator(grad.dtype)), index, axis, ctx.options[0])
     vector = only_line(index, axis)
     if vector is None:
-        return [ops.stored(_taken(ctx, shares, "error"), grad.dtype)]
-    return [ops.partial(VALUES, shares, None, *ctx.kind, *Indexing(vector, None, axis))]
+        return [ops.stored(_taken(ctx, shares, *ctx.options), grad.dtype)]
+    return [ops.partial(VALUES, shares, None, *ctx.kind, *_unscaled(vector, axis, *ctx.options))]
 
 
 def _extreme_gradient(ctx: Any, grad: Tensor) -> Gradients:
@@ -116,23 +139,26 @@ def _save_embedding(ctx: Any, _: Tensor, weight: Tensor, index: Tensor, *options
 
 
 def _embedding_gradient(ctx: Any, grad: Tensor) -> Gradients:
-    padding_idx, sparse = ctx.options
+    padding_idx, sparse, _, sorted = ctx.options
     kept = without_padding(ctx.saved_tensors[0], padding_idx)
+    sorted = sorted and padding_idx < 0  # padding is skipped, and may lie between other entries
     if not sparse or is_transformed(grad):
-        return [ops.scatter_sum(grad, None, ctx.shape, grad.dtype, *Indexing(kept, bounds="skip"))]
-    sums, rows, count = ops.coalesce(grad, None, kept, None, ctx.shape[0], "skip")
+        return [
+            ops.scatter_sum(grad, None, ctx.shape, grad.dtype, *_unscaled(kept, 0, "skip", sorted))
+        ]
+    sums, rows, count = ops.coalesce(grad, None, kept, None, ctx.shape[0], "skip", sorted)
     return [to_sparse_coo(samesum.RowSparse(rows, sums, ctx.shape, count).trimmed())]
 
 
 def _save_square_sum(
-    ctx: Any, _: Tensor, x: Tensor, axis: int | None, dtype: torch.dtype, axes: Any = None
+    ctx: Any, _: Tensor, x: Tensor, axis: int | None, dtype: torch.dtype, axes: Any
 ) -> None:
     ctx.axes = axis, axes
     ctx.save_for_backward(x)
 
 
 def _save_square_sum_backward(
-    ctx: Any, _: Tensor, x: Tensor, grad: Tensor, axis: int | None, axes: Any = None
+    ctx: Any, _: Tensor, x: Tensor, grad: Tensor, axis: int | None, axes: Any
 ) -> None:
     ctx.axes = axis, axes
     ctx.save_for_backward(x, grad)
@@ -163,20 +189,13 @@ def _save_count(ctx: Any, _: Tensor, *tensors: Tensor) -> None:
 
 GRADIENTS: dict[Any, Rule] = {
     **{
-        op: _as_partial(role, lambda _, shape, dtype, *indexing: Indexing(*indexing))
+        op: _as_partial(role, lambda _, shape, dtype, *indexing: indexing)
         for role, op in enumerate(ops.PARTIALS)
     },
-    ops.gather: _as_partial(
-        VALUES, lambda _, index, axis, bounds: Indexing(index, None, axis, 1, bounds)
-    ),
-    ops.count_sketch: _as_partial(
-        TABLE, lambda _, h, out_dim, axis, bounds: Indexing(buckets(h), None, axis, 1, bounds)
-    ),
+    ops.gather: _as_partial(VALUES, lambda _, *rest: _unscaled(*rest)),
+    ops.count_sketch: _as_partial(TABLE, lambda _, h, out_dim, *rest: _unscaled(buckets(h), *rest)),
     ops.coalesce: _as_partial(TABLE, lambda output, *rest: stored_rows(output[1], *rest)),
-    ops.index_add: (
-        _save_index_add,
-        lambda ctx, grad: (_operand_gradients(ctx, TABLE, grad)[0], grad),
-    ),
+    ops.index_add: (_save_index_add, _index_add_gradients),
     ops.add_along_axis: (_save_scatter, _add_along_axis_gradients),
     ops.sum_along_axis: (_save_scatter, lambda ctx, grad: [_taken(ctx, grad, *ctx.options)]),
     ops.take_along_axis: (
@@ -187,7 +206,9 @@ GRADIENTS: dict[Any, Rule] = {
     ),
     ops.scatter_mean: (_save_scatter, _mean_gradient),
     ops.scatter_extreme: (
-        lambda ctx, output, values, size, index, axis, _: _save_lines(ctx, values, output[1], axis),
+        lambda ctx, output, values, size, index, axis, *_: _save_lines(
+            ctx, values, output[1], axis
+        ),
         _extreme_gradient,
     ),
     ops.embedding: (_save_embedding, _embedding_gradient),

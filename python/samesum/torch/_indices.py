@@ -8,6 +8,7 @@ from torch import Tensor
 from samesum._plan import with_axes
 from samesum.torch import _ops as ops
 from samesum.torch._ops import Indexing
+from samesum.torch._plans import policies
 from samesum.torch._private.autograd import is_transformed
 
 OUT_OF_RANGE = torch.iinfo(torch.int64).max
@@ -36,6 +37,8 @@ def largest(index: Tensor) -> Tensor:
 
 def with_length(index: Tensor, axis: int, length: int) -> Tensor:
     """An index for each element, no longer broadcast along its own axis."""
+    if not torch.compiler.is_compiling() and index.shape[axis] == length:
+        return index
     return index.expand(with_axes(index.shape, axis, 1, (length,)))
 
 
@@ -49,14 +52,29 @@ def unexpanded(index: Tensor) -> Tensor:
 
 def only_line(index: Tensor, axis: int) -> Tensor | None:
     """An index for each element as a vector, if it is one."""
+    if index.ndim == 1:
+        return index
     is_vector = all(n == 1 for other, n in enumerate(index.shape) if other != axis)
     return index.view(index.shape[axis]) if is_vector else None
 
 
-def over_counts(table: Tensor, index: Tensor, axis: int) -> Tensor:
+def along(vector: Tensor, axis: int, rank: int) -> Tensor:
+    """The inverse of `only_line`."""
+    return vector.view(with_axes((1,) * rank, axis, 1, vector.shape))
+
+
+def counts_for(table: Tensor, index: Tensor, axis: int, bounds: str = "error") -> Tensor:
+    """The number of entries that go to each element, in a shape that broadcasts to the table's."""
+    size, ones = table.shape[axis], index.new_ones((), dtype=torch.int64).expand(index.shape)
+    if index.ndim > 1:
+        return cast(Tensor, ops.sum_along_axis(ones, size, index, axis, bounds))
+    counts = ops.scatter_sum(ones, None, (size,), torch.int64, *Indexing(index, bounds=bounds))
+    return along(counts, axis, table.ndim)
+
+
+def over_counts(table: Tensor, index: Tensor, axis: int, bounds: str = "error") -> Tensor:
     """Each element over the number of entries that go to it, or else over 1."""
-    ones = index.new_ones((), dtype=torch.int64).expand(index.shape)
-    counts = ops.sum_along_axis(ones, table.shape[axis], index, axis, "error").clamp(min=1)
+    counts = counts_for(table, index, axis, bounds).clamp(min=1)
     if table.is_complex():  # a complex quotient would round more than once
         return torch.complex(table.real / counts, table.imag / counts)
     return table.div(counts, rounding_mode=None if table.is_floating_point() else "floor")
@@ -73,13 +91,15 @@ def buckets(h: Tensor) -> Tensor:
 
 
 def stored_rows(
-    rows: Tensor, index: Tensor, source: Tensor | None, num_rows: int, bounds: str
+    rows: Tensor, index: Tensor, source: Tensor | None, num_rows: int, bounds: str, sorted: bool
 ) -> Indexing:
     """`coalesce` is a `scatter_sum` into the places of its padded `rows`."""
     rows = torch.where(rows < 0, num_rows, rows)
-    index = index.long()
-    index = torch.where(index < 0, index + num_rows if bounds == "wrap" else num_rows, index)
+    index, wraps = index.long(), policies(bounds)[0] == "wrap"
+    index = torch.where(index < 0, index + num_rows if wraps else num_rows, index)
     # Contiguous under vmap too, where it must have every batch axis that the rows have.
     wanted = torch.stack([index + rows.new_zeros(())])[0]
     places = torch.searchsorted(rows, wanted)
-    return Indexing(torch.where(index < num_rows, places, OUT_OF_RANGE), source, bounds=bounds)
+    return Indexing(
+        torch.where(index < num_rows, places, OUT_OF_RANGE), source, bounds=bounds, sorted=sorted
+    )

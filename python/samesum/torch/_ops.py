@@ -9,6 +9,9 @@ gradients of each are the other two, to any order. Each takes the other two oper
 then its result's shape and dtype, then an `Indexing`.
 
 Those with an index for each element broadcast the index alone, so their gradients are each other.
+
+An operator that only gathers takes `sorted` for its gradient. Arguments with defaults came after
+the first release.
 """
 
 import math
@@ -20,12 +23,13 @@ from torch import Tensor
 from torch.types import Number
 
 import samesum
-from samesum import _along_axis
+from samesum import Plan, _along_axis
 from samesum._call import Bounds
 from samesum._plan import with_axes
-from samesum.torch._private import autograd
+from samesum.torch._operator import LIBRARY as LIBRARY
+from samesum.torch._operator import Operator
+from samesum.torch._plans import PLANS, for_kernel, policies
 
-LIBRARY: Any = torch.library.Library("samesum", "FRAGMENT")  # type: ignore[no-untyped-call]
 HALVES = (torch.float16, torch.bfloat16)
 
 
@@ -37,13 +41,7 @@ class Indexing(NamedTuple):
     alpha: Number = 1
     bounds: str = "error"
     ordered: bool = True
-
-    def keywords(self) -> dict[str, Any]:
-        """For the functions of `samesum`."""
-        keywords = self._asdict()
-        keywords["index"] = keywords.pop("where")
-        keywords["axis"] = _axes(self.where, self.axis)
-        return keywords
+    sorted: bool = False
 
 
 def coordinates(index: Tensor) -> int:
@@ -52,10 +50,6 @@ def coordinates(index: Tensor) -> int:
 
 def entries(index: Tensor) -> int:
     return index.shape[-1] if index.ndim else 1
-
-
-def _axes(index: Tensor, first: int) -> tuple[int, ...]:
-    return tuple(range(first, first + coordinates(index)))
 
 
 def accumulator(dtype: torch.dtype) -> torch.dtype:
@@ -67,25 +61,11 @@ def summed_axes(rank: int, axis: int | None, axes: Sequence[int] | None) -> list
     return list(axes if axes is not None else range(rank) if axis is None else [axis])
 
 
-def _operator(function: Callable[..., Any]) -> Any:
-    """Defines ``samesum::name``, with `function` as its kernel on every device."""
-    name = function.__name__
-    schema = torch.library.infer_schema(function, mutates_args=())
-    LIBRARY.define(name + schema, tags=torch.Tag.pt2_compliant_tag)
-
-    def kernel(*args: Any) -> Any:
-        return autograd.in_modes(autograd.OFF, function, *args)
-
-    op = getattr(torch.ops.samesum, name).default
-    torch.library.register_kernel(op, None, kernel, lib=LIBRARY)
-    return op
-
-
 def _like(x: Tensor, shape: Sequence[int], dtype: torch.dtype | None = None) -> Tensor:
     return x.new_empty(shape, dtype=dtype)
 
 
-@_operator
+@Operator
 def scatter_sum(
     values: Tensor,
     weights: Tensor | None,
@@ -97,15 +77,28 @@ def scatter_sum(
     alpha: Number,
     bounds: str,
     ordered: bool,
+    sorted: bool = False,
 ) -> Tensor:
     out = _like(values, shape, dtype)
-    indexing = Indexing(index, source, axis, alpha, bounds, ordered).keywords()
+    where, axes, policy = for_kernel(index, shape, axis, bounds, sorted)
     size = shape[axis : axis + coordinates(index)]
-    samesum.scatter_sum(values, size=size, weights=weights, out=out, **indexing)
+    samesum.scatter_sum(
+        values,
+        where,
+        size,
+        axis=axes,
+        source=source,
+        weights=weights,
+        alpha=alpha,
+        bounds=policy,
+        ordered=ordered,
+        sorted=sorted,
+        out=out,
+    )
     return out
 
 
-@_operator
+@Operator
 def index_add_backward(
     grad: Tensor,
     weights: Tensor | None,
@@ -117,15 +110,47 @@ def index_add_backward(
     alpha: Number,
     bounds: str,
     ordered: bool,
+    sorted: bool = False,
 ) -> Tensor:
-    indexing = Indexing(index, source, axis, alpha, bounds, ordered).keywords()
+    out: Tensor
+    senders = PLANS.get(id(source))
+    if (
+        senders
+        and index.ndim == 1
+        and dtype == grad.dtype
+        and tuple(shape) == with_axes(grad.shape, axis, 1, senders.shape)
+    ):
+        # The same sum with the two indices exchanged, since only an index can be a plan.
+        own = cast(Bounds, policies(bounds)[0])
+        out = samesum.scatter_sum(
+            grad,
+            senders,
+            shape[axis],
+            axis=axis,
+            source=index,
+            weights=weights,
+            alpha=alpha,
+            bounds=own,
+            ordered=ordered,
+        )
+        return out
+    where, axes, policy = for_kernel(index, grad.shape, axis, bounds, sorted)
     out = samesum.index_add_backward(
-        grad, values_shape=shape, weights=weights, dtype=dtype, **indexing
+        grad,
+        where,
+        shape,
+        axis=axes,
+        source=source,
+        weights=weights,
+        alpha=alpha,
+        bounds=policy,
+        ordered=ordered,
+        dtype=None if dtype == grad.dtype else dtype,
     )
-    return cast(Tensor, out)
+    return out
 
 
-@_operator
+@Operator
 def gather_dot(
     a: Tensor,
     b: Tensor,
@@ -137,60 +162,130 @@ def gather_dot(
     alpha: Number,
     bounds: str,
     ordered: bool,
+    sorted: bool = False,
 ) -> Tensor:
-    indexing = Indexing(index, source, axis, alpha, bounds, ordered).keywords()
-    out, per_head = (
-        _like(a, shape, dtype),
-        math.prod(shape[1:]) != 1,
-    )  # as weights, it may be (N, 1)
-    samesum.gather_dot(a, b=b, per_head=per_head, out=out.view(shape[: 1 + per_head]), **indexing)
+    where, axes, policy = for_kernel(index, a.shape, axis, bounds, sorted)
+    out = _like(a, shape, dtype)
+    per_head = math.prod(shape[1:]) != 1  # as weights, it may be (N, 1)
+    target = out if len(shape) == 1 + per_head else out.view(shape[: 1 + per_head])
+    samesum.gather_dot(
+        a,
+        where,
+        b,
+        source,
+        per_head=per_head,
+        axis=axes,
+        alpha=alpha,
+        bounds=policy,
+        ordered=ordered,
+        out=target,
+    )
     return out
 
 
-@_operator
-def index_add(values: Tensor, a: Tensor, index: Tensor, axis: int, alpha: Number) -> Tensor:
-    return cast(Tensor, samesum.index_add(a, index, values, axis=_axes(index, axis), alpha=alpha))
+@Operator
+def index_add(
+    values: Tensor,
+    a: Tensor,
+    index: Tensor,
+    axis: int,
+    alpha: Number,
+    bounds: str = "error",
+    sorted: bool = False,
+) -> Tensor:
+    where, axes, policy = for_kernel(index, a.shape, axis, bounds, sorted)
+    out: Tensor = samesum.index_add(
+        a, where, values, axis=axes, alpha=alpha, bounds=policy, sorted=sorted
+    )
+    return out
 
 
-@_operator
-def gather(a: Tensor, weights: Tensor | None, index: Tensor, axis: int, bounds: str) -> Tensor:
-    axes = _axes(index, axis)
-    out = samesum.gather(a, index, weights=weights, axis=axes, bounds=cast(Bounds, bounds))
-    return cast(Tensor, out)
+@Operator
+def gather(
+    a: Tensor, weights: Tensor | None, index: Tensor, axis: int, bounds: str, sorted: bool = False
+) -> Tensor:
+    where, axes, policy = for_kernel(index, a.shape, axis, bounds, sorted)
+    out: Tensor = samesum.gather(a, where, weights=weights, axis=axes, bounds=policy)
+    return out
 
 
-@_operator
+@Operator
 def add_along_axis(
-    values: Tensor, a: Tensor, index: Tensor, axis: int, alpha: Number, bounds: str
+    values: Tensor,
+    a: Tensor,
+    index: Tensor,
+    axis: int,
+    alpha: Number,
+    bounds: str,
+    sorted: bool = False,
 ) -> Tensor:
-    out = samesum.add_along_axis(a, index, values, axis, alpha=alpha, bounds=cast(Bounds, bounds))
-    return cast(Tensor, out)
-
-
-@_operator
-def sum_along_axis(values: Tensor, size: int, index: Tensor, axis: int, bounds: str) -> Tensor:
-    out = _resized_like(values, size, index, axis)
-    _along_axis.sum_along_axis(out, index, values, axis, cast(Bounds, bounds))
+    out: Tensor = samesum.add_along_axis(
+        a, index, values, axis, alpha=alpha, bounds=cast(Bounds, bounds), sorted=sorted
+    )
     return out
 
 
-@_operator
-def take_along_axis(a: Tensor, index: Tensor, axis: int, bounds: str) -> Tensor:
+@Operator
+def sum_along_axis(
+    values: Tensor, size: int, index: Tensor, axis: int, bounds: str, sorted: bool = False
+) -> Tensor:
+    out = _resized_like(values, size, index, axis)
+    _along_axis.sum_along_axis(out, index, values, axis, cast(Bounds, bounds), sorted)
+    return out
+
+
+@Operator
+def take_along_axis(
+    a: Tensor, index: Tensor, axis: int, bounds: str, sorted: bool = False
+) -> Tensor:
     return cast(Tensor, samesum.take_along_axis(a, index, axis, bounds=cast(Bounds, bounds)))
 
 
-@_operator
-def scatter_mean(values: Tensor, size: int, index: Tensor, axis: int) -> Tensor:
-    return cast(Tensor, samesum.scatter_mean(values, index, size, axis=axis))
+@Operator
+def scatter_mean(
+    values: Tensor, size: int, index: Tensor, axis: int, bounds: str = "error", sorted: bool = False
+) -> Tensor:
+    """`index` is a vector, or has the rank of `values`."""
+    where, policy = PLANS.get(id(index), index), cast(Bounds, bounds)
+    out: Tensor = samesum.scatter_mean(values, where, size, axis=axis, bounds=policy, sorted=sorted)
+    return out
 
 
-@_operator
+@Operator
 def scatter_extreme(
-    values: Tensor, size: int, index: Tensor, axis: int, is_minimum: bool
+    values: Tensor,
+    size: int,
+    index: Tensor,
+    axis: int,
+    is_minimum: bool,
+    bounds: str = "error",
+    sorted: bool = False,
 ) -> tuple[Tensor, Tensor]:
-    """The result and its positions."""
+    """The result and its positions, for an index as `scatter_mean`'s."""
     function = samesum.scatter_min if is_minimum else samesum.scatter_max
-    return function(values, index, size, axis=axis)
+    where, policy = PLANS.get(id(index), index), cast(Bounds, bounds)
+    return function(values, where, size, axis=axis, bounds=policy, sorted=sorted)
+
+
+@Operator
+def index_of_offsets(offsets: Tensor, n: int) -> Tensor:
+    """For each line of R + 1 CSR offsets, the segment of each of `n` entries, or else R."""
+    index = _index_like(offsets, n)
+    lines, length = math.prod(offsets.shape[:-1]), offsets.shape[-1]
+    if lines == 1:
+        Plan.from_offsets(offsets.reshape(-1), n)._write_keys(index.view(-1))
+    elif lines:
+        # End to end, with one more segment for what lies between two lines.
+        own = offsets.reshape(lines, length)
+        starts = torch.arange(lines, device=own.device)[:, None] * n
+        joined = torch.where((own < 0) | (own > n), -1, own + starts)
+        Plan.from_offsets(joined.reshape(-1), lines * n)._write_keys(index.view(-1))
+        index.remainder_(length)
+    return index
+
+
+def _index_like(offsets: Tensor, n: int) -> Tensor:
+    return _like(offsets, (*offsets.shape[:-1], n), torch.int32)
 
 
 def _resized_like(values: Tensor, size: int, index: Tensor, axis: int, *_: Any) -> Tensor:
@@ -202,13 +297,18 @@ def _extremes_like(*arguments: Any) -> tuple[Tensor, Tensor]:
     return result, _like(result, result.shape, torch.int64)
 
 
-@_operator
-def count_sketch(x: Tensor, s: Tensor, h: Tensor, out_dim: int, axis: int, bounds: str) -> Tensor:
-    out = samesum.count_sketch(x, h, s, out_dim, axis=axis, bounds=cast(Bounds, bounds))
-    return cast(Tensor, out)
+@Operator
+def count_sketch(
+    x: Tensor, s: Tensor, h: Tensor, out_dim: int, axis: int, bounds: str, sorted: bool = False
+) -> Tensor:
+    where, policy = PLANS.get(id(h), h), cast(Bounds, bounds)
+    out: Tensor = samesum.count_sketch(
+        x, where, s, out_dim, axis=axis, bounds=policy, sorted=sorted
+    )
+    return out
 
 
-@_operator
+@Operator
 def coalesce(
     values: Tensor,
     weights: Tensor | None,
@@ -216,13 +316,21 @@ def coalesce(
     source: Tensor | None,
     num_rows: int,
     bounds: str,
+    sorted: bool = False,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The padded values, rows and count."""
     sums, rows, count = _coalesced_like(values, weights, index, source, num_rows, bounds)
     out = samesum.RowSparse(rows, sums.zero_(), (num_rows, *sums.shape[1:]), count)
-    policy = cast(Bounds, bounds)
+    where, _, policy = for_kernel(index, (num_rows,), 0, bounds, sorted)
     samesum.coalesce(
-        index, values, num_rows, source=source, weights=weights, bounds=policy, out=out
+        where,
+        values,
+        num_rows,
+        source=source,
+        weights=weights,
+        bounds=policy,
+        sorted=sorted,
+        out=out,
     )
     return sums, rows, count
 
@@ -233,25 +341,32 @@ def _coalesced_like(
     index: Tensor,
     source: Tensor | None,
     num_rows: int,
-    bounds: str,
+    *_: Any,
 ) -> tuple[Tensor, Tensor, Tensor]:
     capacity = cast(int, torch.sym_min(entries(index), num_rows))
     sums = _like(values, (capacity, *values.shape[1:]))
     return sums, _like(values, (capacity,), torch.int64), _like(values, (), torch.int64)
 
 
-@_operator
-def embedding(weight: Tensor, index: Tensor, padding_idx: int, sparse: bool) -> Tensor:
+@Operator
+def embedding(
+    weight: Tensor,
+    index: Tensor,
+    padding_idx: int,
+    sparse: bool,
+    bounds: str = "error",
+    sorted: bool = False,
+) -> Tensor:
     """`gather`, with another gradient. A `padding_idx` of -1 is none."""
-    return cast(Tensor, samesum.gather(weight, index))
+    return cast(Tensor, samesum.gather(weight, index, bounds=cast(Bounds, bounds)))
 
 
-@_operator
+@Operator
 def add_n(tensors: Sequence[Tensor]) -> Tensor:
     return cast(Tensor, samesum.add_n(tensors))
 
 
-@_operator
+@Operator
 def square_sum(
     x: Tensor, axis: int | None, dtype: torch.dtype, axes: Sequence[int] | None = None
 ) -> Tensor:
@@ -259,14 +374,14 @@ def square_sum(
     return cast(Tensor, samesum.square_sum(x, axis if axes is None else axes, dtype=dtype))
 
 
-@_operator
+@Operator
 def square_sum_backward(
     x: Tensor, grad: Tensor, axis: int | None, axes: Sequence[int] | None = None
 ) -> Tensor:
     return cast(Tensor, samesum.square_sum_backward(x, grad, axis if axes is None else axes))
 
 
-@_operator
+@Operator
 def sketch(
     x: Tensor, matrix: Sequence[int], axis: int, offset: int, transposed: bool, extent: int
 ) -> Tensor:
@@ -278,7 +393,7 @@ def sketch(
     return cast(Tensor, seeded.apply(x, axis=axis, offset=offset))
 
 
-@_operator
+@Operator
 def allclose(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) -> Tensor:
     return cast(Tensor, samesum.allclose(a, b, rtol, atol, equal_nan, out=_like(a, (), torch.bool)))
 
@@ -291,6 +406,8 @@ def partial(
     role: int, x: Tensor, y: Tensor | None, shape: Sequence[int], dtype: torch.dtype, *indexing: Any
 ) -> Tensor:
     """``PARTIALS[role]``, for any mix of a half type and float32 that a derivative may have."""
+    if x.dtype == dtype and (y is None or y.dtype == dtype):
+        return cast(Tensor, PARTIALS[role](x, y, shape, dtype, *indexing))
     if role == WEIGHTS and y is not None and x.is_complex():
         # Weights are real, so theirs is the real part of conj(x) * y: the dot of the pairs.
         x, y = (torch.view_as_real(each.resolve_conj()) for each in (x, y))
@@ -333,20 +450,21 @@ def _summed_like(
     return _like(x, [n for each, n in enumerate(x.shape) if each not in summed], dtype)
 
 
-_RESULTS_LIKE: dict[Any, Callable[..., Any]] = {
+_RESULTS_LIKE: dict[Operator, Callable[..., Any]] = {
     **dict.fromkeys(PARTIALS, lambda x, _, shape, dtype, *indexing: _like(x, shape, dtype)),
     index_add: lambda values, a, *_: _like(a, a.shape),
-    gather: lambda a, weights, index, axis, bounds: _like(
+    gather: lambda a, weights, index, axis, *_: _like(
         a, with_axes(a.shape, axis, coordinates(index), (entries(index),))
     ),
-    count_sketch: lambda x, s, h, out_dim, axis, bounds: _like(
+    count_sketch: lambda x, s, h, out_dim, axis, *_: _like(
         x, with_axes(x.shape, axis, 1, (out_dim,))
     ),
     add_along_axis: lambda values, a, *_: _like(a, a.shape),
     sum_along_axis: _resized_like,
-    take_along_axis: lambda a, index, axis, _: _resized_like(a, index.shape[axis], index, axis),
+    take_along_axis: lambda a, index, axis, *_: _resized_like(a, index.shape[axis], index, axis),
     scatter_mean: _resized_like,
     scatter_extreme: _extremes_like,
+    index_of_offsets: _index_like,
     coalesce: _coalesced_like,
     embedding: lambda weight, index, *_: _like(weight, (*index.shape, *weight.shape[1:])),
     add_n: lambda tensors: _like(tensors[0], tensors[0].shape),
@@ -358,4 +476,4 @@ _RESULTS_LIKE: dict[Any, Callable[..., Any]] = {
     allclose: lambda a, *_: _like(a, (), torch.bool),
 }
 for _op, _fake in _RESULTS_LIKE.items():
-    torch.library.register_fake(_op, _fake, lib=LIBRARY)
+    torch.library.register_fake(_op.overload, _fake, lib=LIBRARY)

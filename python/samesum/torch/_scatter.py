@@ -5,23 +5,36 @@ from typing import cast
 import torch
 from torch import Tensor
 
+from samesum import Plan
 from samesum._call import Bounds
+from samesum._libraries import Shape
 from samesum._plan import with_axes
 from samesum.torch import _ops as ops
 from samesum.torch._arguments import from_first, must_widen, rounded, wide
-from samesum.torch._functions import aggregate, index_add
-from samesum.torch._indices import largest, only_line, over_counts, unexpanded, with_length
+from samesum.torch._groups import averages, extremes, groups_of, sums
 
 
-def _broadcast(name: str, index: Tensor, operand: str, *shapes: tuple[int, ...]) -> torch.Size:
+def _broadcast(name: str, index: Tensor, operands: dict[str, Tensor], *shapes: Shape) -> Shape:
     try:
-        return cast(torch.Size, torch.broadcast_shapes(*shapes))  # type: ignore[no-untyped-call]
+        return cast(Shape, torch.broadcast_shapes(*shapes))  # type: ignore[no-untyped-call]
     except RuntimeError:
         message = f"index has shape {tuple(index.shape)}, which does not broadcast against"
-        raise ValueError(f"{name}: {message} {operand}") from None
+        others = " and ".join(f"{whose} {tuple(x.shape)}" for whose, x in operands.items())
+        raise ValueError(f"{name}: {message} {others}") from None
+
+
+def _lines_match(index: Tensor, a: Tensor, dim: int) -> bool:
+    """Whether nothing broadcasts. A compiler is not asked, since it may not know the extents."""
+    if torch.compiler.is_compiling():
+        return False
+    lines, table = [*index.shape], [*a.shape]
+    lines[dim] = table[dim]
+    return lines == table
 
 
 def _check_rank(name: str, index: Tensor, a: Tensor) -> None:
+    if isinstance(index, Plan):
+        raise TypeError(f"{name}: index is a plan, but must have an element for each entry")
     if index.ndim != a.ndim:
         shapes = f"{tuple(index.shape)}, but must have the rank of a's {tuple(a.shape)}"
         raise ValueError(f"{name}: index has shape {shapes}")
@@ -35,6 +48,7 @@ def add_along_axis(
     *,
     alpha: float = 1,
     bounds: Bounds = "error",
+    sorted: bool = False,
 ) -> Tensor:
     """`samesum.add_along_axis`: a `torch.scatter_add` that broadcasts, by the sum rule.
 
@@ -48,19 +62,21 @@ def add_along_axis(
     name, dtype = "add_along_axis", a.dtype
     dim = from_first(name, dim, a.ndim)
     _check_rank(name, index, a)
-    others = f"a's {tuple(a.shape)} and values' {tuple(values.shape)}"
-    row = with_axes(a.shape, dim, 1, (1,))
-    shape = _broadcast(name, index, others, index.shape, values.shape, row)
     if must_widen(values, a):
         values, a = wide(values), wide(a)
-    if values.requires_grad and values.shape != shape:
-        # `expand` would sum its gradient its own way.
-        values = ops.spread(wide(values) if a.dtype == torch.float32 else values, shape)
-    values = values.expand(shape)
-    return rounded(ops.add_along_axis(values, a, index, dim, alpha, bounds), dtype)
+    if not _lines_match(index, a, dim) or values.shape != index.shape:
+        row, operands = with_axes(a.shape, dim, 1, (1,)), {"a's": a, "values'": values}
+        shape = _broadcast(name, index, operands, index.shape, values.shape, row)
+        if values.requires_grad and values.shape != shape:
+            # `expand` would sum its gradient its own way.
+            values = ops.spread(wide(values) if a.dtype == torch.float32 else values, shape)
+        values = values.expand(shape)
+    return rounded(ops.add_along_axis(values, a, index, dim, alpha, bounds, sorted), dtype)
 
 
-def take_along_axis(a: Tensor, index: Tensor, dim: int, *, bounds: Bounds = "error") -> Tensor:
+def take_along_axis(
+    a: Tensor, index: Tensor, dim: int, *, bounds: Bounds = "error", sorted: bool = False
+) -> Tensor:
     """`samesum.take_along_axis`: a `torch.gather` that broadcasts, with a gradient by the sum rule.
 
     PyTorch would take a smaller ``index`` for the first elements alone.
@@ -72,12 +88,13 @@ def take_along_axis(a: Tensor, index: Tensor, dim: int, *, bounds: Bounds = "err
     name = "take_along_axis"
     dim = from_first(name, dim, a.ndim)
     _check_rank(name, index, a)
-    line = with_axes(index.shape, dim, 1, (1,))
-    _broadcast(name, index, f"a's {tuple(a.shape)}", a.shape, line)
+    if _lines_match(index, a, dim):
+        return cast(Tensor, ops.take_along_axis(a, index, dim, bounds, sorted))
+    _broadcast(name, index, {"a's": a}, a.shape, with_axes(index.shape, dim, 1, (1,)))
     # Lines that share their part of `a` become one, so that its gradient is one sum.
     joined = [k for k in range(a.ndim) if k == dim or (a.shape[k] == 1 and index.shape[k] != 1)]
     if len(joined) == 1:
-        return cast(Tensor, ops.take_along_axis(a, index, dim, bounds))
+        return cast(Tensor, ops.take_along_axis(a, index, dim, bounds, sorted))
     first = list(range(len(joined)))
     table, lines = (x.movedim(joined, first).flatten(0, first[-1]) for x in (a, index))
     taken: Tensor = ops.take_along_axis(table, lines, 0, bounds)
@@ -85,69 +102,35 @@ def take_along_axis(a: Tensor, index: Tensor, dim: int, *, bounds: Bounds = "err
     return torch.unflatten(taken, 0, extents).movedim(first, joined).contiguous()
 
 
-def _arguments(
-    name: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
-) -> tuple[Tensor, int, int]:
-    """The index with the rank of `src`, `dim` counted from the first, and the result's extent."""
-    dim = from_first(name, dim, src.ndim)
-    shape = (*(1,) * (dim if index.ndim == 1 else 0), *index.shape)
-    shape += (1,) * (src.ndim - len(shape))
-    # With `or`, a compiler would have to know an extent that depends on the data.
-    fits = ((n == 1) | (n == m) for n, m in zip(shape, src.shape, strict=True))
-    if len(shape) > src.ndim or not all(fits):
-        message = f"index has shape {tuple(index.shape)}, which does not broadcast to"
-        raise ValueError(f"{name}: {message} {tuple(src.shape)} along dim {dim}")
-    index = unexpanded(index.view(shape))
-    if out is not None:
-        if out.ndim != src.ndim or out.shape != with_axes(src.shape, dim, 1, (out.shape[dim],)):
-            shapes = f"{tuple(out.shape)} and src {tuple(src.shape)}"
-            raise ValueError(f"{name}: out has shape {shapes}, which differ apart from dim {dim}")
-        dim_size = out.shape[dim]
-    elif dim_size is None:
-        dim_size = int(largest(index)) + 1 if index.numel() else 0
-    elif dim_size < 0:
-        raise ValueError(f"{name}: dim_size is {dim_size}, below 0")
-    return with_length(index, dim, src.shape[dim]), dim, dim_size
-
-
-def _added(a: Tensor, src: Tensor, index: Tensor, dim: int) -> Tensor:
-    """`a` with `src` added, by an index from `_arguments`."""
-    vector = only_line(index, dim)
-    if vector is not None:
-        return index_add(a, dim, vector, src)
-    return add_along_axis(a, index, src, dim)
-
-
 def scatter_sum(
     src: Tensor,
-    index: Tensor,
+    index: Tensor | Plan,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
+    *,
+    sorted: bool = False,
 ) -> Tensor:
     """torch_scatter's ``scatter_sum``. It adds to ``out``, if given.
 
     A 1-D ``index`` lies along ``dim``. Any other is given more dimensions at its end, and must then
     broadcast to ``src``. With neither ``out`` nor ``dim_size``, it waits for the largest index.
+    A plan stands for a 1-D index, and knows the size.
 
     >>> samesum.torch.scatter_sum(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([2, 0, 2]))
     tensor([2., 0., 5.])
     """
-    index, dim, size = _arguments("scatter_sum", src, index, dim, out, dim_size)
-    if out is not None:
-        return out.copy_(_added(out, src, index, dim))
-    vector = only_line(index, dim)
-    if vector is not None:
-        return aggregate(src, vector, size, dim=dim)
-    return cast(Tensor, ops.sum_along_axis(src, size, index, dim, "error"))
+    return sums(src, groups_of("scatter_sum", src, index, dim, out, dim_size, sorted), out)
 
 
 def scatter_mean(
     src: Tensor,
-    index: Tensor,
+    index: Tensor | Plan,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
+    *,
+    sorted: bool = False,
 ) -> Tensor:
     """torch_scatter's ``scatter_mean``: `scatter_sum` over the exact count.
 
@@ -156,41 +139,17 @@ def scatter_mean(
     >>> samesum.torch.scatter_mean(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([2, 0, 2]))
     tensor([2.0000, 0.0000, 2.5000])
     """
-    index, dim, size = _arguments("scatter_mean", src, index, dim, out, dim_size)
-    if out is None:
-        return cast(Tensor, ops.scatter_mean(src, size, index, dim))
-    total = _added(out.to(ops.accumulator(src.dtype)), src, index, dim)
-    return out.copy_(over_counts(total, index, dim))
-
-
-def _beats(new: Tensor, old: Tensor, is_minimum: bool) -> Tensor:
-    low, high = (new, old) if is_minimum else (old, new)
-    is_beyond = (low < high) | ((low == high) & low.signbit() & ~high.signbit())
-    return is_beyond | (new.isnan() & ~old.isnan())
-
-
-def _scatter_extreme(
-    name: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
-) -> tuple[Tensor, Tensor]:
-    index, dim, size = _arguments(name, src, index, dim, out, dim_size)
-    if out is not None and out.dtype != src.dtype:
-        if not must_widen(src, out) and not must_widen(out, src):
-            raise TypeError(f"{name}: out is {out.dtype}, but src is {src.dtype}")
-        src = src.to(out.dtype)
-    is_minimum = name == "scatter_min"
-    result, position = ops.scatter_extreme(src, size, index, dim, is_minimum)
-    if out is None:
-        return result, position
-    wins = (position >= 0) & _beats(result.detach(), out.detach(), is_minimum)
-    return out.copy_(torch.where(wins, result, out)), torch.where(wins, position, -1)
+    return averages(src, groups_of("scatter_mean", src, index, dim, out, dim_size, sorted), out)
 
 
 def scatter_max(
     src: Tensor,
-    index: Tensor,
+    index: Tensor | Plan,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
+    *,
+    sorted: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """`samesum.scatter_max`, with the arguments of `scatter_sum`.
 
@@ -200,19 +159,23 @@ def scatter_max(
     >>> samesum.torch.scatter_max(torch.tensor([1.0, 5.0, 4.0]), torch.tensor([2, 0, 2]))
     (tensor([5., 0., 4.]), tensor([ 1, -1,  2]))
     """
-    return _scatter_extreme("scatter_max", src, index, dim, out, dim_size)
+    groups = groups_of("scatter_max", src, index, dim, out, dim_size, sorted)
+    return extremes(src, groups, out, is_minimum=False)
 
 
 def scatter_min(
     src: Tensor,
-    index: Tensor,
+    index: Tensor | Plan,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
+    *,
+    sorted: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """As `scatter_max`, with the smallest.
 
     >>> samesum.torch.scatter_min(torch.tensor([1.0, 5.0, 4.0]), torch.tensor([2, 0, 2]))
     (tensor([5., 0., 1.]), tensor([ 1, -1,  0]))
     """
-    return _scatter_extreme("scatter_min", src, index, dim, out, dim_size)
+    groups = groups_of("scatter_min", src, index, dim, out, dim_size, sorted)
+    return extremes(src, groups, out, is_minimum=True)

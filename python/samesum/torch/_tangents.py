@@ -61,7 +61,7 @@ def _add_n(t: Tangents, dtype: torch.dtype, *tensors: Tensor) -> Tensor:
 
 
 def _square_sum(
-    t: Tangents, dtype: torch.dtype, x: Tensor, axis: int | None, _: torch.dtype, axes: Any = None
+    t: Tangents, dtype: torch.dtype, x: Tensor, axis: int | None, _: torch.dtype, axes: Any
 ) -> Tensor:
     return ops.twice_the_dots(x, _typed_as(x, t[0]), ops.summed_axes(x.ndim, axis, axes), dtype)
 

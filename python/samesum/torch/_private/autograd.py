@@ -1,6 +1,7 @@
-"""What `samesum.torch` needs of PyTorch's private interfaces, for forward mode and `torch.func`.
+"""What the operators of `samesum.torch` need of PyTorch's private interfaces.
 
-``torch.library`` has no public way to give an operator either.
+``torch.library`` has no public way to give an operator forward mode or `torch.func`, nor to ask
+whether the dispatcher would do anything with a call.
 """
 
 from collections.abc import Callable
@@ -8,22 +9,38 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from samesum.torch._private import needed_by
 
 with needed_by("samesum.torch"):
+    from torch import _unpack_dual
     from torch._C import (
+        DisableTorchFunction,
+        DispatchKey,
         _after_autograd_keyset,
+        _are_functorch_transforms_active,
         _AutoDispatchBelowAutograd,
+        _DisableFuncTorch,
+        _DisableTorchDispatch,
+        _dispatch_isTensorSubclassLike,
+        _dispatch_tls_is_dispatch_key_excluded,
         _is_fwd_grad_enabled,
+        _is_torch_function_mode_enabled,
+        _is_tracing,
         _len_torch_dispatch_stack,
         _set_fwd_grad_enabled,
         _set_grad_enabled,
     )
+    from torch._C._dynamo.eval_frame import get_eval_frame_callback
     from torch._C._functorch import is_functorch_wrapped_tensor, is_legacy_batchedtensor
     from torch._compile import _disable_dynamo
     from torch._functorch.utils import enable_single_level_autograd_function
+    from torch.autograd.forward_ad import _current_level  # noqa: F401  (it is read afresh)
     from torch.autograd.function import _SingleLevelFunction
+
+    _is_zero_tensor = Tensor._is_zerotensor
+    _AUTOGRAD = DispatchKey.AutogradFunctionality
 
 _T = TypeVar("_T")
 
@@ -58,12 +75,12 @@ def may_have_derivative(x: Tensor, modes: Modes) -> bool:
     if (modes[0] and x.requires_grad) or type(x) is not Tensor or is_transformed(x):
         return True
     # Looking is an operator, which a dispatch mode would see.
-    return modes[1] and (_len_torch_dispatch_stack() > 0 or torch._unpack_dual(x, 0)[1] is not None)
+    return modes[1] and (_len_torch_dispatch_stack() > 0 or _unpack_dual(x, 0)[1] is not None)
 
 
 def primal_of(dual: Tensor) -> Tensor:
     """The level is named, because a compiled graph enters it without telling Python."""
-    return torch._unpack_dual(dual, 0)[0]
+    return _unpack_dual(dual, 0)[0]
 
 
 def record(function: Any, *inputs: object) -> Any:
@@ -85,3 +102,38 @@ def never_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 def is_transformed(x: Tensor) -> bool:
     """Whether it is a wrapper of `torch.func`, or one of a batch of gradients."""
     return is_functorch_wrapped_tensor(x) or is_legacy_batchedtensor(x)
+
+
+def is_plain_eager() -> bool:
+    """Whether no compiler, tracer, mode, transform or level of forward mode is at work."""
+    return not (
+        _len_torch_dispatch_stack()
+        or _are_functorch_transforms_active()
+        or _is_tracing()
+        or forward_ad._current_level >= 0
+        or _is_torch_function_mode_enabled()
+        or get_eval_frame_callback()
+    )
+
+
+def is_special(x: Tensor) -> bool:
+    """Whether it is a wrapper, sparse, on the meta device, or the zeros that have no memory."""
+    return _dispatch_isTensorSubclassLike(x) or _is_zero_tensor(x)
+
+
+def is_recording() -> bool:
+    """Within a kernel or inference mode autograd records nothing, even if gradients are enabled."""
+    return not _dispatch_tls_is_dispatch_key_excluded(_AUTOGRAD)
+
+
+def unobserved(function: Callable[..., None], *args: object) -> None:
+    """Calls it so that its tensors are ordinary ones, whatever mode or transform is on."""
+    if is_plain_eager() and not torch.is_inference_mode_enabled():
+        return function(*args)
+    with (
+        DisableTorchFunction(),
+        _DisableTorchDispatch(),
+        _DisableFuncTorch(),
+        torch.inference_mode(False),
+    ):
+        return never_compiled(function)(*args)

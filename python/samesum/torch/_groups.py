@@ -1,0 +1,148 @@
+"""Reductions along one dimension, by an index that broadcasts as torch_scatter's does."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from samesum import Plan
+from samesum._plan import with_axes
+from samesum.torch import _ops as ops
+from samesum.torch._arguments import from_first, must_widen, rounded, wide
+from samesum.torch._indices import largest, only_line, over_counts, unexpanded, with_length
+from samesum.torch._plans import as_tensors
+
+
+class Groups(NamedTuple):
+    """Where the entries along `dim` go, among `size` destinations."""
+
+    name: str
+    """The function's, for its errors."""
+    where: Tensor
+    """A vector, or an index with the rank of the data and its extent along `dim`."""
+    dim: int
+    size: int
+    bounds: str
+    sorted: bool
+
+
+def padded_shape(index: Tensor, rank: int, dim: int) -> tuple[int, ...]:
+    """A vector lies along `dim`. Any other index gets more dimensions at its end."""
+    shape = (*(1,) * (dim if index.ndim == 1 else 0), *index.shape)
+    return shape + (1,) * (rank - len(shape))
+
+
+def aligned(name: str, index: Tensor, shape: tuple[int, ...], dim: int) -> Tensor:
+    """The index as `Groups` holds it, for entries of this shape."""
+    # A compiler may not know an extent that depends on the data, so it is asked no more than this.
+    if not torch.compiler.is_compiling() and index.shape == (shape[dim],):
+        return index
+    own = padded_shape(index, len(shape), dim)
+    fits = ((n == 1) | (n == m) for n, m in zip(own, shape, strict=True))
+    if len(own) > len(shape) or not all(fits):
+        message = f"index has shape {tuple(index.shape)}, which does not broadcast to"
+        raise ValueError(f"{name}: {message} {tuple(shape)} along dim {dim}")
+    index = with_length(
+        unexpanded(index if len(own) == index.ndim else index.view(own)), dim, shape[dim]
+    )
+    vector = only_line(index, dim)
+    return index if vector is None else vector
+
+
+def extent_of_out(name: str, out: Tensor, src: Tensor, dim: int) -> int:
+    if out.ndim != src.ndim or out.shape != with_axes(src.shape, dim, 1, (out.shape[dim],)):
+        shapes = f"{tuple(out.shape)} and src {tuple(src.shape)}"
+        raise ValueError(f"{name}: out has shape {shapes}, which differ apart from dim {dim}")
+    return out.shape[dim]
+
+
+def groups_of(
+    name: str,
+    src: Tensor,
+    index: Tensor | Plan,
+    dim: int,
+    out: Tensor | None,
+    size: int | None,
+    sorted: bool = False,
+) -> Groups:
+    dim = from_first(name, dim, src.ndim)
+    if out is not None:
+        size = extent_of_out(name, out, src, dim)
+    elif size is not None and size < 0:
+        raise ValueError(f"{name}: dim_size is {size}, below 0")
+    if isinstance(index, Plan):
+        size = index.shape[0] if size is None else size
+        where, _, bounds, sorted = as_tensors(name, index, (size,), "error", sorted)
+        if where.shape[0] != src.shape[dim]:
+            entries = f"{where.shape[0]} entries, but src has {src.shape[dim]} along dim {dim}"
+            raise ValueError(f"{name}: index is a plan of {entries}")
+        return Groups(name, where, dim, size, bounds, sorted)
+    where = aligned(name, index, src.shape, dim)
+    if size is None:
+        size = int(largest(where)) + 1 if index.numel() else 0
+    return Groups(name, where, dim, size, "error", sorted)
+
+
+def _added(a: Tensor, src: Tensor, groups: Groups) -> Tensor:
+    _, index, dim, _, bounds, sorted = groups
+    values, table = (wide(src), wide(a)) if must_widen(src, a) else (src, a)
+    op = ops.index_add if index.ndim == 1 else ops.add_along_axis
+    return rounded(op(values, table, index, dim, 1, bounds, sorted), a.dtype)
+
+
+def sums(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
+    _, index, dim, size, bounds, sorted = groups
+    total: Tensor
+    if out is not None:
+        total = out.copy_(_added(out, src, groups))
+    elif index.ndim == 1:
+        shape = [*src.shape]
+        shape[dim] = size
+        total = ops.scatter_sum(
+            src, None, shape, src.dtype, index, None, dim, 1, bounds, True, sorted
+        )
+    else:
+        total = ops.sum_along_axis(src, size, index, dim, bounds, sorted)
+    return total
+
+
+def averages(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
+    _, index, dim, size, bounds, sorted = groups
+    if out is None:
+        mean: Tensor = ops.scatter_mean(src, size, index, dim, bounds, sorted)
+        return mean
+    total = _added(out.to(ops.accumulator(src.dtype)), src, groups)
+    return out.copy_(over_counts(total, index, dim, bounds))
+
+
+def _beats(new: Tensor, old: Tensor, is_minimum: bool) -> Tensor:
+    low, high = (new, old) if is_minimum else (old, new)
+    is_beyond = (low < high) | ((low == high) & low.signbit() & ~high.signbit())
+    return is_beyond | (new.isnan() & ~old.isnan())
+
+
+def extremes(
+    src: Tensor, groups: Groups, out: Tensor | None = None, *, is_minimum: bool
+) -> tuple[Tensor, Tensor]:
+    """With their positions, or -1."""
+    name, index, dim, size, bounds, sorted = groups
+    if out is not None and out.dtype != src.dtype:
+        if not must_widen(src, out) and not must_widen(out, src):
+            raise TypeError(f"{name}: out is {out.dtype}, but src is {src.dtype}")
+        src = src.to(out.dtype)
+    result, position = ops.scatter_extreme(src, size, index, dim, is_minimum, bounds, sorted)
+    if out is None:
+        return result, position
+    wins = (position >= 0) & _beats(result.detach(), out.detach(), is_minimum)
+    return out.copy_(torch.where(wins, result, out)), torch.where(wins, position, -1)
+
+
+def taken(table: Tensor, groups: Groups) -> Tensor:
+    """Each entry's element of a table. A skipped entry gives 0."""
+    _, index, dim, _, bounds, sorted = groups
+    found: Tensor
+    if index.ndim == 1:
+        found = ops.gather(table, None, index, dim, bounds, sorted)
+    else:
+        found = ops.take_along_axis(table, index, dim, bounds, sorted)
+    return found

@@ -1,0 +1,88 @@
+"""A custom operator, and a way round the dispatcher, which takes longer than most kernels."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.compiler import is_dynamo_compiling
+
+from samesum.torch._private import autograd
+from samesum.torch._private.autograd import is_plain_eager, is_recording, is_special
+
+LIBRARY: Any = torch.library.Library("samesum", "FRAGMENT")  # type: ignore[no-untyped-call]
+
+_TENSORS = (Tensor, torch.nn.Parameter)
+_CONSTANTS = frozenset({int, float, bool, str, type(None), tuple, list, torch.Size, torch.dtype})
+"""What the dispatcher would neither convert nor trace."""
+
+
+class Operator:
+    """Defines ``samesum::name``, with a function as its kernel on every device.
+
+    A call goes through the dispatcher only if something there could act on it.
+    """
+
+    record: Callable[..., Any] | None = None
+    """Runs the kernel on `inputs`, with a node for reverse mode."""
+
+    def __init__(self, kernel: Callable[..., Any]) -> None:
+        self.name, self.kernel = kernel.__name__, kernel
+        schema = torch.library.infer_schema(kernel, mutates_args=())
+        LIBRARY.define(self.name + schema, tags=torch.Tag.pt2_compliant_tag)
+        self.overload = getattr(torch.ops.samesum, self.name).default
+        parameters = inspect.signature(kernel).parameters.values()
+        self._defaults = tuple(each.default for each in parameters)
+        self.takes_list = schema.startswith("(Tensor[]")
+        self._are_tensors = [each.annotation in (Tensor, Tensor | None) for each in parameters]
+        self._tensor_places = functools.lru_cache(self._find_tensors)
+        torch.library.register_kernel(self.overload, None, self._dispatched, lib=LIBRARY)
+
+    def _dispatched(self, *args: Any) -> Any:
+        return autograd.in_modes(autograd.OFF, self.kernel, *args)
+
+    def completed(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """With the defaults at the end, which the dispatcher drops even if they were given."""
+        return args + self._defaults[len(args) :]
+
+    def inputs(self, args: tuple[Any, ...]) -> Any:
+        """As autograd takes them: all the arguments, or the members of the one list."""
+        return args[0] if self.takes_list else args + self._defaults[len(args) :]
+
+    def _find_tensors(self, *kinds: type) -> list[int] | None:
+        """Their places among inputs of these types, or None if the dispatcher is to see them."""
+        places = []
+        for place, kind in enumerate(kinds):
+            if self.takes_list or (self._are_tensors[place] and kind is not type(None)):
+                if kind not in _TENSORS:
+                    return None
+                places.append(place)
+            elif kind not in _CONSTANTS:
+                return None
+        return places
+
+    def __call__(self, *args: Any) -> Any:
+        if is_dynamo_compiling() or not is_plain_eager():
+            return self.overload(*args)
+        inputs = self.inputs(args)
+        places, requires_grad = self._tensor_places(*map(type, inputs)), False
+        if places is None:
+            return self.overload(*args)
+        for place in places:
+            x = inputs[place]
+            if is_special(x):
+                return self.overload(*args)
+            if x.requires_grad:
+                requires_grad = True
+        if not requires_grad or not torch.is_grad_enabled():
+            return self.kernel(*args)
+        return self.record(*inputs) if self.record and is_recording() else self.overload(*args)
+
+
+def is_plain(x: Tensor) -> bool:
+    """Whether a call on it would go round the dispatcher."""
+    return (
+        not is_dynamo_compiling() and is_plain_eager() and type(x) in _TENSORS and not is_special(x)
+    )

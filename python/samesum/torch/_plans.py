@@ -1,0 +1,132 @@
+"""Plans as arguments of the operators, which take only tensors.
+
+A plan owns a *stand-in*: an index tensor with the same meaning, which no user sees. The operators
+and all their rules take that for an ordinary index. A kernel that is handed that very object runs
+on the plan. One that is handed a copy gives the same bits, and groups the entries again.
+
+An operator must never return a stand-in, since a compiler may reuse a result for other values.
+"""
+
+import math
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from samesum import Plan, _plan
+from samesum._call import BOUNDS
+from samesum._libraries import HOST, library_of
+from samesum.torch._private import autograd
+
+PLANS: dict[int, Plan] = {}
+"""By the `id` of a living stand-in. They hold no reference to it."""
+
+_TORCH = library_of(Tensor)
+
+
+def _new_stand_in(plan: Plan) -> Tensor:
+    rank, ordinal = len(plan.shape), plan._place[1]
+    shape = (plan._entries,) if rank == 1 else (rank, plan._entries)
+    dtype = torch.int32 if math.prod(plan.shape) < 2**31 else torch.int64
+    stand_in = torch.empty(shape, dtype=dtype, device="cpu" if ordinal == HOST else ordinal)
+    bare = PLANS[id(stand_in)] = Plan.__new__(Plan)
+    vars(bare).update(vars(plan))
+    weakref.finalize(stand_in, PLANS.pop, id(stand_in)).atexit = False
+    return stand_in
+
+
+def _write_stand_in(plan: Plan) -> None:
+    """The write changes its version, so a backward that had saved it refuses to run."""
+    if plan._stand_in is None:
+        plan._stand_in = _new_stand_in(plan)
+    stand_in = plan._stand_in
+    if stand_in.is_cuda:  # after an error there, the plan is empty and its keys are not written
+        stand_in.fill_(math.prod(plan.shape))
+    if len(plan.shape) == 1:
+        plan._write_keys(stand_in)
+        return
+    keys = stand_in[0]
+    plan._write_keys(keys)
+    for axis in range(len(plan.shape) - 1, 0, -1):  # a skipped entry ends beyond the first axis
+        extent = max(plan.shape[axis], 1)
+        torch.remainder(keys, extent, out=stand_in[axis])
+        keys.floor_divide_(extent)
+
+
+def _follow(plan: Plan) -> None:
+    """A plan of tensors cannot wait for its first use, which may be in a graph."""
+    if plan._stand_in is not None or plan._place[0] is _TORCH:
+        autograd.unobserved(_write_stand_in, plan)
+
+
+_plan.watch(_follow)
+
+
+def _stand_in(name: str, argument: str, plan: Plan, extents: Sequence[int]) -> Tensor:
+    if plan.shape != tuple(extents):
+        shapes = f"{plan.shape}, but the call has {tuple(extents)}"
+        raise ValueError(f"{name}: {argument} is a plan for extents {shapes}")
+    if plan._stand_in is None:
+        if torch.compiler.is_compiling() or plan._place[1] != HOST:
+            raise TypeError(f"{name}: {argument} is a plan that was not built from a tensor")
+        autograd.unobserved(_write_stand_in, plan)
+    stand_in: Tensor = plan._stand_in
+    return stand_in
+
+
+def index_shape(index: Tensor | Plan) -> tuple[int, ...]:
+    return index._index_shape if isinstance(index, Plan) else index.shape
+
+
+def as_tensors(
+    name: str,
+    index: Any,
+    extents: Sequence[int],
+    bounds: str,
+    sorted: bool,
+    source: Any = None,
+    source_rows: int = 0,
+) -> tuple[Tensor, Tensor | None, str, bool]:
+    """An operator's index, source, bounds and sorted, where either of the first two may be a plan.
+
+    A plan has its own policy, so the bounds may be a pair: see `policies`.
+    """
+    if not isinstance(index, Plan) and not isinstance(source, Plan):
+        return index, source, bounds, sorted
+    if bounds not in BOUNDS:
+        raise ValueError(f"{name}: bounds is {bounds!r}, not 'error', 'skip' or 'wrap'")
+    # None for a stand-in that is all in range, which any policy serves.
+    own: str | None = bounds
+    sources: str | None = None if source is None else bounds
+    if isinstance(source, Plan):
+        sources = "skip" if source._bounds == "skip" else None
+        source = _stand_in(name, "source", source, (source_rows,))
+    if isinstance(index, Plan):
+        own = "skip" if index._bounds == "skip" or source is None else None
+        sorted = index._kind != "index" and sources != "skip"
+        index = _stand_in(name, "index", index, extents)
+    if own and sources and own != sources:
+        return index, source, f"{own},{sources}", sorted
+    return index, source, own or sources or "error", sorted
+
+
+def policies(bounds: str) -> tuple[str, str]:
+    """The index's and the source's. An operator's bounds are one for both, or "skip,error"."""
+    own, _, sources = bounds.partition(",")
+    return own, sources or own
+
+
+def for_kernel(
+    index: Tensor, shape: Sequence[int], axis: int, bounds: str, sorted: bool
+) -> tuple[Any, Any, Any]:
+    """The index, axis and bounds as the functions of `samesum` take them, for a table's `shape`."""
+    count = index.shape[0] if index.ndim == 2 else 1
+    where = PLANS.get(id(index), index)
+    own: Any
+    if "," in bounds:
+        own, bounds = policies(bounds)
+        if where is index:
+            where = Plan(index, shape[axis : axis + count], bounds=own, sorted=sorted)
+    return where, axis if count == 1 else tuple(range(axis, axis + count)), bounds
