@@ -9,6 +9,7 @@ from torch.nn.functional import embedding
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import samesum.torch as sst
+from samesum import torch_scatter
 from support import FLOATS, LIBRARIES, equal, generators, noise, rule_index_add, same, whole
 from torch_cases import CASES, bind
 
@@ -36,6 +37,8 @@ def test_every_operator_passes_opcheck(torch_device):
         for name in CASES:
             with_gradients(*bind(name, torch_device, torch.float32))
         sst.allclose(*torch.ones(2, 3, device=torch_device))
+        offsets = torch.tensor([[0, 2], [1, 3]], device=torch_device)
+        torch_scatter.segment_csr(torch.ones(2, 3, device=torch_device), offsets)
     called = {operator.overloadpacket.__name__ for operator in recorder.calls}
     assert called == set(torch.ops.samesum) - {"name"}
     for operator, arguments in recorder.calls.items():
