@@ -6,6 +6,7 @@
 #include "operations.h"
 #include "plainly.h"
 #include "staging.h"
+#include "xla.h"
 
 using namespace nb::literals;
 
@@ -76,4 +77,9 @@ NB_MODULE(_core, module) {
     bind_contexts(module);
     bind_operations(module);
     bind_plainly(module);
+#ifdef SAMESUM_HAS_XLA
+    module.def("xla_handlers", xla_handlers);
+#else
+    module.def("xla_handlers", [] { return nb::dict(); });
+#endif
 }
