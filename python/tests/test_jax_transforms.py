@@ -241,5 +241,8 @@ def test_sharding_over_several_devices():
             found = jax.jit(jax.shard_map(part, out_specs=jax.P("i")))(table, *split)
             print(np.array_equal(found, np.concatenate(shards)))
             print(jax.typeof(ours.segment_sum(1.0, split[0], 8, out_sharding=jax.P("i"))))
+            batch = jax.device_put(ids.reshape(4, -1), jax.P("i"))
+            lookup = jax.vmap(lambda i: ours.gather(table, i, mode="clip"))
+            print(jax.typeof(jax.jit(lookup)(batch)))
     """
-    assert output_of(program).split() == ["True"] * 3 + ["float32[8@i]"]
+    assert output_of(program).split() == ["True"] * 3 + ["float32[8@i]", "float32[4@i,200,4]"]

@@ -71,9 +71,9 @@ def broadcast_source(data: Array, ids: Array) -> Array | None:
     rows = len(data) if data.ndim else 1
     if ids.shape == (rows,):
         return None
-    if not ids.ndim or rows not in (1, ids.shape[-1]):
+    if rows not in (1, *ids.shape[-1:]):
         raise ValueError(f"data has shape {data.shape}, but segment_ids has shape {ids.shape}")
-    return jnp.broadcast_to(jnp.arange(rows), ids.shape).ravel()
+    return jnp.arange(ids.size) % rows
 
 
 def as_weights(weights: Array, data: Array, ids: Array) -> tuple[Array, int]:

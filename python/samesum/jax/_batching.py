@@ -5,7 +5,7 @@ wider rows, or one after another in a longer index. What they share is read thro
 broadcast, so that its gradient is a sum by the rule too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax.interpreters import batching
 
 from samesum.jax._primitives import Array, bind, dot_p, extreme_p, spread, sum_p, take_rows
-from samesum.jax._sharding import whole
+from samesum.jax._sharding import split_along, whole
 
 Axes = Sequence[int | None]
 
@@ -78,37 +78,41 @@ def _side_by_side(primitive: Any, batch: _Batch, size: int, **params: Any) -> tu
     return out.reshape(size, heads, batch.size, width), 2
 
 
-def _batch_sum(
-    given: Sequence[Array], axes: Axes, *, present: Sequence[bool], size: int, **params: Any
-) -> tuple[Array, int]:
-    batch = _Batch(given, axes, present)
+def _batch_sum(batch: _Batch, size: int, **params: Any) -> tuple[Array, int]:
     if not any(batch.is_batched[1:]):
         return _side_by_side(sum_p, batch, size, **params)
     values, source = batch.rows(0, 2)
-    index = batch.index(1, size) if present[1] else None
-    weights = batch.per_entry(3) if present[3] else None
+    index = None if batch.operands[1] is None else batch.index(1, size)
+    weights = None if batch.operands[3] is None else batch.per_entry(3)
     out = bind(sum_p, (values, index, source, weights), size=batch.size * size, **params)
     return batch.split(out, size)
 
 
-def _batch_extreme(
-    given: Sequence[Array], axes: Axes, *, present: Sequence[bool], size: int, **params: Any
-) -> tuple[Array, int]:
-    batch = _Batch(given, axes, present)
+def _batch_extreme(batch: _Batch, size: int, **params: Any) -> tuple[Array, int]:
     if not any(batch.is_batched[1:]):
         return _side_by_side(extreme_p, batch, size, **params)
     operands = batch.per_entry(0), batch.index(1, size), None, None
     return batch.split(bind(extreme_p, operands, size=batch.size * size, **params), size)
 
 
-def _batch_dot(
-    given: Sequence[Array], axes: Axes, *, present: Sequence[bool], **params: Any
-) -> tuple[Array, int]:
-    batch = _Batch(given, axes, present)
+def _batch_dot(batch: _Batch, **params: Any) -> tuple[Array, int]:
     (a, index), (b, source) = batch.rows(0, 1), batch.rows(3, 2)
     return batch.split(bind(dot_p, (a, index, source, b), **params), batch.entries)
 
 
-batching.primitive_batchers[sum_p] = _batch_sum
-batching.primitive_batchers[extreme_p] = _batch_extreme
-batching.primitive_batchers[dot_p] = _batch_dot
+def _register(primitive: Any, rule: Callable[..., tuple[Array, int]]) -> None:
+    def batched(
+        mapping: Any, given: Sequence[Array], axes: Axes, *, present: Sequence[bool], **params: Any
+    ) -> tuple[Array, int | None]:
+        if all(axis is None for axis in axes):
+            return primitive.bind(*given, present=present, **params), None
+        out, axis = rule(_Batch(given, axes, present), **params)
+        # JAX expects the batch to be sharded as it was.
+        return split_along(out, axis, mapping.explicit_mesh_axis), axis
+
+    batching.fancy_primitive_batchers[primitive] = batched
+
+
+_register(sum_p, _batch_sum)
+_register(extreme_p, _batch_extreme)
+_register(dot_p, _batch_dot)

@@ -19,10 +19,9 @@ def accumulator(dtype: Any) -> Any:
 
 def identity(kind: str, dtype: Any) -> Any:
     """What ``jax.ops`` gives an empty segment as its "max" or "min"."""
+    lowest, highest = (False, True) if dtype == jnp.bool_ else (-jnp.inf, jnp.inf)
     if jnp.issubdtype(dtype, jnp.integer):
         lowest, highest = jnp.iinfo(dtype).min, jnp.iinfo(dtype).max
-    else:
-        lowest, highest = (False, True) if dtype == jnp.bool_ else (-jnp.inf, jnp.inf)
     return jnp.array(lowest if kind == "max" else highest, dtype)
 
 

@@ -13,7 +13,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
 from samesum import _core
-from samesum.jax._sharding import alike
+from samesum.jax._sharding import alike, result_type
 
 Array: TypeAlias = Any
 """A JAX array, or what stands for one: a tracer, its type, or its value in MLIR."""
@@ -64,18 +64,14 @@ def spread(given: Sequence[Any], present: Sequence[bool]) -> list[Any]:
     return [next(items) if is_present else None for is_present in present]
 
 
-def _result_type(like: Array, shape: tuple[int, ...], dtype: Any) -> Array:
-    """`alike` has left nothing sharded, so only the mesh and the varying axes carry over."""
-    whole = like.sharding.update(spec=jax.P(*[None] * len(shape)))
-    return like.update(shape=shape, dtype=dtype, weak_type=False, sharding=whole)
+def _table_type(*given: Array, size: int, **_: Any) -> Array:
+    values = given[0]
+    return result_type(given, (size, *values.shape[1:]), values.dtype)
 
 
-def _table_type(values: Array, *_: Array, size: int, **params: Any) -> Array:
-    return _result_type(values, (size, *values.shape[1:]), values.dtype)
-
-
-def _dot_type(a: Array, index: Array, *_: Array, dtype: Any, **params: Any) -> Array:
-    return _result_type(a, (index.shape[0], a.shape[1]), dtype)
+def _dot_type(*given: Array, dtype: Any, **_: Any) -> Array:
+    a, index = given[:2]
+    return result_type(given, (index.shape[0], a.shape[1]), dtype)
 
 
 # The handlers take the operands that are present, in this order: see python/binding/xla/frame.h.
@@ -103,9 +99,9 @@ def _run(primitive: Primitive, *given: Array, **params: Any) -> Array:
         return _compiled(primitive, **params)(*given)
 
 
-def _define(primitive: Any, result_type: Callable[..., Array], lower: Callable[..., Any]) -> None:
+def _define(primitive: Any, type_rule: Callable[..., Array], lower: Callable[..., Any]) -> None:
     primitive.def_impl(functools.partial(_run, primitive))
-    primitive.def_abstract_eval(result_type)
+    primitive.def_abstract_eval(type_rule)
     for platform in ("cpu", "cuda"):
         mlir.register_lowering(primitive, lower, platform)
 
