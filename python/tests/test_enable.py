@@ -111,3 +111,17 @@ def test_a_threads_value_outlives_the_callers_reference():
     others = [["other"] for _ in range(1000)]
     assert dispatcher.thread_value("samesum.test") == ["kept"] not in others
     dispatcher.set_thread_value("samesum.test", None)
+
+
+def test_interpolation_keeps_torchs_forward_and_has_samesums_backward(torch_device):
+    x = torch.randn(2, 3, 5, 4, device=torch_device).to(memory_format=torch.channels_last)
+
+    def run():
+        y = torch.nn.functional.interpolate(x.requires_grad_(), scale_factor=2.5, mode="bilinear")
+        return y, *torch.autograd.grad(y, x, y)
+
+    expected, coverage = run(), enable(strict=True)
+    found = run()
+    assert torch.equal(found[0], expected[0])
+    torch.testing.assert_close(found, expected, check_stride=True)
+    assert coverage.taken == {"upsample_bilinear2d_backward": 1}

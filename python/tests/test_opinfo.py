@@ -23,6 +23,7 @@ NAMES = [
     "nn.functional.embedding",
     "nn.functional.embedding_bag",
     "nn.functional.grid_sample",
+    *(f"nn.functional.interpolate.{x}" for x in ("linear", "bilinear", "bicubic", "trilinear")),
     "put",
     "scatter_add",
     "scatter_reduce.mean",
@@ -32,7 +33,12 @@ NAMES = [
     "take_along_dim",
 ]
 # What the samples hold that is not a sum, and the backwards of that.
-LEFT = ("segment_reduce: samesum has no", "sparse_mm_reduce_backward: ")
+LEFT = (
+    "segment_reduce: samesum has no",
+    "sparse_mm_reduce_backward: ",
+    "upsample_bilinear2d_aa",
+    "upsample_bicubic2d_aa",
+)
 
 
 @functools.cache
@@ -99,7 +105,8 @@ def is_assignment(name, sample):
 def test_results_have_torchs_values_shapes_strides_and_dtypes(torch_device, name, dtype):
     op = op_infos()[name]
     wanted = torch.int64 if name == "bincount" else dtype
-    if not op.supports_dtype(wanted, torch.device(torch_device).type):
+    is_missing = name == "sparse.mm.reduce" and torch_device != "cpu"
+    if is_missing or not op.supports_dtype(wanted, torch.device(torch_device).type):
         pytest.skip("PyTorch has no kernel to compare with")
     forms = [with_gradients, *[in_place] * bool(op.inplace_variant), *[into_out] * op.supports_out]
     samples = list(op.sample_inputs(torch_device, wanted, requires_grad=op.supports_autograd))

@@ -187,8 +187,8 @@ def test_scatters_that_stay_with_torch_are_listed():
 def test_backwards_by_atomics_are_listed(cuda):
     x = torch.ones(1, 1, 4, 4, device=cuda, requires_grad=True)
     with reproducible() as coverage:
-        torch.nn.functional.interpolate(x, scale_factor=2, mode="bilinear").sum().backward()
-    assert coverage.missed == {"upsample_bilinear2d_backward: samesum has no such operation": 1}
+        torch.nn.functional.adaptive_avg_pool2d(x, 3).sum().backward()
+    assert coverage.missed == {"adaptive_avg_pool2d_backward: samesum has no such operation": 1}
 
 
 def test_rocms_tensors_are_left_to_torch(cuda, monkeypatch):

@@ -1,8 +1,7 @@
 """Sends one call of a PyTorch operator to its takeover, or back to PyTorch, and counts it."""
 
 import functools
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -12,21 +11,13 @@ import samesum
 from samesum._contexts import OutOfRange
 from samesum.torch._coverage import count_missed, count_taken
 from samesum.torch._private import autograd
-from samesum.torch._takeovers.checks import Declined, Mismatch
+from samesum.torch._takeovers.checks import Declined, Mismatch, on_torch
 
 _MAX_RANK = 16
 _AXES_OF_AN_ELEMENT = {
     **dict.fromkeys([torch.float16, torch.bfloat16, torch.float32, torch.float64], 0),
     **dict.fromkeys([torch.complex64, torch.complex128], 1),
 }
-
-
-class _Thread(threading.local):
-    is_left_to_torch = False
-    """Whether it is within a call that was handed back, whose own scatters are not new ones."""
-
-
-thread = _Thread()
 
 
 @functools.cache
@@ -54,20 +45,19 @@ def on_samesum(function: Callable[..., Any], *args: Any) -> Any:
         raise OutOfRange(*error.args) from None
 
 
-def _on_torch(stock: Callable[[], Any]) -> Any:
-    thread.is_left_to_torch = True
-    try:
-        return stock()
-    finally:
-        thread.is_left_to_torch = False
-
-
-def route(name: str, data: Tensor, ours: Callable[[], Any], stock: Callable[[], Any]) -> Any:
+def route(
+    name: str,
+    data: Tensor,
+    ours: Callable[..., Any],
+    stock: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+) -> Any:
     """The result of a call that sums `data`, by one of its two implementations."""
     try:
         if obstacle := _obstacle(data):
             raise Declined(obstacle)
-        result = on_samesum(ours)
+        result = on_samesum(functools.partial(ours, **kwargs) if kwargs else ours, *args)
     except Declined as error:
         reason, may_be_refused = str(error), isinstance(error, Mismatch)
     except ValueError as error:
@@ -79,8 +69,8 @@ def route(name: str, data: Tensor, ours: Callable[[], Any], stock: Callable[[], 
         count_taken(name)
         return result
     if may_be_refused:  # then PyTorch's own error comes first
-        result = _on_torch(stock)
+        result = on_torch(stock, *args, **kwargs)
         count_missed(name, reason)
         return result
     count_missed(name, reason)
-    return _on_torch(stock)
+    return on_torch(stock, *args, **kwargs)

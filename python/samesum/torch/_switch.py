@@ -17,9 +17,9 @@ from samesum.torch._coverage import (
     switches,
 )
 from samesum.torch._private import compiler, dispatcher
-from samesum.torch._private.autograd import never_compiled
-from samesum.torch._routing import route, thread
+from samesum.torch._routing import route
 from samesum.torch._takeovers import TAKEOVERS, Takeover
+from samesum.torch._takeovers.checks import thread
 
 
 def _kernel(takeover: Takeover, operator: str, stock: dispatcher.Kernel) -> dispatcher.Kernel:
@@ -29,12 +29,11 @@ def _kernel(takeover: Takeover, operator: str, stock: dispatcher.Kernel) -> disp
         data = summed(*args, **kwargs)
         if data is None or thread.is_left_to_torch or not switches():
             return stock(keys, *args, **kwargs)
-        name = takeover.name_for(args)
         return route(
-            name, data, lambda: ours(*args, **kwargs), lambda: stock(keys, *args, **kwargs)
+            takeover.name_for(args), data, ours, functools.partial(stock, keys), args, kwargs
         )
 
-    return never_compiled(kernel)
+    return kernel
 
 
 def _compile(*arguments: Any) -> Any:
@@ -71,8 +70,9 @@ class _Hooks:
         with contextlib.ExitStack() as stack:
             self._overrides = dispatcher.Overrides()
             stack.callback(self._overrides.remove)
+            devices = dispatcher.device_keys()
             for takeover in TAKEOVERS:
-                for operator, key in takeover.kernels(dispatcher.device_keys()):
+                for operator, key in takeover.kernels(devices):
                     around = functools.partial(_kernel, takeover, operator)
                     self._overrides.add(dispatcher.aten(operator), key, around)
             stack.enter_context(compiler.default_backend_replaced(_compile))
@@ -120,6 +120,7 @@ def enable(strict: bool = False) -> Coverage:
     with contextlib.ExitStack() as stack:
         stack.enter_context(_hooks)
         stack.enter_context(_deterministic_mode(warn_only=not strict))
+        stack.enter_context(dispatcher.interpolation_kept_whole())
         stack.enter_context(on_all_threads(switch))
         compiler.forget_compiled_code()
         stack.callback(compiler.forget_compiled_code)

@@ -1,9 +1,12 @@
 """What the switches need of PyTorch's dispatcher: other kernels for its operators, for a while."""
 
+import contextlib
 import ctypes
+import functools
+import importlib
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -23,6 +26,7 @@ with needed_by(_FEATURE):
         _set_deterministic_algorithms,
         _stash_obj_in_tls,
     )
+    from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
 
     _destroy: Any = torch.library.Library._destroy
 
@@ -30,6 +34,7 @@ Kernel = Callable[..., Any]
 """It takes the call's dispatch keys, and then the operator's arguments."""
 
 
+@functools.cache
 def aten(name: str) -> Any:
     """The operator ``"name.overload"``."""
     packet, _, overload = name.partition(".")
@@ -62,6 +67,9 @@ class Overrides:
         if not _dispatch_has_computed_kernel_for_dispatch_key(op.name(), key):
             return
         kernel = around(torch.library.get_kernel(op, key).call_boxed)
+        # The compiler leaves it alone, with all that it calls, and no wrapper costs time.
+        never = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
+        set_code_exec_strategy(kernel.__code__, never)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
             self._library.impl(op, kernel, key, with_keyset=True, allow_override=True)
@@ -92,6 +100,25 @@ def flip_idle_flag() -> None:
     if not torch.are_deterministic_algorithms_enabled():
         warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
         _set_deterministic_algorithms(False, warn_only=not warn_only)
+
+
+@contextlib.contextmanager
+def interpolation_kept_whole() -> Iterator[None]:
+    """The deterministic mode would spell it out in dozens of operators, to avoid its backward."""
+
+    def interpolate(x: Tensor, *arguments: Any) -> Any:
+        return aten("upsample_bilinear2d.vec" if x.ndim == 4 else "upsample_trilinear3d.vec")(
+            x, *arguments
+        )
+
+    with needed_by(_FEATURE):
+        module: Any = importlib.import_module("torch._decomp.decompositions")
+        before = module._upsample_linear_vec
+    module._upsample_linear_vec = interpolate
+    try:
+        yield
+    finally:
+        module._upsample_linear_vec = before
 
 
 def share_memory(a: Tensor, b: Tensor) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from samesum.torch._takeovers import dense, embeddings, sampling, segments, sparse
+from samesum.torch._takeovers import dense, embeddings, resizing, sampling, segments, sparse
 from samesum.torch._takeovers.takeover import COMPRESSED, COO, Takeover
 
 __all__ = ["TAKEOVERS", "Takeover"]
@@ -103,9 +103,9 @@ _DENSE = [
 _POOLS = _first_if(4, lambda mode: mode != embeddings.MAX)
 _LOOKUPS = [
     _returning("embedding_dense_backward", _first, embeddings.embedding_backward),
-    _returning("_embedding_bag", _POOLS, functools.partial(embeddings.embedding_bag, False)),
-    _returning(
-        "_embedding_bag_forward_only", _POOLS, functools.partial(embeddings.embedding_bag, True)
+    *(
+        _returning(operator, _POOLS, functools.partial(embeddings.embedding_bag, operator))
+        for operator in ("_embedding_bag", "_embedding_bag_forward_only")
     ),
     # A sparse gradient lists its entries unsummed.
     _returning(
@@ -124,6 +124,14 @@ _LOOKUPS = [
         for dims in (2, 3)
     ),
     _returning("cudnn_grid_sampler_backward", _first, sampling.cudnn_grid_sampler_backward),
+    *(
+        _returning(
+            f"upsample_{kind}_backward",
+            _first,
+            functools.partial(resizing.upsample_backward, kind),
+        )
+        for kind in ("linear1d", "bilinear2d", "bicubic2d", "trilinear3d")
+    ),
 ]
 
 _WITH_REPEATS = _first_if(0, _has_repeats)
@@ -160,7 +168,6 @@ _HISTOGRAMS = [
     *(f"_histogramdd_from_{bins}" for bins in ("bin_cts", "bin_tensors")),
 ]
 _BACKWARDS_BY_ATOMICS = [
-    *(f"upsample_{kind}" for kind in ("linear1d", "bilinear2d", "bicubic2d", "trilinear3d")),
     *(f"_upsample_{kind}_aa" for kind in ("bilinear2d", "bicubic2d")),
     *(f"{kind}_pad{dims}d" for kind in ("reflection", "replication") for dims in (1, 2, 3)),
     *(

@@ -1,5 +1,9 @@
 """How a takeover hands a call back to PyTorch. It does so before it writes anything."""
 
+import threading
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -14,6 +18,22 @@ class Mismatch(Declined):
     """PyTorch is expected to refuse the call, in its own words."""
 
 
+class _Thread(threading.local):
+    is_left_to_torch = False
+
+
+thread = _Thread()
+
+
+def on_torch(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Calls it with no takeovers, so that a scatter within another is not counted again."""
+    thread.is_left_to_torch = True
+    try:
+        return function(*args, **kwargs)
+    finally:
+        thread.is_left_to_torch = False
+
+
 def require(condition: object) -> None:
     if not condition:
         raise Mismatch("the arguments do not match")
@@ -22,12 +42,14 @@ def require(condition: object) -> None:
 def require_alike(data: Tensor, *others: Tensor) -> None:
     """In dtype and device."""
     for other in others:
-        require(other.dtype == data.dtype and other.device == data.device)
+        if other.dtype != data.dtype or other.device != data.device:
+            require(False)
 
 
 def require_indices(data: Tensor, *indices: Tensor) -> None:
     for index in indices:
-        require(index.dtype in INDEX_TYPES and index.device == data.device)
+        if index.dtype not in INDEX_TYPES or index.device != data.device:
+            require(False)
 
 
 def no_such_operation(*args: object, **kwargs: object) -> Tensor:

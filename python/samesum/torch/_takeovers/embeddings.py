@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 import samesum
-from samesum._call import Bounds
 from samesum.torch._indices import without_padding
 from samesum.torch._ops import accumulator
-from samesum.torch._takeovers.checks import require, require_alike, require_indices
+from samesum.torch._private.dispatcher import aten
+from samesum.torch._takeovers.checks import on_torch, require, require_alike, require_indices
 
 SUM, MEAN, MAX = range(3)
 
@@ -50,21 +50,16 @@ def embedding_backward(
     return _table_gradient(rows, index, num_weights, scale_grad_by_freq, grad.dtype)
 
 
-def _bags_of(offsets: Tensor, entries: int) -> Tensor:
-    """Each entry's."""
-    positions = torch.arange(entries, dtype=offsets.dtype, device=offsets.device)
-    is_narrow = offsets.dtype == torch.int32
-    return torch.searchsorted(offsets[1:].contiguous(), positions, right=True, out_int32=is_narrow)
-
-
-def _has_no_bag_numbers(weight: Tensor, scale: Tensor | None, mode: int, padding_idx: int) -> bool:
-    """Whether PyTorch's own kernel leaves that result empty, as its fast one for a CPU does."""
-    is_fast = weight.is_cpu and mode == SUM and padding_idx < 0 and weight.stride(1) == 1
-    return is_fast and weight.dtype != torch.float64 and (scale is None or scale.stride(0) == 1)
+def _known_bags(bag_of: Tensor, indices: Tensor, offsets: Tensor) -> Tensor:
+    """Each entry's. PyTorch's fast kernel for a CPU leaves that result empty."""
+    if bag_of.numel():
+        return bag_of
+    positions = torch.arange(indices.numel(), dtype=offsets.dtype, device=offsets.device)
+    return torch.searchsorted(offsets[1:].contiguous(), positions, right=True)
 
 
 def embedding_bag(
-    is_forward_only: bool,
+    operator: str,
     weight: Tensor,
     indices: Tensor,
     offsets: Tensor,
@@ -74,58 +69,36 @@ def embedding_bag(
     scale: Tensor | None = None,
     include_last_offset: bool = False,
     padding_idx: int = -1,
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The bags' sums or means; each entry's bag; the bags' sizes; and room for maxima's places."""
+) -> tuple[Tensor, ...]:
+    """The bags' sums or means; each entry's bag; the bags' sizes; and room for maxima's places.
+
+    PyTorch's kernel checks the offsets and makes the last three, whose shapes differ by device and
+    dtype. It runs on one column of stand-ins: a row for the ids, and one for the padding.
+    """
     require(weight.ndim == 2 and indices.ndim == offsets.ndim == 1 and mode in (SUM, MEAN))
+    require(scale is None or mode == SUM)
     require_indices(weight, indices, offsets)
-    entries, bags = indices.shape[0], offsets.shape[0] - include_last_offset
-    require(not weight.is_complex() and bags >= 0)
-    if scale is not None:
-        require(mode == SUM and scale.shape == indices.shape)
-        require_alike(weight, scale)
-    if offsets.dtype != indices.dtype:
-        indices, offsets = indices.long(), offsets.long()
-    # With one more at their end, so that their differences have the shape of PyTorch's.
-    edges = torch.constant_pad_nd(offsets, (0, 1), entries)
-    sizes = edges.diff()
-    if weight.is_cpu and offsets.numel():
-        require(offsets[0] == 0 and sizes.min() >= 0 and (sizes[bags:] == 0).all())
-
-    bag_of = _bags_of(offsets[:bags], entries)
-    if padding_idx < 0 and bags:
-        plan = samesum.Plan.from_offsets(edges[:-1] if include_last_offset else edges, entries)
-        out = _pooled(weight, plan, bags, indices, mode, scale, "error")
+    is_padding = None if padding_idx < 0 else indices == padding_idx
+    if is_padding is None:
+        table = weight[:1, :1] if weight.numel() else weight.new_zeros(1, 1)
+        ids, padding = torch.zeros_like(indices), -1
     else:
-        ones = indices.new_ones(())
-        samesum.gather(ones.expand(weight.shape[0]), indices)  # refuses an id that is out of range
-        kept = bag_of.masked_fill(indices == padding_idx, -1)
-        out = _pooled(weight, kept, bags, indices, mode, scale, "skip")
-        sizes = samesum.scatter_sum(ones.expand(entries), kept, len(sizes), bounds="skip")
-    if not weight.is_cpu:
-        return out, bag_of, sizes, indices.new_empty(0)
-    if _has_no_bag_numbers(weight, scale, mode, padding_idx):
-        bag_of = indices.new_empty(0)
-    sizes = sizes if is_forward_only and mode == SUM else sizes[:bags]
-    return out, bag_of, sizes, torch.zeros_like(sizes)
+        table, ids, padding = weight.new_zeros(2, 1), is_padding.to(indices.dtype), 1
+    how = scale_grad_by_freq, mode, sparse, scale, include_last_offset, padding
+    column, *others = on_torch(aten(operator), table, ids, offsets, *how)
 
-
-def _pooled(
-    weight: Tensor,
-    index: Tensor | samesum.Plan,
-    bags: int,
-    ids: Tensor,
-    mode: int,
-    scale: Tensor | None,
-    bounds: Bounds,
-) -> Tensor:
+    bags, bag_of = column.shape[0], _known_bags(others[0], indices, offsets)
+    if not bags or (include_last_offset and weight.is_cpu):  # those beyond the end are ignored
+        kept = slice(int(offsets[-1]) if bags else 0)
+        bag_of, indices = bag_of[kept], indices[kept]
+        scale, is_padding = (x if x is None else x[kept] for x in (scale, is_padding))
+    where: Any = {"source": indices, "sorted": True}
+    if is_padding is not None:
+        samesum.gather(ids.new_ones(()).expand(len(weight)), indices)  # refuses a bad id
+        bag_of, where = bag_of.masked_fill(is_padding, -1), {"source": indices, "bounds": "skip"}
     if mode == MEAN:
-        return cast(Tensor, samesum.scatter_mean(weight, index, bags, source=ids, bounds=bounds))
-    out = samesum.scatter_sum(weight, index, bags, source=ids, weights=scale, bounds=bounds)
-    return cast(Tensor, out)
-
-
-def _known_bags(bag_of: Tensor, indices: Tensor, offsets: Tensor) -> Tensor:
-    return bag_of if bag_of.numel() else _bags_of(offsets, indices.numel())
+        return samesum.scatter_mean(weight, bag_of, bags, **where), *others
+    return samesum.scatter_sum(weight, bag_of, bags, weights=scale, **where), *others
 
 
 def bag_backward(

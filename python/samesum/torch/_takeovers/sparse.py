@@ -140,7 +140,8 @@ def bmm(self: Tensor, mat2: Tensor) -> Tensor:
     batch, rows, columns = self._indices()
     matrix = _Matrix(batch * height + rows, batch * width + columns, self._values())
     product = _product(None, matrix, batches * height, mat2.flatten(0, 1))
-    return product.view(batches, height, mat2.shape[2])
+    product = product.view(batches, height, mat2.shape[2])
+    return product if self.is_cpu else product.mT.contiguous().mT  # as cuSPARSE leaves it
 
 
 def _over_row_lengths(rows: Tensor, matrix: Tensor) -> Tensor:
