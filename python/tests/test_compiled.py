@@ -23,17 +23,17 @@ def graphs(monkeypatch):
     """samesum's operators in each compiled graph, and whether they gather and weigh."""
     found = []
 
-    def fuse(graph, fuse=_compiled.fuse):
-        fuse(graph)
+    def share_plans(graph, share_plans=_compiled.share_plans):
+        share_plans(graph)
         ours = [node for node in graph.nodes if "samesum" in str(node.target)]
         found.append([describe(node) for node in ours])
 
     def describe(node):
         name = node.target.__name__.partition(".")[0]
-        parts = zip(("source", "weights"), node.args[6:8], strict=False)
+        parts = zip(("source", "weights"), node.args[7::2], strict=False)
         return "+".join([name, *(part for part, x in parts if x and name == "add_rows")])
 
-    monkeypatch.setattr(_compiled, "fuse", fuse)
+    monkeypatch.setattr(_compiled, "share_plans", share_plans)
     with torch._inductor.config.patch(fx_graph_cache=False):
         yield found
 
@@ -68,32 +68,43 @@ def test_message_passing_is_fused_with_one_plan_and_the_eager_bits(torch_device,
     assert graphs == [["plan", *["add_rows+source+weights"] * 2]] * 2
 
 
-def other_scatters(x, edges, weights):
-    i, j = edges
-    rows, few = x[i - NODES], j[:NODES]
-    results = [
-        x.index_add(0, j, rows, alpha=0.3),
-        x.T.index_add(1, j, rows.T * weights),
-        x.new_zeros(x.shape).index_put((j - NODES,), rows * -0.0, accumulate=True),
-        x.index_put((i, j % 8), weights, accumulate=True),
-        x.scatter_add(0, edges.view(-1)[:800].view(100, 8), rows[:100]),
-        x.scatter_reduce(0, j[:, None].expand_as(rows), rows, "mean", include_self=False).detach(),
-        x.put(i, weights, accumulate=True),
-        functional.embedding(few, x, padding_idx=3, scale_grad_by_freq=True),
-        functional.embedding_bag(i[:700].view(7, 100), x, mode="mean"),
-        torch.cond(weights[0] > -9, lambda x: x.index_add(0, j, x[j]), torch.clone, (x,)),
-    ]
-    return torch.cat([each.reshape(-1) for each in results])
+def expanded(index):
+    return index[:, None].expand(-1, 8)
+
+
+# Each takes a table, two indices and weights.
+OTHERS = [
+    lambda x, i, j, w: x.index_add(0, j, x[i - NODES], alpha=0.3),
+    lambda x, i, j, w: x.T.index_add(1, j, x.detach().T[:, i] * w),
+    lambda x, i, j, w: x.new_zeros(x.shape).index_put((j - NODES,), x[i].abs() * -0.0, True),
+    lambda x, i, j, w: x.index_put((i, j % 8), w, accumulate=True),
+    lambda x, i, j, w: x.scatter_add(0, i[:640].view(80, 8), x.gather(0, j[:640].view(80, 8))),
+    lambda x, i, j, w: x + x.detach().scatter_reduce(0, expanded(j), x.detach()[i], "mean"),
+    lambda x, i, j, w: x.put(i, w, accumulate=True),
+    lambda x, i, j, w: functional.embedding(j, x, padding_idx=3, scale_grad_by_freq=True),
+    lambda x, i, j, w: functional.embedding_bag(i[:700].view(7, 100), x, mode="mean"),
+    lambda x, i, j, w: functional.embedding_bag(i[:700].view(7, 100), x, mode="sum"),
+    lambda x, i, j, w: torch.cond(w[0] > -9, lambda x: x.index_add(0, j, x[j]), torch.clone, (x,)),
+]
 
 
 def test_other_scatters_have_the_eager_bits(torch_device):
-    operands = graph_on(torch_device)
-    coverage = enable(strict=True)
-    expected, eager_count = with_gradient(other_scatters, *operands), coverage.taken.total()
-    found = with_gradient(torch.compile(other_scatters, fullgraph=True), *operands)
-    same(found[0], expected[0])
-    torch.testing.assert_close(found[1], expected[1], rtol=1e-4, atol=1e-4)  # the sum of many
-    assert coverage.taken.total() >= 2 * eager_count - 1 > 15
+    x, edges, weights = graph_on(torch_device)
+    tables = [x.detach().clone().requires_grad_() for _ in OTHERS]
+
+    def scatter_all(tables):
+        return [f(x, *edges, weights) for f, x in zip(OTHERS, tables, strict=True)]
+
+    def run(function):
+        results = function(tables)
+        grads = [each.detach().contiguous() for each in results]
+        return *grads, *torch.autograd.grad(results, tables, grads)
+
+    with reproducible(strict=True):
+        expected = run(scatter_all)
+    found = run(torch.compile(scatter_all, backend="samesum", fullgraph=True))
+    for ours, eager in zip(found, expected, strict=True):
+        same(ours, eager)
 
 
 def gather_rows(x, edges, _):
@@ -127,7 +138,7 @@ def test_the_users_own_pass_still_runs(graphs):
         x.detach()
     )
     assert len(seen) == 1
-    assert graphs == [["plan", "add_rows+source"]]
+    assert graphs == [["add_rows+source"]]
 
 
 @pytest.mark.parametrize("kind", [IndexError, RuntimeError])
@@ -150,10 +161,13 @@ def test_stock_graph_layers_store_no_messages(torch_device, graphs, name):
     layer, rest = LAYERS[name]().to(torch_device), [edges, weights][: 2 if name == "gcn" else 1]
     expected = with_gradient(layer, x, *rest)
     enable(strict=True)
-    found = with_gradient(torch.compile(layer, fullgraph=True), x, *rest)
+    compiled = torch.compile(layer, fullgraph=True)
+    y = compiled(x, *rest)
+    assert max(each.numel() for each in y.grad_fn.saved_tensors) < EDGES * 8
+    found = with_gradient(compiled, x, *rest)
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
     assert [each.count("add_rows+source+weights") for each in graphs] == [1, 1]
-    assert [each.count("plan") for each in graphs] == ([1, 2] if name == "gat" else [1, 0])
+    assert [each.count("plan") for each in graphs] == ([1, 2] if name == "gat" else [0, 0])
 
 
 def test_cuda_graphs_replay_with_new_indices(cuda):

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from samesum.torch._fusion import fuse
+from samesum.torch._fusion import fuse, share_plans
 from samesum.torch._graph_ops import TWINS
 from samesum.torch._private import compiler, dispatcher
 from samesum.torch._takeovers.dense import MASK_TYPES
@@ -40,7 +40,8 @@ def compile_graph(
         dispatcher.aten("_unsafe_masked_index_put_accumulate")
     )
     ours = {op: functools.partial(_traced, op, table.get(op)) for op in TWINS}
-    return compiler.compile_by_inductor(module, inputs, options, {**table, **ours}, fuse, _SOURCES)
+    decompositions, passes = {**table, **ours}, (fuse, share_plans)
+    return compiler.compile_by_inductor(module, inputs, options, decompositions, passes, _SOURCES)
 
 
 def backend(

@@ -1,8 +1,4 @@
-"""A pass over a compiled graph, forward or backward, that makes the most of its scatters of rows.
-
-Each takes in the gather and the weighting before it, so that its addends are never stored. Those
-that share an index share one plan.
-"""
+"""Two passes over a compiled graph, which make the most of its scatters of rows."""
 
 import operator
 from collections import defaultdict
@@ -37,9 +33,7 @@ class _Sum:
     values: Node
     bounds: Bounds = "error"
     alpha: Number = 1
-    source: Node | None = None
     weights: Node | None = None
-    plan: Node | None = None
 
 
 def _value(node: Node) -> Any:
@@ -156,7 +150,8 @@ def _gather_of(node: Node, axis: int) -> tuple[Node, Node, Bounds] | None:
     args: Any = node.args
     bounds: Bounds = "error"
     if node.target is aten.index.Tensor:
-        bounds, (along, source) = "wrap", _one_vector(*args)
+        along, source = _one_vector(*args)
+        bounds = "error" if node.meta.get("original_aten") is aten.index_select.default else "wrap"
     elif node.target is aten.embedding.default:
         along, source = _one_vector(args[0], args[1:2])
     elif node.target is aten.gather.default and _value(node).ndim:
@@ -170,13 +165,6 @@ def _gather_of(node: Node, axis: int) -> tuple[Node, Node, Bounds] | None:
     return (args[0], source, bounds) if _same(_value(node).shape, shape) else None
 
 
-def _identity(node: object) -> Hashable:
-    """The same for two views that are made in the same way."""
-    if _packet(node) in (*_RESHAPES, aten.select, aten.slice):
-        return cast(Node, node).target, *map(_identity, cast(Node, node).args)
-    return tuple(map(_identity, node)) if isinstance(node, list | tuple) else node
-
-
 def _extent(graph: Graph, table: Node, axis: int) -> Node | int:
     extent = _value(table).shape[axis]
     return extent if isinstance(extent, int) else _emit(graph, aten.sym_size.int, table, axis)
@@ -186,21 +174,16 @@ def _is_zero(node: Node) -> bool:
     return node.target is aten.full.default and repr(node.args[1]) in ("0", "0.0")
 
 
-def _rewrite(graph: Graph, total: _Sum, sharing: Sequence[_Sum]) -> None:
-    """`sharing` has the graph's sums by the same index, in order."""
+def _rewrite(graph: Graph, total: _Sum) -> None:
     table, axis = cast(Node, total.node.args[0]), total.axis
-    size = cast(Any, table.args[0])[axis] if _is_zero(table) else _extent(graph, table, axis)
-    _take_in_weights(total)
-    bounds = total.bounds
-    if gathered := _gather_of(total.values, axis):
-        total.values, total.source, bounds = gathered
-    if total is sharing[0] and (len(sharing) > 1 or bounds != total.bounds):
-        # A plan has bounds of its own. An index that one sum refuses stops the graph anyway.
-        strictest = "wrap" if all(each.bounds == "wrap" for each in sharing) else "error"
-        total.plan = _emit(graph, plan, total.index, size, strictest)
-    operands = (total.index, sharing[0].plan, total.values, total.source, total.weights)
     start = None if _is_zero(table) else table
-    new = _emit(graph, add_rows, start, size, axis, *operands, total.alpha, bounds, total.name)
+    size = _extent(graph, table, axis) if start else cast(Any, table.args[0])[axis]
+    _take_in_weights(total)
+    gathered = _gather_of(total.values, axis) or (total.values, None, total.bounds)
+    indexing = total.index, total.bounds, None, size, axis
+    new = _emit(
+        graph, add_rows, *indexing, start, *gathered, total.weights, total.alpha, total.name
+    )
     new.meta = total.node.meta | {"val": _value(new)}
     new.meta.pop("eager_input_vals", None)  # those of the old arguments
     total.node.replace_all_uses_with(new)
@@ -208,20 +191,35 @@ def _rewrite(graph: Graph, total: _Sum, sharing: Sequence[_Sum]) -> None:
 
 
 def fuse(graph: Graph) -> None:
-    sums = []
+    """Each scatter takes in the gather and the weighting before it.
+
+    The forward and the backward are still one graph, so the addends are not saved between them.
+    """
     for node in list(graph.nodes):
         with graph.inserting_before(node):
-            total = _as_sum(node)
-        if total:
-            sums.append(total)
-    by_index: dict[Hashable, list[_Sum]] = defaultdict(list)
-    keys = [(_identity(x.index), str(_value(x.node).shape[x.axis])) for x in sums]
-    for total, key in zip(sums, keys, strict=True):
-        by_index[key].append(total)
-    # A later sum may read an earlier one, which is replaced before it.
-    for total, key in zip(sums, keys, strict=True):
-        total.values = cast(Node, total.node.args[2 if total.name == "index_put" else 3])
-        with graph.inserting_before(total.node):
-            _rewrite(graph, total, by_index[key])
-    if sums:
-        graph.eliminate_dead_code()
+            if total := _as_sum(node):
+                _rewrite(graph, total)
+    graph.eliminate_dead_code()
+
+
+def _identity(node: object) -> Hashable:
+    """The same for two views that are made in the same way."""
+    if _packet(node) in (*_RESHAPES, aten.select, aten.slice):
+        return cast(Node, node).target, *map(_identity, cast(Node, node).args)
+    return tuple(map(_identity, node)) if isinstance(node, list | tuple) else node
+
+
+def share_plans(graph: Graph) -> None:
+    """The scatters of one forward or backward that have the same index get one plan."""
+    by_index: dict[Hashable, list[Node]] = defaultdict(list)
+    for node in graph.find_nodes(op="call_function", target=add_rows):
+        index, _, _, _, axis = cast(Any, node.args[:5])
+        by_index[_identity(index), str(_value(node).shape[axis])].append(node)
+    for sums in by_index.values():
+        if len(sums) > 1:
+            # An index that one of them refuses stops the graph anyway.
+            bounds = "wrap" if all(node.args[1] == "wrap" for node in sums) else "error"
+            with graph.inserting_before(sums[0]):
+                token = _emit(graph, plan, sums[0].args[0], bounds, sums[0].args[3])
+            for node in sums:
+                node.update_arg(2, token)

@@ -1,5 +1,6 @@
 """The operators that compiled graphs call. Only Inductor's caches name them, so they may change."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -11,7 +12,7 @@ import samesum
 from samesum._call import Bounds
 from samesum._plan import with_axes
 from samesum.torch._coverage import count_taken
-from samesum.torch._private import dispatcher
+from samesum.torch._private import compiler, dispatcher
 from samesum.torch._routing import on_samesum, route
 from samesum.torch._takeovers import TAKEOVERS, Takeover
 
@@ -25,6 +26,7 @@ def _define(name: str, signature: str, kernel: Any, fake: Any, *tags: torch.Tag)
     _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")  # it is traced already
     op = getattr(torch.ops.samesum_compiled, name).default
     torch.library.register_fake(op, fake, lib=_LIBRARY)
+    compiler.call_as_it_is(op)
     return op
 
 
@@ -54,13 +56,7 @@ TWINS = {
 def _operator(fake: Callable[..., Tensor]) -> Callable[[Any], Any]:
     def define(function: Any) -> Any:
         signature = torch.library.infer_schema(function, mutates_args=())
-        return _define(
-            function.__name__,
-            signature,
-            lambda *args: on_samesum(function, *args),
-            fake,
-            torch.Tag.needs_fixed_stride_order,
-        )
+        return _define(function.__name__, signature, functools.partial(on_samesum, function), fake)
 
     return define
 
@@ -69,40 +65,48 @@ def _token(index: Tensor, *_: Any) -> Tensor:
     return index.new_empty(1)
 
 
+def _plan_of(index: Tensor, bounds: str, size: int) -> samesum.Plan:
+    return samesum.Plan(index, (size,), bounds=cast(Bounds, bounds))
+
+
 @_operator(_token)
-def plan(index: Tensor, size: int, bounds: str) -> Tensor:
+def plan(index: Tensor, bounds: str, size: int) -> Tensor:
     """A graph passes only tensors, so one carries the plan, which lasts until its last use."""
     token: Any = _token(index)
-    token.plan = samesum.Plan(index, (size,), bounds=cast(Bounds, bounds))
+    token.plan = _plan_of(index, bounds, size)
     return cast(Tensor, token)
 
 
-def _sums_like(
-    start: Any, size: int, axis: int, _: Any, __: Any, values: Tensor, *rest: Any
-) -> Any:
-    return values.new_empty(with_axes(values.shape, axis, 1, (size,)))
+def _sums_like(*arguments: Any) -> Tensor:
+    size, axis, _, values = arguments[3:7]
+    return cast(Tensor, values.new_empty(with_axes(values.shape, axis, 1, (size,))))
 
 
 @_operator(_sums_like)
 def add_rows(
-    start: Tensor | None,
+    index: Tensor,
+    bounds: str,
+    token: Tensor | None,
     size: int,
     axis: int,
-    index: Tensor,
-    token: Tensor | None,
+    start: Tensor | None,
     values: Tensor,
     source: Tensor | None,
+    source_bounds: str,
     weights: Tensor | None,
     alpha: Number,
-    bounds: str,
     name: str,
 ) -> Tensor:
     """`samesum.index_add`, to zeros if there is no `start`. `name` is for a `Coverage`."""
     out = None
     if start is None:  # a written sum could be -0, where PyTorch's is +0
         start = out = values.new_zeros(with_axes(values.shape, axis, 1, (size,)))
-    where = index if token is None else cast(Any, token).plan
-    how: Any = {"source": source, "weights": weights, "alpha": alpha, "bounds": bounds}
+    where: Any = index
+    if token is not None:
+        where = cast(Any, token).plan
+    elif bounds != source_bounds:  # a plan keeps its own
+        where = _plan_of(index, bounds, size)
+    how: Any = {"source": source, "weights": weights, "alpha": alpha, "bounds": source_bounds}
     result: Tensor = samesum.index_add(start, where, values, axis=axis, out=out, **how)
     count_taken(name)
     return result

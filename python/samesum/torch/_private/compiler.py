@@ -14,8 +14,10 @@ import torch
 from samesum.torch._private import needed_by
 
 _FEATURE = "samesum.torch's compiler pass"
+_HOOKS = ("joint_custom_post_pass", "post_grad_custom_pre_pass")
 
 Decompositions = Mapping[Any, Callable[..., Any]]
+Pass = Callable[[torch.fx.Graph], None]
 Compile = Callable[[torch.fx.GraphModule, Sequence[Any], dict[str, Any]], Any]
 """It takes a graph from Dynamo, its example inputs, and Inductor's options."""
 
@@ -47,7 +49,7 @@ def _pass_type() -> Any:
         from torch._inductor.custom_graph_pass import CustomGraphPass
 
     class Chain(CustomGraphPass):
-        def __init__(self, theirs: Any, ours: Callable[[torch.fx.Graph], None], key: bytes) -> None:
+        def __init__(self, theirs: Any, ours: Pass, key: bytes) -> None:
             self.theirs, self.ours, self.key = theirs, ours, key
 
         def __call__(self, graph: torch.fx.Graph) -> None:
@@ -63,29 +65,63 @@ def _pass_type() -> Any:
     return Chain
 
 
+def _chained(theirs: Any, ours: Pass, key: bytes) -> Any:
+    from torch._inductor import custom_graph_pass
+
+    if hasattr(custom_graph_pass, "get_custom_graph_passes"):  # a hook takes a list
+        return [*custom_graph_pass.get_custom_graph_passes(theirs), _pass_type()(None, ours, key)]
+    return _pass_type()(theirs, ours, key)
+
+
 def compile_by_inductor(
     module: torch.fx.GraphModule,
     inputs: Sequence[Any],
     options: dict[str, Any],
     decompositions: Decompositions,
-    graph_pass: Callable[[torch.fx.Graph], None],
+    passes: tuple[Pass, Pass],
     sources: Sequence[str],
 ) -> Any:
-    """`graph_pass` follows the user's, forward and backward. Caches depend on the `sources`."""
-    with needed_by(_FEATURE):
-        from torch._inductor import config, custom_graph_pass
-        from torch._inductor.compile_fx import compile_fx
+    """Caches depend on the `sources`. Each pass follows any that the user has set in its place.
 
-        hook = "post_grad_custom_pre_pass"
-        theirs = options.get(hook, getattr(config, hook))
-        key = custom_graph_pass.get_hash_for_files(tuple(sources))
-    if hasattr(custom_graph_pass, "get_custom_graph_passes"):  # it takes a list
-        passes = [*custom_graph_pass.get_custom_graph_passes(theirs)]
-        passes.append(_pass_type()(None, graph_pass, key))
-    else:
-        passes = _pass_type()(theirs, graph_pass, key)
-    patches = {"deterministic": True, **options, hook: passes}
+    The first sees the forward and the backward as one graph, and the second each of the two.
+    """
+    patches = {"deterministic": True, **options}
+    with needed_by(_FEATURE):
+        from torch._inductor import config
+        from torch._inductor.compile_fx import compile_fx
+        from torch._inductor.custom_graph_pass import get_hash_for_files
+
+        key = get_hash_for_files(tuple(sources))
+        for hook, ours in zip(_HOOKS, passes, strict=True):
+            patches[hook] = _chained(options.get(hook, getattr(config, hook)), ours, key)
     return compile_fx(module, inputs, config_patches=patches, decompositions=dict(decompositions))
+
+
+def call_as_it_is(op: Any) -> None:
+    """Has Inductor call an operator whose results are new tensors, and so are aligned.
+
+    By itself it takes them for misaligned if an argument is, as the second row of an odd edge list
+    is. Triton 3.6 then miscompiles a kernel that reads one such result and one aligned one alike,
+    and the GPU faults on a misaligned address.
+    """
+    with needed_by(_FEATURE):
+        from torch._inductor.lowering import constrain_to_fx_strides, lowerings, make_fallback
+        from torch._inductor.virtualized import V
+
+    make_fallback(op, constrain_to_fx_strides, warn=False)  # type: ignore[no-untyped-call]
+    fallback = lowerings[op]
+
+    @functools.wraps(fallback)
+    def lowering(*args: Any, **kwargs: Any) -> Any:
+        with needed_by(_FEATURE):
+            misaligned = V.graph.unaligned_buffers
+        results = fallback(*args, **kwargs)
+        for result in results if isinstance(results, tuple | list) else [results]:
+            if result is not None:
+                misaligned.discard(result.get_name())
+        return results
+
+    lowerings[op] = lowering
 
 
 @contextlib.contextmanager
