@@ -220,6 +220,13 @@ def test_narrow_integers_keep_their_dtype(dtype):
     same(ts.gather_coo(src, index), src[index])
 
 
+def test_the_mean_of_integers_rounds_down_but_a_segments_toward_zero():
+    src, index = torch.tensor([-1, -2], dtype=torch.int32), torch.tensor([0, 0])
+    same(ts.scatter_mean(src, index), src[1:])
+    same(ts.segment_mean_coo(src, index), src[:1])
+    same(ts.segment_mean_csr(src, torch.tensor([0, 2])), src[:1])
+
+
 @each_reduction
 def test_no_entries_give_zeros(torch_device, reduce):
     src = torch.ones(0, 2, device=torch_device, requires_grad=True)

@@ -13,9 +13,9 @@ from samesum.torch._private import autograd
 from samesum.torch._tangents import TANGENTS, Tangents
 
 
-def _function(op: Operator, *methods: Any) -> Any:
+def _function(op: Operator, base: type, *methods: Any) -> Any:
     members = {method.__name__: staticmethod(method) for method in methods}
-    return type(f"Samesum{op.name.title().replace('_', '')}", (autograd.Function,), members)
+    return type(f"Samesum{op.name.title().replace('_', '')}", (base,), members)
 
 
 def _for_reverse_mode(op: Operator) -> Any:
@@ -33,7 +33,7 @@ def _for_reverse_mode(op: Operator) -> Any:
         found = () if grad is None else gradients(ctx, grad)
         return *found, *[None] * (len(ctx.needs_input_grad) - len(found))
 
-    return _function(op, forward, backward)
+    return _function(op, torch.autograd.Function, forward, backward)
 
 
 def _for_both_modes(op: Operator) -> Any:
@@ -72,12 +72,12 @@ def _for_both_modes(op: Operator) -> Any:
         tangent = autograd.in_modes((torch.is_grad_enabled(), True), tangent_of, ctx, tangents)
         return (tangent, *[None] * ctx.others) if ctx.others else tangent
 
-    return _function(op, forward, backward, jvp)
+    return _function(op, autograd.Function, forward, backward, jvp)
 
 
 def _register(op: Operator) -> None:
     function, overload = _for_both_modes(op), op.overload
-    op.record = _for_reverse_mode(op).apply
+    op.record = autograd.bare_apply(_for_reverse_mode(op))
 
     def kernel(keys: Any, *args: Any) -> Any:
         modes, inputs = autograd.current_modes(), op.inputs(args)

@@ -1,6 +1,6 @@
 """Reductions along one dimension, by an index that broadcasts as torch_scatter's does."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -140,9 +140,6 @@ def extremes(
 def taken(table: Tensor, groups: Groups) -> Tensor:
     """Each entry's element of a table. A skipped entry gives 0."""
     _, index, dim, _, bounds, sorted = groups
-    found: Tensor
     if index.ndim == 1:
-        found = ops.gather(table, None, index, dim, bounds, sorted)
-    else:
-        found = ops.take_along_axis(table, index, dim, bounds, sorted)
-    return found
+        return cast(Tensor, ops.gather(table, None, index, dim, bounds, sorted))
+    return cast(Tensor, ops.take_along_axis(table, index, dim, bounds, sorted))

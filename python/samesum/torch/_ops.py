@@ -10,8 +10,8 @@ then its result's shape and dtype, then an `Indexing`.
 
 Those with an index for each element broadcast the index alone, so their gradients are each other.
 
-An operator that only gathers takes `sorted` for its gradient. Arguments with defaults came after
-the first release.
+An operator that only gathers takes `sorted` for its gradient. Saved programs name these schemas,
+so a new argument goes at the end, with a default.
 """
 
 import math
@@ -112,7 +112,6 @@ def index_add_backward(
     ordered: bool,
     sorted: bool = False,
 ) -> Tensor:
-    out: Tensor
     senders = PLANS.get(id(source))
     if (
         senders
@@ -133,7 +132,7 @@ def index_add_backward(
             bounds=own,
             ordered=ordered,
         )
-        return out
+        return cast(Tensor, out)
     where, axes, policy = for_kernel(index, grad.shape, axis, bounds, sorted)
     out = samesum.index_add_backward(
         grad,
@@ -147,7 +146,7 @@ def index_add_backward(
         ordered=ordered,
         dtype=None if dtype == grad.dtype else dtype,
     )
-    return out
+    return cast(Tensor, out)
 
 
 @Operator

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from samesum._plan import with_axes
 from samesum.torch._groups import Groups, aligned, groups_of, taken
-from samesum.torch_scatter._reduce import extreme, last_dim, reduced, widened, written
+from samesum.torch_scatter._reduce import extreme, last_dim, reduced_segments, widened, written
 
 
 def _segments(
@@ -24,21 +24,25 @@ def segment_coo(
     reduce: str = "sum",
 ) -> Tensor:
     """The ``"sum"`` (or ``"add"``), ``"mean"``, ``"min"`` or ``"max"`` of each segment, or 0."""
-    return reduced(reduce, src, _segments("segment_coo", src, index, out, dim_size), out)
+    return reduced_segments(reduce, src, _segments("segment_coo", src, index, out, dim_size), out)
 
 
 def segment_sum_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     """Each segment's sum, or 0."""
-    return reduced("sum", src, _segments("segment_sum_coo", src, index, out, dim_size), out)
+    return reduced_segments(
+        "sum", src, _segments("segment_sum_coo", src, index, out, dim_size), out
+    )
 
 
 def segment_mean_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     """Each segment's mean, or 0."""
-    return reduced("mean", src, _segments("segment_mean_coo", src, index, out, dim_size), out)
+    return reduced_segments(
+        "mean", src, _segments("segment_mean_coo", src, index, out, dim_size), out
+    )
 
 
 segment_add_coo = segment_sum_coo

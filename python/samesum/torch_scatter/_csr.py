@@ -12,7 +12,7 @@ from samesum.torch import _ops as ops
 from samesum.torch._groups import Groups, aligned, extent_of_out, taken
 from samesum.torch._indices import along, largest, only_line, unexpanded
 from samesum.torch._operator import is_plain
-from samesum.torch_scatter._reduce import extreme, last_dim, reduced, widened, written
+from samesum.torch_scatter._reduce import extreme, last_dim, reduced_segments, widened, written
 
 
 def _segments(name: str, indptr: Tensor, shape: tuple[int, ...], dim: int) -> Groups:
@@ -41,7 +41,7 @@ def _segments_of(name: str, src: Tensor, indptr: Tensor) -> Groups:
 
 
 def _reduced(name: str, reduce: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Tensor:
-    return written(name, reduced(reduce, src, _segments_of(name, src, indptr), None), out)
+    return written(name, reduced_segments(reduce, src, _segments_of(name, src, indptr), None), out)
 
 
 def _extreme(

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from samesum.torch._groups import Groups, averages, extremes, sums
+from samesum.torch._indices import counts_for
 
 _NARROW = (torch.bool, torch.int8, torch.uint8, torch.int16)
 """torch_scatter reduces these, and samesum does not."""
@@ -51,6 +52,19 @@ def reduced(reduce: str, src: Tensor, groups: Groups, out: Tensor | None) -> Ten
         + "'mean', 'min' or 'max'"
     )
     raise ValueError(f"{groups.name}: reduce is {reduce!r}, not {known}")
+
+
+def _means_toward_zero(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
+    total = sums(src, groups, out)
+    counts = counts_for(total, groups.where, groups.dim, groups.bounds)
+    return total.div_(counts.clamp(min=1), rounding_mode="trunc")
+
+
+def reduced_segments(reduce: str, src: Tensor, groups: Groups, out: Tensor | None) -> Tensor:
+    """torch_scatter rounds the mean of a segment's integers toward zero, and a scatter's down."""
+    if reduce == "mean" and not (src.is_floating_point() or src.is_complex()):
+        return _summed(_means_toward_zero, src, groups, out)
+    return reduced(reduce, src, groups, out)
 
 
 def last_dim(name: str, argument: str, index: Tensor, src: Tensor) -> int:

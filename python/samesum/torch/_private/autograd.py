@@ -89,6 +89,12 @@ def record(function: Any, *inputs: object) -> Any:
         return function.apply(*inputs)
 
 
+def bare_apply(function: Any) -> Callable[..., Any]:
+    """A ``torch.autograd.Function``'s `apply`, without its Python layer for `torch.func`."""
+    apply: Callable[..., Any] = super(torch.autograd.Function, function).apply
+    return apply
+
+
 def below_autograd(op: Any, keys: Any, *args: object) -> Any:
     with _AutoDispatchBelowAutograd():
         return op.redispatch(keys & _after_autograd_keyset, *args)
@@ -129,11 +135,12 @@ def is_recording() -> bool:
 def unobserved(function: Callable[..., None], *args: object) -> None:
     """Calls it so that its tensors are ordinary ones, whatever mode or transform is on."""
     if is_plain_eager() and not torch.is_inference_mode_enabled():
-        return function(*args)
+        function(*args)
+        return
     with (
         DisableTorchFunction(),
         _DisableTorchDispatch(),
         _DisableFuncTorch(),
         torch.inference_mode(False),
     ):
-        return never_compiled(function)(*args)
+        never_compiled(function)(*args)
