@@ -46,6 +46,17 @@ class Plan:
         sorted: bool = False,
         device: DeviceLike = None,
     ) -> None:
+        self._build(index, shape, bounds, sorted, device)
+        _watcher(self)
+
+    def _build(
+        self,
+        index: Array,
+        shape: int | Sequence[int],
+        bounds: Bounds,
+        sorted: bool,
+        device: DeviceLike,
+    ) -> None:
         call = Call("Plan", device, index)
         view = call.index("index", index)
         self._describe(call, call.shape("shape", shape), view.shape, bounds)
@@ -53,7 +64,6 @@ class Plan:
         self._handle: _core.Plan = call.run(
             _core.plan_create, view, self.shape, call.bounds(bounds), bool(sorted)
         )
-        _watcher(self)
 
     @classmethod
     def from_offsets(cls, offsets: Array, n: int, *, device: DeviceLike = None) -> "Plan":
@@ -65,12 +75,16 @@ class Plan:
         >>> samesum.scatter_sum([1.0, 2.0, 4.0, 8.0], samesum.Plan.from_offsets([0, 2, 2, 3], 4), 3)
         array([3., 0., 4.])
         """
-        plan, call = cls.__new__(cls), Call("Plan.from_offsets", device, offsets)
-        view, n = call.index("offsets", offsets), call.integer("n", n)
-        plan._handle, plan._kind = call.run(_core.plan_from_offsets, view, n), "offsets"
-        plan._describe(call, (view.shape[0] - 1,), (n,), "skip")
+        plan = cls.__new__(cls)
+        plan._build_from_offsets(offsets, n, device)
         _watcher(plan)
         return plan
+
+    def _build_from_offsets(self, offsets: Array, n: int, device: DeviceLike) -> None:
+        call = Call("Plan.from_offsets", device, offsets)
+        view, n = call.index("offsets", offsets), call.integer("n", n)
+        self._handle, self._kind = call.run(_core.plan_from_offsets, view, n), "offsets"
+        self._describe(call, (view.shape[0] - 1,), (n,), "skip")
 
     def _describe(self, call: Call, shape: Shape, index_shape: Shape, bounds: Bounds) -> None:
         self.shape, self._index_shape, self._bounds = shape, index_shape, bounds
@@ -124,7 +138,7 @@ class Plan:
             counts = np.bincount(keys[kept], minlength=self.shape[0])
             offsets = np.cumsum([kept.argmax() if kept.any() else 0, *counts])
             offsets = library.from_host(offsets, "int64", ordinal)
-            vars(self).update(vars(Plan.from_offsets(offsets, len(keys), device=device)))
+            self._build_from_offsets(offsets, len(keys), device)
             _watcher(self)
             return
         index = np.full((len(self.shape), len(keys)), np.iinfo(np.int64).max)
@@ -184,6 +198,22 @@ def watch(watcher: Callable[[Plan], None]) -> None:
     _watcher = watcher
     while _unwatched:
         watcher(_unwatched.pop())
+
+
+def bare_plan(
+    index: Array, shape: int | Sequence[int], bounds: Bounds = "error", sorted: bool = False
+) -> Plan:
+    """For the plain functions alone. It saves what `samesum.torch` adds to a plan."""
+    plan = Plan.__new__(Plan)
+    plan._build(index, shape, bounds, sorted, None)
+    return plan
+
+
+def bare_plan_from_offsets(offsets: Array, n: int) -> Plan:
+    """As `bare_plan`."""
+    plan = Plan.__new__(Plan)
+    plan._build_from_offsets(offsets, n, None)
+    return plan
 
 
 Index: TypeAlias = Array | Plan

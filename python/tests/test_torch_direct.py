@@ -66,6 +66,14 @@ def test_tracers_see_the_operators():
     equal(torch.func.functionalize(total)(x), [2, 5])
 
 
+def test_compiled_autograd_follows_an_eager_call():
+    x = torch.ones(2, requires_grad=True)
+    loss = sst.gather(x, IDS).sum()
+    with torch._dynamo.config.patch(compiled_autograd=True):
+        torch.compile(lambda: loss.backward(), backend="eager")()
+    equal(x.grad, [1, 2])
+
+
 def test_special_tensors_are_served():
     class Tagged(torch.Tensor):
         pass

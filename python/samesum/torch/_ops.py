@@ -23,9 +23,9 @@ from torch import Tensor
 from torch.types import Number
 
 import samesum
-from samesum import Plan, _along_axis
+from samesum import _along_axis
 from samesum._call import Bounds
-from samesum._plan import with_axes
+from samesum._plan import bare_plan_from_offsets, with_axes
 from samesum.torch._operator import LIBRARY as LIBRARY
 from samesum.torch._operator import Operator
 from samesum.torch._plans import PLANS, for_kernel, policies
@@ -272,13 +272,13 @@ def index_of_offsets(offsets: Tensor, n: int) -> Tensor:
     index = _index_like(offsets, n)
     lines, length = math.prod(offsets.shape[:-1]), offsets.shape[-1]
     if lines == 1:
-        Plan.from_offsets(offsets.reshape(-1), n)._write_keys(index.view(-1))
+        bare_plan_from_offsets(offsets.reshape(-1), n)._write_keys(index.view(-1))
     elif lines:
         # End to end, with one more segment for what lies between two lines.
         own = offsets.reshape(lines, length)
         starts = torch.arange(lines, device=own.device)[:, None] * n
         joined = torch.where((own < 0) | (own > n), -1, own + starts)
-        Plan.from_offsets(joined.reshape(-1), lines * n)._write_keys(index.view(-1))
+        bare_plan_from_offsets(joined.reshape(-1), lines * n)._write_keys(index.view(-1))
         index.remainder_(length)
     return index
 

@@ -128,5 +128,5 @@ def for_kernel(
     if "," in bounds:
         own, bounds = policies(bounds)
         if where is index:
-            where = Plan(index, shape[axis : axis + count], bounds=own, sorted=sorted)
+            where = _plan.bare_plan(index, shape[axis : axis + count], own, sorted)
     return where, axis if count == 1 else tuple(range(axis, axis + count)), bounds
