@@ -10,8 +10,8 @@ then its result's shape and dtype, then an `Indexing`.
 
 Those with an index for each element broadcast the index alone, so their gradients are each other.
 
-An operator that only gathers takes `sorted` for its gradient. Arguments with defaults came after
-the first release.
+An operator that only gathers takes `sorted` for its gradient. Saved programs name these schemas,
+so a new argument goes at the end, with a default.
 """
 
 import math
@@ -23,9 +23,9 @@ from torch import Tensor
 from torch.types import Number
 
 import samesum
-from samesum import Plan, _along_axis
+from samesum import _along_axis
 from samesum._call import Bounds
-from samesum._plan import with_axes
+from samesum._plan import bare_plan_from_offsets, with_axes
 from samesum.torch._operator import LIBRARY as LIBRARY
 from samesum.torch._operator import Operator
 from samesum.torch._plans import PLANS, for_kernel, policies
@@ -112,7 +112,6 @@ def index_add_backward(
     ordered: bool,
     sorted: bool = False,
 ) -> Tensor:
-    out: Tensor
     senders = PLANS.get(id(source))
     if (
         senders
@@ -133,7 +132,7 @@ def index_add_backward(
             bounds=own,
             ordered=ordered,
         )
-        return out
+        return cast(Tensor, out)
     where, axes, policy = for_kernel(index, grad.shape, axis, bounds, sorted)
     out = samesum.index_add_backward(
         grad,
@@ -147,7 +146,7 @@ def index_add_backward(
         ordered=ordered,
         dtype=None if dtype == grad.dtype else dtype,
     )
-    return out
+    return cast(Tensor, out)
 
 
 @Operator
@@ -273,13 +272,13 @@ def index_of_offsets(offsets: Tensor, n: int) -> Tensor:
     index = _index_like(offsets, n)
     lines, length = math.prod(offsets.shape[:-1]), offsets.shape[-1]
     if lines == 1:
-        Plan.from_offsets(offsets.reshape(-1), n)._write_keys(index.view(-1))
+        bare_plan_from_offsets(offsets.reshape(-1), n)._write_keys(index.view(-1))
     elif lines:
         # End to end, with one more segment for what lies between two lines.
         own = offsets.reshape(lines, length)
         starts = torch.arange(lines, device=own.device)[:, None] * n
         joined = torch.where((own < 0) | (own > n), -1, own + starts)
-        Plan.from_offsets(joined.reshape(-1), lines * n)._write_keys(index.view(-1))
+        bare_plan_from_offsets(joined.reshape(-1), lines * n)._write_keys(index.view(-1))
         index.remainder_(length)
     return index
 
