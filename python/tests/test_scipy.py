@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import torch
 
 import samesum
-from samesum import _hash, _scipy
+from samesum import _hash, _scipy, _scipy_entries
 from support import noise, output_of, pairwise, same
 
 DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
@@ -17,8 +17,8 @@ DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(_scipy, "_BLOCK_ENTRIES", 50)
-    monkeypatch.setattr(_scipy, "_CACHED_CELLS", 400)
+    monkeypatch.setattr(_scipy_entries, "_BLOCK_ENTRIES", 50)
+    monkeypatch.setattr(_scipy_entries, "_CACHED_CELLS", 400)
 
 
 def messy(shape, count, dtype=np.float32):
@@ -77,6 +77,47 @@ def test_every_form_sums_the_nonzero_elements_by_column(dtype, shape, count, out
         assert pickle.dumps(form) == before
         same(samesum.count_sketch(form.T, h, s, out_dim), given.T)
         same(sketch.apply(form.T, axis=1, offset=9), seeded.T)
+
+
+def distinct(shape, count, dtype, repeats):
+    """COO in no order and without zeros, in which only the first `repeats` places come again."""
+    rng = np.random.default_rng(count)
+    places = rng.choice(shape[0] * shape[1], count, replace=False)
+    places = np.append(places, places[:repeats])
+    data = noise(rng, len(places), dtype)
+    if data.dtype.kind == "c":
+        data.imag = noise(rng, len(places))
+    return sp.coo_array((data, np.unravel_index(places, shape)), shape)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+@pytest.mark.parametrize("repeats", [0, 12])
+@pytest.mark.parametrize("out_dim", [3, 40, 700])
+@pytest.mark.parametrize("shape", [(30, 8), (300, 8), (3000, 8)])
+def test_unsorted_lines_have_the_bits_of_sorted_ones(shape, out_dim, repeats, dtype):
+    """In cells that are full, that mostly hold two addends or fewer, and that are mostly empty."""
+    x, rng = distinct(shape, 200, dtype, repeats), np.random.default_rng(0)
+    h = (rng.random((1, shape[0])) ** 3 * out_dim).astype(np.int64)
+    s, dense = noise(rng, h.shape, x.data.real.dtype), x.toarray()
+    by_column = unsorted_csr(x.T).T
+    expected = by_the_rule(dense, h, s, out_dim)
+    same(samesum.count_sketch(by_column, h, s, out_dim, axis=0), expected)
+    same(samesum.count_sketch(by_column.T, h, s, out_dim), expected.T)
+    expected[-1] = 0
+    same(samesum.count_sketch(by_column, h, s, out_dim - 1, axis=0, bounds="skip"), expected[:-1])
+    for nnz in (1, 3):
+        sketch = samesum.Sketch(shape[0], out_dim, seed=3, nnz=nnz)
+        same(sketch.apply(by_column, axis=0), sketch.apply(sp.csr_array(dense), axis=0))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_large_result_is_an_ordinary_array(monkeypatch, axis):
+    x, sketch = messy((40, 40), 300, np.complex64).tocsr(), samesum.Sketch(40, 9, seed=1)
+    expected = sketch.apply(x, axis=axis)
+    monkeypatch.setattr(_scipy, "_FRESH_BYTES", 0)
+    result = sketch.apply(x, axis=axis)
+    assert (result.flags.writeable, result.strides) == (True, expected.strides)
+    same(pickle.loads(pickle.dumps(result)), expected)
 
 
 @pytest.mark.parametrize("form", [sp.csr_array, sp.csc_array, sp.coo_array])
