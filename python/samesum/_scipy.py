@@ -32,6 +32,7 @@ from samesum._sparse import coalesce
 if TYPE_CHECKING:
     from samesum._sketch import Sketch
 
+_UNSORTED_CELLS = 2**16  # below which the CPU sums with no sort, and so weighs entries for free
 _SLOTS = 8  # at most, for each entry, in a table of counts
 _COLUMN_BITS = 7  # at least, beside a count
 _HUGE_PAGE = 2**21  # bytes
@@ -256,9 +257,13 @@ class SparseSketch:
             if not (is_addend := _is_nonzero(values)).all():
                 self._scatter(entries.at(is_addend), band, table)
                 return
-        keys, weights = _keys(entries, band.buckets, table), entries.columns.look_up(band.weights)
-        cells, options = table.ravel("K"), self._options | {"device": self._call.device}
-        scatter_sum(values, keys, len(cells), weights=weights, bounds="skip", out=cells, **options)
+        keys, cells, weights = _keys(entries, band.buckets, table), table.ravel("K"), None
+        if len(cells) < _UNSORTED_CELLS:
+            weights = entries.columns.look_up(band.weights)
+        else:
+            values = _addends(entries, band.weights)
+        options = self._options | {"device": self._call.device}
+        scatter_sum(values, keys, len(cells), weights=weights, out=cells, **options)
 
 
 def _buckets(h: Index, out_dim: int, bounds: Bounds) -> Array:

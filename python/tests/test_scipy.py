@@ -19,6 +19,7 @@ DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
 def small_blocks(monkeypatch):
     monkeypatch.setattr(_scipy_entries, "_BLOCK_ENTRIES", 50)
     monkeypatch.setattr(_scipy_entries, "_CACHED_CELLS", 400)
+    monkeypatch.setattr(_scipy, "_UNSORTED_CELLS", 40)
 
 
 def messy(shape, count, dtype=np.float32):
