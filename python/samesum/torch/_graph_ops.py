@@ -10,7 +10,7 @@ from torch.types import Number
 
 import samesum
 from samesum._call import Bounds
-from samesum._plan import with_axes
+from samesum._plan import bare_plan, with_axes
 from samesum.torch._coverage import count_taken
 from samesum.torch._private import compiler, dispatcher
 from samesum.torch._routing import on_samesum, route
@@ -65,15 +65,11 @@ def _token(index: Tensor, *_: Any) -> Tensor:
     return index.new_empty(1)
 
 
-def _plan_of(index: Tensor, bounds: str, size: int) -> samesum.Plan:
-    return samesum.Plan(index, (size,), bounds=cast(Bounds, bounds))
-
-
 @_operator(_token)
 def plan(index: Tensor, bounds: str, size: int) -> Tensor:
     """A graph passes only tensors, so one carries the plan, which lasts until its last use."""
     token: Any = _token(index)
-    token.plan = _plan_of(index, bounds, size)
+    token.plan = bare_plan(index, (size,), cast(Bounds, bounds))
     return cast(Tensor, token)
 
 
@@ -105,7 +101,7 @@ def add_rows(
     if token is not None:
         where = cast(Any, token).plan
     elif bounds != source_bounds:  # a plan keeps its own
-        where = _plan_of(index, bounds, size)
+        where = bare_plan(index, (size,), cast(Bounds, bounds))
     how: Any = {"source": source, "weights": weights, "alpha": alpha, "bounds": source_bounds}
     result: Tensor = samesum.index_add(start, where, values, axis=axis, out=out, **how)
     count_taken(name)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 import samesum
-from samesum._plan import with_axes
+from samesum._plan import bare_plan_from_offsets, with_axes
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import no_such_operation, require, require_indices
 
@@ -33,7 +33,7 @@ def _plan_of(offsets: Tensor, length: int) -> samesum.Plan:
     rows = offsets.shape[:-1].numel()
     starts = torch.arange(rows + 1, device=offsets.device) * length
     joined = offsets.reshape(rows, offsets.shape[-1]) + starts[:-1, None]
-    return samesum.Plan.from_offsets(torch.cat([joined.view(-1), starts[-1:]]), rows * length)
+    return bare_plan_from_offsets(torch.cat([joined.view(-1), starts[-1:]]), rows * length)
 
 
 def segment_reduce(
@@ -62,7 +62,7 @@ def segment_reduce(
 
     shape = with_axes(data.shape, axis, 1, (segments + (axis > 0),))
     total = data.new_full(shape, initial or 0, dtype=accumulator(data.dtype))
-    plan = _plan_of(offsets, length) if axis else samesum.Plan.from_offsets(offsets, length)
+    plan = _plan_of(offsets, length) if axis else bare_plan_from_offsets(offsets, length)
     rows = total.flatten(0, axis)
     samesum.index_add(rows, plan, data.flatten(0, axis), out=rows)
     total = total.narrow(axis, 0, segments)

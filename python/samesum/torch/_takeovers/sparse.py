@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 import samesum
+from samesum._plan import bare_plan_from_offsets
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import Declined, no_such_operation, require, require_alike
 from samesum.torch._takeovers.dense import real_alpha
@@ -78,7 +79,7 @@ def _entries(x: Tensor, transposed: bool = False) -> _Matrix:
     offsets = x.crow_indices() if is_csr else x.ccol_indices()
     plain = x.col_indices() if is_csr else x.row_indices()
     if is_csr != transposed:
-        return _Matrix(samesum.Plan.from_offsets(offsets, len(values)), plain, values)
+        return _Matrix(bare_plan_from_offsets(offsets, len(values)), plain, values)
     return _Matrix(plain, _owners(offsets, len(values)), values)
 
 
