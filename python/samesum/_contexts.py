@@ -74,7 +74,7 @@ def synchronize() -> None:
 
     >>> samesum.synchronize()
     """
-    errors = []
+    errors: list[Exception] = []
     for library, ordinal, context in _cuda_contexts_in_my_care():
         library.wait(ordinal)
         while True:  # each stream may have one

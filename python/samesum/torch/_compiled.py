@@ -39,7 +39,9 @@ def compile_graph(
     table = compiler.inductors_decompositions(
         dispatcher.aten("_unsafe_masked_index_put_accumulate")
     )
-    ours = {op: functools.partial(_traced, op, table.get(op)) for op in TWINS}
+    ours: compiler.Decompositions = {
+        op: functools.partial(_traced, op, table.get(op)) for op in TWINS
+    }
     decompositions, passes = {**table, **ours}, (fuse, share_plans)
     return compiler.compile_by_inductor(module, inputs, options, decompositions, passes, _SOURCES)
 

@@ -21,13 +21,13 @@ with needed_by(_FEATURE):
         _dispatch_has_computed_kernel_for_dispatch_key,
         _dispatch_key_for_device,
         _get_obj_in_tls,
-        _is_alias_of,
         _is_key_in_tls,
         _set_deterministic_algorithms,
         _stash_obj_in_tls,
     )
     from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
 
+    _is_alias_of: Callable[[Tensor, Tensor], bool] = torch._C._is_alias_of  # type: ignore[attr-defined]
     _destroy: Any = torch.library.Library._destroy
 
 Kernel = Callable[..., Any]

@@ -42,7 +42,7 @@ _kept_scatter_for = functools.lru_cache(maxsize=64)(_scatter_for)
 
 
 def _scatter(grad: Tensor, *axis: Any) -> dict[str, Any]:
-    how = *axis, accumulator(grad.dtype), grad.device
+    how: Any = *axis, accumulator(grad.dtype), grad.device
     if not grad.is_cuda:
         return _kept_scatter_for(*how)
     if torch.cuda.is_current_stream_capturing():  # a graph would outlast the cache

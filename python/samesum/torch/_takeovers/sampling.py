@@ -146,14 +146,14 @@ def grid_sampler_backward(
     samples, channels, *extents = input.shape
     require(grad.shape == (samples, channels, *grid.shape[1:-1]) and len(grid) == samples)
     require(mode in _TAPS and padding in (ZEROS, BORDER, REFLECTION) and all(extents))
-    require((mode != CUBIC or dims == 2) and not input.is_complex())
+    require(not input.is_complex())
     require_alike(input, grad, grid)
     if grad.numel() == 0:
         return input.new_zeros(input.shape) if wanted[0] else None, grid.new_zeros(grid.shape)
 
     has_slopes = wanted[1] and mode != NEAREST
     # The grid lists the last axis first.
-    columns = grid.reshape(-1, dims).to(accumulator(grid.dtype)).split(1, 1)[::-1]
+    columns = grid.reshape(-1, dims, 1).to(accumulator(grid.dtype)).unbind(1)[::-1]
     taps = [
         _TAPS[mode](column, _Axis(extent, padding, align_corners), has_slopes)
         for column, extent in zip(columns, extents, strict=True)
