@@ -53,8 +53,10 @@ def to_numpy(array):
 def same(actual, expected):
     """Equal in shape, dtype and bits."""
     actual, expected = to_numpy(actual), to_numpy(expected)
-    np.testing.assert_array_equal(actual, expected, strict=True)
-    assert actual.tobytes() == expected.tobytes()
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    if actual.tobytes() != expected.tobytes():
+        np.testing.assert_array_equal(actual, expected)  # for its message
+        raise AssertionError("the values are equal, but not their bits")
 
 
 def equal(actual, expected):

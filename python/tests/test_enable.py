@@ -125,3 +125,20 @@ def test_interpolation_keeps_torchs_forward_and_has_samesums_backward(torch_devi
     assert torch.equal(found[0], expected[0])
     torch.testing.assert_close(found, expected, check_stride=True)
     assert coverage.taken == {"upsample_bilinear2d_backward": 1}
+
+
+def test_a_backward_with_kept_constants_is_captured_in_a_cuda_graph(cuda):
+    x = torch.randn(1, 2, 5, 5, device=cuda, requires_grad=True)
+    grid = torch.rand(1, 4, 4, 2, device=cuda)
+
+    def gradient():
+        y = torch.nn.functional.interpolate(x, scale_factor=2, mode="bilinear")
+        y = torch.nn.functional.grid_sample(y, grid, align_corners=False)
+        return torch.autograd.grad(y, x, y.detach())[0]
+
+    enable(strict=True)
+    expected, graph = gradient(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        found = gradient()
+    graph.replay()
+    assert torch.equal(found, expected)

@@ -180,8 +180,9 @@ def test_gradients_of_two_orders_are_right(src, lines):
     function = partial(
         every_family, index=some_index(src, (lines, 7)), indptr=some_segments(src, (lines,))[0]
     )
-    assert gradcheck(function, src.requires_grad_(), fast_mode=True)
-    assert gradgradcheck(function, src, fast_mode=True)
+    how = {"fast_mode": True, "nondet_tol": 1e-12}  # on a GPU, PyTorch's product may not repeat
+    assert gradcheck(function, src.requires_grad_(), **how)
+    assert gradgradcheck(function, src, **how)
 
 
 def test_it_compiles_into_one_graph(src):

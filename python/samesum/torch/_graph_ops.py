@@ -12,27 +12,28 @@ import samesum
 from samesum._call import Bounds
 from samesum._plan import bare_plan, with_axes
 from samesum.torch._coverage import count_taken
-from samesum.torch._private import compiler, dispatcher
+from samesum.torch._private import dispatcher
 from samesum.torch._routing import on_samesum, route
 from samesum.torch._takeovers import TAKEOVERS, Takeover
+from samesum.torch._takeovers.checks import on_torch
 
 _LIBRARY: Any = torch.library.Library("samesum_compiled", "DEF")  # type: ignore[no-untyped-call]
 _WAITING = ("bincount", "segment_reduce")
 
 
 def _define(name: str, signature: str, kernel: Any, fake: Any, *tags: torch.Tag) -> Any:
-    _LIBRARY.define(name + signature, tags=tags)
+    _LIBRARY.define(name + signature, tags=(torch.Tag.needs_fixed_stride_order, *tags))
     _LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
     _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")  # it is traced already
     op = getattr(torch.ops.samesum_compiled, name).default
     torch.library.register_fake(op, fake, lib=_LIBRARY)
-    compiler.call_as_it_is(op)
     return op
 
 
 def _twin(takeover: Takeover, operator: str) -> Any:
     """It has the arguments and results of ATen's operator, and runs the takeover."""
-    op, ours = dispatcher.aten(operator), takeover.form_for(operator)
+    op = dispatcher.aten(operator)
+    ours = takeover.form_for(operator, functools.partial(on_torch, op))
     name = operator.replace(".", "_").strip("_")
 
     def kernel(*args: Any, **kwargs: Any) -> Any:

@@ -23,15 +23,13 @@ from samesum.torch._takeovers.checks import thread
 
 
 def _kernel(takeover: Takeover, operator: str, stock: dispatcher.Kernel) -> dispatcher.Kernel:
-    summed, ours = takeover.summed, takeover.form_for(operator)
+    summed, ours = takeover.summed, takeover.form_for(operator, stock)
 
-    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+    def kernel(*args: Any, **kwargs: Any) -> Any:
         data = summed(*args, **kwargs)
         if data is None or thread.is_left_to_torch or not switches():
-            return stock(keys, *args, **kwargs)
-        return route(
-            takeover.name_for(args), data, ours, functools.partial(stock, keys), args, kwargs
-        )
+            return stock(*args, **kwargs)
+        return route(takeover.name_for(args), data, ours, stock, args, kwargs)
 
     return kernel
 

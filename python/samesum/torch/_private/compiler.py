@@ -15,6 +15,11 @@ from samesum.torch._private import needed_by
 
 _FEATURE = "samesum.torch's compiler pass"
 _HOOKS = ("joint_custom_post_pass", "post_grad_custom_pre_pass")
+_DEFAULTS: dict[str, Any] = {"deterministic": True}
+if torch.__version__ < "2.12":
+    # Triton 3.6 miscompiles an address in a sum that this tiles three ways, and the GPU faults. The
+    # gradients of a GATConv's two attention vectors become such a sum once the scatters are ours.
+    _DEFAULTS["triton.coalesce_tiling_analysis"] = False
 
 Decompositions = Mapping[Any, Callable[..., Any]]
 Pass = Callable[[torch.fx.Graph], None]
@@ -85,7 +90,7 @@ def compile_by_inductor(
 
     The first sees the forward and the backward as one graph, and the second each of the two.
     """
-    patches = {"deterministic": True, **options}
+    patches = _DEFAULTS | options
     with needed_by(_FEATURE):
         from torch._inductor import config
         from torch._inductor.compile_fx import compile_fx
@@ -95,33 +100,6 @@ def compile_by_inductor(
         for hook, ours in zip(_HOOKS, passes, strict=True):
             patches[hook] = _chained(options.get(hook, getattr(config, hook)), ours, key)
     return compile_fx(module, inputs, config_patches=patches, decompositions=dict(decompositions))
-
-
-def call_as_it_is(op: Any) -> None:
-    """Has Inductor call an operator whose results are new tensors, and so are aligned.
-
-    By itself it takes them for misaligned if an argument is, as the second row of an odd edge list
-    is. Triton 3.6 then miscompiles a kernel that reads one such result and one aligned one alike,
-    and the GPU faults on a misaligned address.
-    """
-    with needed_by(_FEATURE):
-        from torch._inductor.lowering import constrain_to_fx_strides, lowerings, make_fallback
-        from torch._inductor.virtualized import V
-
-    make_fallback(op, constrain_to_fx_strides, warn=False)  # type: ignore[no-untyped-call]
-    fallback = lowerings[op]
-
-    @functools.wraps(fallback)
-    def lowering(*args: Any, **kwargs: Any) -> Any:
-        with needed_by(_FEATURE):
-            misaligned = V.graph.unaligned_buffers
-        results = fallback(*args, **kwargs)
-        for result in results if isinstance(results, tuple | list) else [results]:
-            if result is not None:
-                misaligned.discard(result.get_name())
-        return results
-
-    lowerings[op] = lowering
 
 
 @contextlib.contextmanager

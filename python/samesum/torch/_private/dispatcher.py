@@ -18,6 +18,8 @@ _FEATURE = "samesum.torch's switch"
 
 with needed_by(_FEATURE):
     from torch._C import (
+        DispatchKey,
+        DispatchKeySet,
         _dispatch_has_computed_kernel_for_dispatch_key,
         _dispatch_key_for_device,
         _get_obj_in_tls,
@@ -31,7 +33,6 @@ with needed_by(_FEATURE):
     _destroy: Any = torch.library.Library._destroy
 
 Kernel = Callable[..., Any]
-"""It takes the call's dispatch keys, and then the operator's arguments."""
 
 
 @functools.cache
@@ -66,13 +67,14 @@ class Overrides:
         """`around` makes the new kernel from the one that it replaces, if there is one."""
         if not _dispatch_has_computed_kernel_for_dispatch_key(op.name(), key):
             return
-        kernel = around(torch.library.get_kernel(op, key).call_boxed)
+        keys = DispatchKeySet(getattr(DispatchKey, key))
+        kernel = around(functools.partial(torch.library.get_kernel(op, key).call_boxed, keys))
         # The compiler leaves it alone, with all that it calls, and no wrapper costs time.
         never = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
         set_code_exec_strategy(kernel.__code__, never)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-            self._library.impl(op, kernel, key, with_keyset=True, allow_override=True)
+            self._library.impl(op, kernel, key, allow_override=True)
         self._kernels.append(torch.library.get_kernel(op, key))
 
     def remove(self) -> None:

@@ -104,12 +104,16 @@ _POOLS = _first_if(4, lambda mode: mode != embeddings.MAX)
 _LOOKUPS = [
     _returning("embedding_dense_backward", _first, embeddings.embedding_backward),
     *(
-        _returning(operator, _POOLS, functools.partial(embeddings.embedding_bag, operator))
+        _returning(operator, _POOLS, embeddings.embedding_bag)._replace(wraps=True)
         for operator in ("_embedding_bag", "_embedding_bag_forward_only")
     ),
-    # A sparse gradient lists its entries unsummed.
-    _returning(
-        "_embedding_bag_backward", _first_if(9, lambda sparse: not sparse), embeddings.bag_backward
+    # It calls the next one, unless the gradient is sparse, which lists its entries unsummed.
+    Takeover(
+        "embedding_bag_dense_backward",
+        [],
+        _first_if(9, lambda sparse: not sparse),
+        embeddings.bag_backward,
+        compiled=["_embedding_bag_backward"],
     ),
     _returning("_embedding_bag_dense_backward", _first, embeddings.dense_bag_backward),
     _returning(

@@ -1,5 +1,6 @@
 """Embeddings and their bags. Each public function takes its operator's arguments."""
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import torch
@@ -8,8 +9,7 @@ from torch import Tensor
 import samesum
 from samesum.torch._indices import without_padding
 from samesum.torch._ops import accumulator
-from samesum.torch._private.dispatcher import aten
-from samesum.torch._takeovers.checks import on_torch, require, require_alike, require_indices
+from samesum.torch._takeovers.checks import require, require_alike, require_indices
 
 SUM, MEAN, MAX = range(3)
 
@@ -59,7 +59,7 @@ def _known_bags(bag_of: Tensor, indices: Tensor, offsets: Tensor) -> Tensor:
 
 
 def embedding_bag(
-    operator: str,
+    stock: Callable[..., Any],
     weight: Tensor,
     indices: Tensor,
     offsets: Tensor,
@@ -80,12 +80,14 @@ def embedding_bag(
     require_indices(weight, indices, offsets)
     is_padding = None if padding_idx < 0 else indices == padding_idx
     if is_padding is None:
-        table = weight[:1, :1] if weight.numel() else weight.new_zeros(1, 1)
+        table = (
+            weight.as_strided((1, 1), weight.stride()) if weight.numel() else weight.new_zeros(1, 1)
+        )
         ids, padding = torch.zeros_like(indices), -1
     else:
         table, ids, padding = weight.new_zeros(2, 1), is_padding.to(indices.dtype), 1
     how = scale_grad_by_freq, mode, sparse, scale, include_last_offset, padding
-    column, *others = on_torch(aten(operator), table, ids, offsets, *how)
+    column, *others = stock(table, ids, offsets, *how)
 
     bags, bag_of = column.shape[0], _known_bags(others[0], indices, offsets)
     if not bags or (include_last_offset and weight.is_cpu):  # those beyond the end are ignored

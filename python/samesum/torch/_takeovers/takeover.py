@@ -35,6 +35,8 @@ class Takeover(NamedTuple):
     """It takes the arguments too."""
     updates: bool = False
     """Whether `run` first takes where to write: the operator's first argument, or None."""
+    wraps: bool = False
+    """Whether `run` first takes PyTorch's own kernel."""
     layouts: Sequence[str] = (DENSE,)
     compiled: Sequence[str] = ()
     """The overloads that stand for it in a compiler's graph."""
@@ -52,9 +54,9 @@ class Takeover(NamedTuple):
         """The backward of indexing calls `index_put`'s kernel by its own name, and as unsafe."""
         return "index_put_impl" if self.name == "index_put" and len(args) > 4 else self.name
 
-    def form_for(self, operator: str) -> Callable[..., Any]:
+    def form_for(self, operator: str, stock: Callable[..., Any]) -> Callable[..., Any]:
         """`run`, with the arguments and the effect of that overload."""
-        run, updates = self.run, self.updates
+        run, updates = functools.partial(self.run, stock) if self.wraps else self.run, self.updates
         new = functools.partial(run, None) if updates else run
 
         def in_place(self: Tensor, *args: Any, **kwargs: Any) -> Any:
