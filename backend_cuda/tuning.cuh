@@ -42,6 +42,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_move_keys:
     case KERNEL_deal_entries:
     case KERNEL_collect_buckets:
+    case KERNEL_sum_lines:
     case KERNEL_sum_single:
     case KERNEL_sum_adjacent:
     case KERNEL_sum_across:

@@ -1,4 +1,7 @@
 /* add_along_axis and take_along_axis. */
+#include <stdio.h>
+#include <string.h>
+
 #include "support/against_oracle.h"
 
 DEVICE_SUITE(along_axis);
@@ -14,6 +17,37 @@ Test(along_axis, matches_the_oracle_at_the_edges_of_runs_and_rows) {
     CHECK_EDGES(CASE_ADD_ALONG_AXIS, SIZES(1, 20, EDGE, 3), 4, 32, 256);
     CHECK_EDGES(CASE_TAKE_ALONG_AXIS, SIZES(3, EDGE, 1, 9), 4, 256, 1024);
     CHECK_EDGES(CASE_TAKE_ALONG_AXIS, SIZES(1, 5, EDGE, 9), 4, 16, 256);
+}
+
+Test(along_axis, matches_the_oracle_at_the_edges_of_tiles_of_lines) {
+    CHECK_EDGES(CASE_ADD_ALONG_AXIS, SIZES(3, EDGE, 1, 3), 128, 1024);
+    CHECK_EDGES(CASE_ADD_ALONG_AXIS, SIZES(5, 70, 3, EDGE), 256, 1024);
+    CHECK_EDGES(CASE_ADD_ALONG_AXIS, SIZES(EDGE, 32, 1, 40), 256);
+}
+
+/* Each of these shapes has its index checked by another kernel on a GPU. */
+Test(along_axis, names_a_bad_element_of_an_expanded_index_and_writes_nothing) {
+    static const int64_t shapes[][3] = {
+        {5, 7, 2}, {5, 7, 9}, {900, 1, 9}, {90, 100, 2}, {2, 5000, 2}};
+    for (int i = 0; i < LENGTH_OF(shapes); i++) {
+        int64_t lines = shapes[i][0], length = shapes[i][1], width = shapes[i][2];
+        static int32_t ids[10000];
+        memset(ids, 0, sizeof ids);
+        ids[lines * length - 3] = 4, ids[lines * length - 1] = -1;
+        samesum_tensor index = view_of(tensor_from(SAMESUM_I32, TUPLE(lines * length), ids), 0,
+                                       TUPLE(lines, length, width), TUPLE(length, 1, 0));
+        samesum_tensor *out = tensor_filled(SAMESUM_F32, TUPLE(lines, 4, width), UNWRITTEN);
+        samesum_tensor *ones = tensor_filled(SAMESUM_F32, TUPLE(lines, length, width), 1);
+        char message[80];
+        snprintf(message, sizeof message, "add_along_axis: index.flat[%d] is 4, outside 0..3",
+                 (int)((lines * length - 3) * width));
+        for (int adds = 0; adds < 2; adds++) {
+            EXPECT_ERROR(samesum_add_along_axis(ctx, out, &index, ones,
+                                                OPTIONS(.axis = 1, .accumulate = adds)),
+                         SAMESUM_BAD_INDEX, message);
+        }
+        EXPECT_ALL(out, UNWRITTEN);
+    }
 }
 
 Test(along_axis, adds_each_element_where_its_own_index_says) {

@@ -6,6 +6,7 @@
  * ONE_MODULE and that module's name. */
 #if !defined(ONE_MODULE) && defined(ELEMENT)
 #define MODULE_SUM
+#define MODULE_LINES
 #define MODULE_SCATTER
 #define MODULE_EXTREME
 #define MODULE_TAKE
@@ -22,6 +23,7 @@
 #include "core/base.inc"
 #include "core/faults.inc"
 #include "core/walk.inc"
+#include "keys/flat_lines.inc"
 #if !SHAPE_GPU
 #include "keys/blocks_cpu.inc"
 #endif
@@ -88,6 +90,13 @@
 #include "reduce_by_key/runs_cpu.inc"
 #include "reduce_by_key/trees_cpu.inc"
 #endif
+#endif
+
+#if defined(MODULE_LINES) && SHAPE_GPU
+#include "core/scan.inc"
+#include "segments/teams_gpu.inc"
+#include "segments/rounds_gpu.inc"
+#include "reduce_by_key/lines_gpu.inc"
 #endif
 
 #if defined(MODULE_SCATTER) && SHAPE_GPU

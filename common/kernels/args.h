@@ -150,6 +150,7 @@ typedef struct {
     u32 per_bucket; /* 2^32 over the buckets */
     i32 block_bits; /* log2 of the neighbouring keys that share one */
     i64 skips;
+    FlatLines flat;
     FaultNames names;
 } BucketArgs;
 #define BucketArgs_BUFFERS(X) X(, fault) X(keys., list) X(, payload) X(, dealt) X(, starts) \
@@ -281,6 +282,7 @@ typedef struct {
     List tables; /* on a CPU: the unfinished trees, or each thread's copy of the output */
     List counts; /* a u32 for each tree, if its cell is large */
     i64 cell_bits;
+    FlatLines flat; /* for the one-launch sum alone */
 } ScatterArgs;
 #define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, tables) X(, counts) Reduction_BUFFERS(X)
 
@@ -410,8 +412,25 @@ typedef struct {
     View keys, take, order; /* outputs, each optional */
     i64 n;
     i64 rows, source_rows; /* also the key and the take of a skipped entry */
+    Keys flat;             /* optional, on a GPU: the same index, if only its range is checked */
 } LineArgs;
-#define LineArgs_BUFFERS(X) X(, fault) Lines_BUFFERS(X) X(, keys) X(, take) X(, order)
+#define LineArgs_BUFFERS(X) X(, fault) Lines_BUFFERS(X) X(, keys) X(, take) X(, order) \
+    X(flat., list)
+
+/* The rows of `r` are single elements, or lie along its inner axis. */
+typedef struct {
+    View fault;
+    Lines lines;
+    Reduction r;
+    i64 count;                      /* of the lines */
+    i32 tile_lines, items;          /* a tile's lines, and a thread's entries of them */
+    u32 per_length, per_tile_lines; /* 2^INVERSE_BITS over each, rounded up */
+    i32 sorted_bits, unused;        /* of a destination; none if the lines need no sort */
+    Keys unchecked;                 /* optional: the index again, as flat lines to check */
+    i64 unchecked_entries, position_step;
+    FaultNames names;
+} LineSumArgs;
+#define LineSumArgs_BUFFERS(X) X(, fault) Lines_BUFFERS(X) Reduction_BUFFERS(X) X(unchecked., list)
 
 typedef struct {
     View fault;

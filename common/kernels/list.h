@@ -59,6 +59,7 @@
     X(sum_adjacent, SUM, SumArgs)                                                                  \
     X(sum_partials, SUM, SumArgs)                                                                  \
     X(sum_one_launch, SUM, ScatterArgs)                                                            \
+    X(sum_lines, LINES, LineSumArgs)                                                               \
     X(encode_entries, SCATTER, LastAxisArgs)                                                       \
     X(gather_last_axis, SCATTER, LastAxisArgs)                                                     \
     X(gather_last_axis_cached, SCATTER, LastAxisArgs)                                              \

@@ -80,6 +80,11 @@ typedef uint64_t u64;
 #define ROUND_DIGITS_OF(group) (4 * (group))
 #define BUCKET_LEVELS 4
 
+/* Summing short lines: the most entries of a thread, and the bits of an entry's place in a tile. */
+#define LINE_ITEMS 16
+#define SLOT_BITS 12
+#define INVERSE_BITS 31 /* of the fraction that divides such a place exactly */
+
 /* Positions that a thread marks at a time. */
 #define START_STEP(gpu_shape) ((gpu_shape) ? 8 : START_WORD)
 
@@ -92,6 +97,7 @@ typedef uint64_t u64;
 #define TABLE_LOCAL_BYTES(group) (8 * ROUND_DIGITS_OF(group) + 24)
 #define PIECES_LOCAL_BYTES(tiles) (8 * (tiles) + 8)
 #define STARTS_LOCAL_BYTES(group) (SCAN_LOCAL_BYTES(group) + (4 + 2 * START_WORD) * (group))
+#define LINES_STATE_BYTES 16
 #define ONE_LAUNCH_LOCAL_BYTES 2304
 #define TILE_LOCAL_BYTES(positions) (32 * (positions) + 16 * RUN + 16)
 #define STAGED_LOCAL_BYTES(group) (76 * (group))
@@ -128,6 +134,13 @@ typedef struct {
     i64 by;
     u64 magic;
 } Divider;
+
+/* Says that a list of keys is an index for each element, with its entries in row-major order. */
+typedef struct {
+    Divider after, length; /* as in Lines */
+    i64 extent;
+    i64 position_step; /* from an entry's number to its position in messages; 0 for a vector */
+} FlatLines;
 
 typedef enum {
     FAULT_NONE,

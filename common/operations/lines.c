@@ -63,6 +63,7 @@ static samesum_status set_lines(Call *call, Indexed *x, const samesum_tensor *ow
     index->rows *= count;
     index->source_rows = count * lines->lines.source_extent;
     index->is_sorted &= after == 1 && !may_skip(index); /* the keys then ascend from line to line */
+    find_flat_lines(index, lines);
     note_entries(call, index->n);
     set_line_order(x, varying | 1u << axis);
     x->table = in_line_order(x, &x->table);

@@ -37,7 +37,7 @@ static bool merge_into(i64 *stride, const samesum_tensor *t, unsigned mask) {
     return axes.count == 0;
 }
 
-static Lines lines_of(Call *call, const LineIndex *index) {
+Lines lines_of(Call *call, const LineIndex *index) {
     Lines lines = index->lines;
     samesum_tensor t = index->tensor;
     for (;; t = packed_copy(call, &t, 0)) {
@@ -49,18 +49,37 @@ static Lines lines_of(Call *call, const LineIndex *index) {
     }
 }
 
+/* The lines, with each element's row-major position in the caller's index for its address. */
+static samesum_tensor positions_of(const LineIndex *lines) {
+    samesum_tensor numbers = lines->tensor;
+    numbers.dtype = SAMESUM_U8;
+    memcpy(numbers.strides, lines->positions, sizeof numbers.strides);
+    return numbers;
+}
+
+void find_flat_lines(Index *index, LineIndex *lines) {
+    samesum_tensor numbers = positions_of(lines);
+    i64 stride, step;
+    if (index->n == 0 || index->source.buffer || lines->lines.are_sorted ||
+        !merge_into(&stride, &lines->tensor, ~0u) || !merge_into(&step, &numbers, ~0u))
+        return;
+    index->coordinates.row = stride;
+    lines->flat = (FlatLines){lines->lines.after, lines->lines.length, lines->lines.extent, step};
+}
+
 static void locate_lines(Call *call, const Index *index, Located to) {
-    LineArgs args = {call->ctx->fault, lines_of(call, index->lines),
-                     to.keys,          to.take,
-                     to.order,         index->n,
-                     index->rows,      index->source_rows};
+    LineArgs args = {
+        call->ctx->fault, lines_of(call, index->lines),     to.keys, to.take, to.order, index->n,
+        index->rows,      .source_rows = index->source_rows};
+    bool only_checks = !to.keys.buffer && !to.take.buffer && !to.order.buffer;
+    i64 batch = BATCH;
+    if (call->tuning->gpu_shape && only_checks && has_flat_lines(index))
+        args.flat = flat_keys(index), batch = DEEP_BATCH;
     LAUNCH(call, KERNEL_locate_lines, UNTYPED, args,
-           groups_for(call, ceil_div(index->n, BATCH), BATCH));
+           groups_for(call, ceil_div(index->n, batch), batch));
     if (!may_fail(index))
         return;
-    samesum_tensor numbers = index->lines->tensor;
-    numbers.dtype = SAMESUM_U8;
-    memcpy(numbers.strides, index->lines->positions, sizeof numbers.strides);
+    samesum_tensor numbers = positions_of(index->lines);
     Axes axes = axes_of((const samesum_tensor *[]){&numbers, NULL, &numbers}, ~0u);
     i64 items;
     BadElementArgs bad = {args.fault, args.lines, walk_of(&axes, 1, 1, &items),

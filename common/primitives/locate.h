@@ -20,6 +20,7 @@ typedef struct {
     int axis;
     i64 positions[MAX_AXES]; /* strides among the row-major positions of the caller's index */
     Lines lines;             /* all but the view of the index */
+    FlatLines flat;          /* if it has a step, the Index's coordinates list all the entries */
 } LineIndex;
 
 /* An index whose shape and dtype have been checked, with its source. */
@@ -61,6 +62,26 @@ static inline bool may_fail(const Index *index) {
     return index->bounds != BOUNDS_SKIP || (index->lines && index->lines->lines.are_sorted) ||
            (index->source.buffer && index->source_bounds != BOUNDS_SKIP);
 }
+
+/* Lines that kernels can read as they would a vector, since they need only a check of range. */
+static inline bool has_flat_lines(const Index *index) {
+    return index->lines && index->lines->flat.position_step;
+}
+
+static inline FlatLines flat_lines_of(const Index *index) {
+    return index->lines ? index->lines->flat : (FlatLines){0};
+}
+
+/* Their destinations along the axis. */
+static inline Keys flat_keys(const Index *index) {
+    return (Keys){index->coordinates, index->lines->flat.extent, index->bounds};
+}
+
+/* With a view of the index, or of a packed copy. */
+Lines lines_of(Call *call, const LineIndex *index);
+
+/* Sets `flat` and the coordinates, if the lines are so. */
+void find_flat_lines(Index *index, LineIndex *lines);
 
 enum { WANT_KEYS = 1, WANT_TAKE = 2, WANT_ORDER = 4 };
 

@@ -13,7 +13,9 @@ Fit fit_one_launch(const Call *call, const Problem *p) {
 }
 
 void run_one_launch(Call *call, Problem *p) {
-    ScatterArgs args = p->index->lines ? by_checked_keys(call, p) : by_unchecked_keys(call, p);
+    bool needs_keys = p->index->lines && !has_flat_lines(p->index);
+    ScatterArgs args = needs_keys ? by_checked_keys(call, p) : by_unchecked_keys(call, p);
+    args.flat = flat_lines_of(p->index);
     LAUNCH_SHARING(call, KERNEL_sum_one_launch, p->r.values.dtype, args,
                    ceil_div(args.n, OWNED_ENTRIES), ONE_LAUNCH_LOCAL_BYTES);
     call->checks_data |= args.bounds != BOUNDS_SKIP;

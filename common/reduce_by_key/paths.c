@@ -27,8 +27,9 @@ static const struct {
     Applies *applies;
     Runs *run;
 } paths[] = {
-    {"distinct", INDEX, fit_distinct, run_distinct},
+    {"lines", GPU_SHAPE | INDEX, fit_lines, run_lines},
     {"one_launch", GPU_SHAPE | IN_INPUT_ORDER, fit_one_launch, run_one_launch},
+    {"distinct", INDEX, fit_distinct, run_distinct},
     {"late_check", SCATTERING, fit_late_check, run_late_check},
     {"last_axis_atomics", SCATTERING, fit_last_axis_atomics, run_last_axis_atomics},
     {"local_atomics", SCATTERING, fit_local_atomics, run_local_atomics},

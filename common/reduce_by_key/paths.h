@@ -26,10 +26,10 @@ static inline Fit preferred_if(bool is_fastest) {
 typedef Fit Applies(const Call *call, const Problem *p);
 typedef void Runs(Call *call, Problem *p);
 
-Applies fit_distinct, fit_extreme_cells, fit_one_launch, fit_late_check, fit_last_axis_atomics,
-    fit_local_atomics, fit_global_atomics, fit_plain, fit_trees, fit_payload, fit_slabs, fit_tiles,
-    fit_staged, fit_runs;
-Runs run_distinct, run_extreme_cells, run_extreme_runs, run_one_launch, run_late_check,
+Applies fit_lines, fit_distinct, fit_extreme_cells, fit_one_launch, fit_late_check,
+    fit_last_axis_atomics, fit_local_atomics, fit_global_atomics, fit_plain, fit_trees, fit_payload,
+    fit_slabs, fit_tiles, fit_staged, fit_runs;
+Runs run_lines, run_distinct, run_extreme_cells, run_extreme_runs, run_one_launch, run_late_check,
     run_last_axis_atomics, run_local_atomics, run_global_atomics, run_plain, run_trees, run_payload,
     run_slabs, run_tiles, run_staged, run_runs;
 

@@ -46,7 +46,7 @@ static Level sum_level(Call *call, const SumArgs *args, int number, List lookup)
 
 /* Two for the buckets, the first level, and the others. */
 static bool needs_four_launches(const Call *call, const Problem *p) {
-    return p->r.store.accumulate && !p->start && is_plain(p->index) &&
+    return p->r.store.accumulate && !p->start && (is_plain(p->index) || has_flat_lines(p->index)) &&
            takes_buckets(call, p->index);
 }
 

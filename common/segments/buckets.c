@@ -86,7 +86,7 @@ bool suits_buckets(const Call *call, i64 n, i64 rows) {
 }
 
 void fill_by_buckets(Call *call, const Segments *segments, Keys keys, View payload, bool skips,
-                     const char *name) {
+                     const Index *unchecked) {
     i64 group = call->tuning->group;
     BucketArgs args = shape_for(call->tuning, segments->n, keys.rows);
     args.fault = call->ctx->fault;
@@ -94,7 +94,10 @@ void fill_by_buckets(Call *call, const Segments *segments, Keys keys, View paylo
     args.segments = *segments;
     args.payload = list_of(payload);
     args.skips = skips;
-    args.names = fault_names(call, name);
+    if (unchecked) {
+        args.flat = flat_lines_of(unchecked);
+        args.names = fault_names(call, unchecked->name);
+    }
     args.dealt = list_of(scratch_list(call, SAMESUM_I64, segments->n));
     args.starts = list_of(scratch_list(call, SAMESUM_I64, args.tiles * group));
     args.claimed = list_of(scratch_list(call, SAMESUM_I64, 1));

@@ -159,10 +159,10 @@ Segments segments_of_index(Call *call, const Index *index, View *take) {
 }
 
 static Segments segments_by_buckets(Call *call, Keys keys, View payload, i64 n, bool skips,
-                                    const char *name) {
+                                    const Index *unchecked) {
     Segments s = with_own_tables(call, with_long_runs(call, n, keys.rows, 1), false);
     s.numbers = scratch_words(call, n);
-    fill_by_buckets(call, &s, keys, payload, skips, name);
+    fill_by_buckets(call, &s, keys, payload, skips, unchecked);
     return s;
 }
 
@@ -180,14 +180,17 @@ bool takes_buckets(const Call *call, const Index *index) {
 Segments segments_in_any_order(Call *call, const Index *index, View *take) {
     if (!takes_buckets(call, index))
         return segments_of_index(call, index, take);
+    *take = (View){0};
+    /* The buckets name a plain position. */
+    if (has_flat_lines(index) || (is_plain(index) && index->rank == 1))
+        return segments_by_buckets(call, own_keys(index), (View){0}, index->n, may_skip(index),
+                                   index);
     call->is_long |= index->lines && index->n > CHAINED_BUCKET_ENTRIES;
-    bool is_checked = !is_plain(index) || index->rank != 1; /* the buckets name a plain position */
-    Located located =
-        is_checked ? locate(call, index, WANT_KEYS | take_if_any(index)) : (Located){0};
+    Located located = locate(call, index, WANT_KEYS | take_if_any(index));
     *take = located.take;
-    Keys keys = is_checked ? checked_keys(located.keys, index->rows) : own_keys(index);
     call->goes_beside = index->lines && may_fail(index); /* the raising of the error flag */
-    return segments_by_buckets(call, keys, (View){0}, index->n, may_skip(index), index->name);
+    return segments_by_buckets(call, checked_keys(located.keys, index->rows), (View){0}, index->n,
+                               may_skip(index), NULL);
 }
 
 void check_alone(Call *call, const Index *index) {

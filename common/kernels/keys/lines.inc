@@ -1,16 +1,7 @@
-/* Checked keys from an index for each element. Its entries are numbered in row-major order of
- * (before, along, after), and its destinations and source rows likewise. */
-
-typedef struct {
-    i64 before, along, after;
-} LinePlace;
+/* Checked keys from an index for each element, of any layout and with any source. */
 
 INLINE LinePlace line_place(const Lines *lines, i64 entry) {
-    LinePlace place;
-    place.after = split_rare(&entry, lines->after);
-    place.along = split_rare(&entry, lines->length);
-    place.before = entry;
-    return place;
+    return place_of_entry(entry, lines->length, lines->after);
 }
 
 INLINE i64 element_at(const Lines *lines, LinePlace place) {
@@ -105,6 +96,12 @@ INLINE bool locate_block(const LineArgs *a, i64 first, int count) {
 
 KERNEL(locate_lines, LineArgs) {
 #if SHAPE_GPU
+    if (a->flat.list.buffer) {
+        u32 bad = first_bad_key(a->flat, a->n, self.id, self.count);
+        if (bad != NONE_BAD)
+            note_bad(a->fault, bad);
+        return;
+    }
     /* One item, BATCH entries that lie far apart. */
     i64 apart = (a->n + BATCH - 1) / BATCH;
     FOR_EACH (item, apart) {

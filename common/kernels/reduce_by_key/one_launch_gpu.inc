@@ -16,20 +16,22 @@ typedef struct {
 } MarksShared;
 ASSERT_FITS(MarksShared, ONE_LAUNCH_LOCAL_BYTES);
 
-INLINE i64 key_at(const ScatterArgs *a, i64 entry) {
-    return wrapped(integer_at(a->keys, entry), a->rows, a->bounds);
+INLINE i64 key_for(const ScatterArgs *a, i64 entry, i64 value) {
+    Keys keys = {a->keys, a->rows, a->bounds};
+    return key_of_entry(keys, &a->flat, entry, value);
 }
 
 INLINE void mark_entries(const ScatterArgs *a, Thread self, LOCAL MarksShared *s) {
     i64 key[ONE_LAUNCH_ENTRIES / GROUP];
     UNROLL
     for (int k = 0; k < ONE_LAUNCH_ENTRIES / GROUP; k++)
-        key[k] = k * GROUP < a->n ? key_at(a, least(k * GROUP + self.local_id, a->n - 1)) : 0;
+        key[k] =
+            k * GROUP < a->n ? integer_at(a->keys, least(k * GROUP + self.local_id, a->n - 1)) : 0;
     for (int i = self.local_id; i < OWNED_ENTRIES * MARK_WORDS; i += GROUP)
         s->marks[i / MARK_WORDS][i % MARK_WORDS] = 0;
     if (self.local_id < OWNED_ENTRIES) {
         i64 entry = self.group * OWNED_ENTRIES + self.local_id;
-        s->key[self.local_id] = entry < a->n ? key_at(a, entry) : -1;
+        s->key[self.local_id] = entry < a->n ? key_for(a, entry, integer_at(a->keys, entry)) : -1;
         s->used[self.local_id][0] = s->used[self.local_id][1] = 0;
     }
     if (self.local_id == 0) {
@@ -42,7 +44,8 @@ INLINE void mark_entries(const ScatterArgs *a, Thread self, LOCAL MarksShared *s
         int entry = k * GROUP + self.local_id;
         if (entry >= a->n)
             continue;
-        if (outside(key[k], a->rows)) {
+        key[k] = key_for(a, entry, key[k]);
+        if (key[k] == a->rows) {
             if (a->bounds != BOUNDS_SKIP)
                 local_min_u32(&s->first_bad, (u32)entry);
             continue;
@@ -113,7 +116,7 @@ KERNEL(sum_one_launch, ScatterArgs) {
     if (s->first_bad != NONE_BAD) {
         Keys keys = {a->keys, a->rows, a->bounds};
         if (self.id == 0)
-            raise_bad_key(a->fault, a->names, keys, s->first_bad);
+            raise_bad_entry(a->fault, a->names, keys, &a->flat, s->first_bad);
         return;
     }
     for (i64 item = self.local_id;

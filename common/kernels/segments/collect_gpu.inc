@@ -238,7 +238,7 @@ INLINE void copy_slice(const BucketArgs *a, Thread self, Pieces p, Round round, 
 KERNEL(collect_buckets, BucketArgs) {
     i64 bad = self.id == 0 && a->keys.bounds != BOUNDS_SKIP ? take_first_bad(a->fault) : -1;
     if (bad >= 0)
-        raise_bad_key(a->fault, a->names, a->keys, bad);
+        raise_bad_entry(a->fault, a->names, a->keys, &a->flat, bad);
     LOCAL Table *t = AFTER_SCAN(Table, self);
     Round round = round_in((LOCAL u64 *)(t + 1), a->round_items);
     Slice slice = {0, (u32)self.group + a->hot_digits, 0, 1};

@@ -30,12 +30,33 @@ INLINE LOCAL u32 *cell_of(LOCAL Samples *s, u32 key) {
 }
 
 /* They are spaced unevenly, so as to fall in with no period of the index. */
+INLINE i64 sampled_entry(const BucketArgs *a, u32 sample) {
+    return (i64)((u64)hash_of(sample * sample) * (u32)a->segments.n >> 32);
+}
+
 INLINE void load_samples(const BucketArgs *a, Thread self, i64 *value) {
     FOR_QUAD (k) {
-        u32 sample = k * GROUP + self.local_id;
-        value[k] = (i64)((u64)hash_of(sample * sample) * (u32)a->segments.n >> 32);
+        value[k] = sampled_entry(a, k * GROUP + self.local_id);
     }
     look_up(a->keys.list, value);
+}
+
+/* A value's key or, for lines, its destination along the axis. */
+INLINE u32 first_key_of(const BucketArgs *a, i64 value) {
+    Keys keys = {a->keys.list, a->flat.position_step ? a->flat.extent : a->keys.rows,
+                 a->keys.bounds};
+    return (u32)key_of(keys, value);
+}
+
+/* Turns the destinations that this thread has stored into keys. It is a loop apart, so that a
+ * vector need not fetch its instructions. */
+INLINE void finish_keys(const BucketArgs *a, Thread self, LOCAL u32 *keys, u32 begin, u32 length,
+                        bool are_samples) {
+    NO_UNROLL
+    for (u32 i = self.local_id; a->flat.position_step && i < length; i += GROUP) {
+        i64 entry = are_samples ? sampled_entry(a, i) : begin + i;
+        keys[i] = (u32)key_of_entry(a->keys, &a->flat, entry, keys[i]);
+    }
 }
 
 /* Those past the tile's end repeat its last. */
@@ -51,9 +72,10 @@ INLINE void load_keys(const BucketArgs *a, Thread self, LOCAL u32 *keys, u32 beg
         UNROLL
         for (int k = 0; k < DEEP_BATCH; k++) {
             if (first + k * GROUP < length)
-                keys[first + k * GROUP] = (u32)key_of(a->keys, value[k]);
+                keys[first + k * GROUP] = first_key_of(a, value[k]);
         }
     }
+    finish_keys(a, self, keys, begin, length, false);
 }
 
 /* Counts each key at its first sample, unless another key's came first in its cell. */
@@ -62,11 +84,13 @@ INLINE void count_samples(const BucketArgs *a, Thread self, LOCAL Samples *s, co
     FOR_QUAD (k) {
         int sample = k * GROUP + self.local_id;
         s->cells[sample] = s->cells[ROUND_DIGITS + sample] = NO_SAMPLE;
-        s->keys[sample] = key[k] = (u32)key_of(a->keys, value[k]);
+        s->keys[sample] = first_key_of(a, value[k]);
         s->counts[sample] = 0;
     }
+    finish_keys(a, self, s->keys, 0, ROUND_DIGITS, true);
     group_barrier();
     FOR_QUAD (k) {
+        key[k] = s->keys[k * GROUP + self.local_id];
         local_min_u32(cell_of(s, key[k]), k * GROUP + self.local_id);
     }
     group_barrier();
