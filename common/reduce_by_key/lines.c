@@ -1,7 +1,7 @@
 /* An index for each element whose lines are short: a work-group sorts and sums a tile of them. */
 #include "common/reduce_by_key/paths.h"
 
-#define MOST_ELEMENTS 4 /* of a row, whose columns are summed one after the other */
+#define MOST_ELEMENTS 3 /* of a row, whose columns are summed one after the other */
 #define USUAL_ITEMS 8   /* of a thread, where the lines leave a choice */
 #define SECTOR_LINES 8  /* neighbours in memory that a tile should have, if it can */
 #define WAVES 2
@@ -30,7 +30,10 @@ Fit fit_lines(const Call *call, const Problem *p) {
     const Lines *lines = &p->index->lines->lines;
     if (lines->length.by > most_slots(call, &p->r) || lines->extent >> (32 - SLOT_BITS))
         return IMPOSSIBLE;
-    return preferred_if(extents->inner <= MOST_ELEMENTS);
+    /* Atomics need no sort, but a launch more for their keys. */
+    bool atomics_win =
+        !p->ordered && size_of(p->r.values.dtype) >= 4 && p->index->n > SHORT_ENTRIES;
+    return preferred_if(extents->inner <= MOST_ELEMENTS && !atomics_win);
 }
 
 static i64 lines_of_tile(const Call *call, const Problem *p) {

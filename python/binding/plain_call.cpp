@@ -38,6 +38,16 @@ PlainCall::PlainCall(const Shortcut &shortcut, nb::handle first) : shortcut_(sho
     const auto ordinal = shortcut.exchange.ordinal_of(first);
     ordinal_ = ordinal.value_or(-1);
     require(ordinal && nb::cast<int>(shortcut.forward_mode.attr(shortcut.current_level)) < 0);
+    // A mode, such as torch.set_default_device's, would run Python for each question to a tensor.
+    if (is_plain_ && shortcut.has_function_modes().ptr() == Py_True) {
+        without_modes_ = shortcut.disable_functions();
+        without_modes_.attr(shortcut.enter)();
+    }
+}
+
+PlainCall::~PlainCall() {
+    if (without_modes_)
+        Py_XDECREF(PyObject_CallMethodNoArgs(without_modes_.ptr(), shortcut_.exit.ptr()));
 }
 
 bool PlainCall::needs_python(nb::handle array) const {

@@ -10,6 +10,7 @@ struct Shortcut {
     Exchange exchange;
     nb::object tensor_type, parameter_type, plan_type, int64;
     nb::object forward_mode, is_grad_enabled, increment_version;
+    nb::object has_function_modes, disable_functions;
     nb::object library, cuda_contexts, context_at;
     int64_t huge_bytes;
 
@@ -20,7 +21,7 @@ struct Shortcut {
     nb::object requires_grad = intern("requires_grad"), is_neg = intern("is_neg"),
                new_empty = intern("new_empty"), current_level = intern("_current_level"),
                handle = intern("_handle"), index_shape = intern("_index_shape"),
-               device = intern("device");
+               device = intern("device"), enter = intern("__enter__"), exit = intern("__exit__");
 };
 
 struct Shape {
@@ -50,6 +51,9 @@ class PlainCall {
 
     // `first` decides the device.
     PlainCall(const Shortcut &shortcut, nb::handle first);
+    ~PlainCall();
+    PlainCall(const PlainCall &) = delete;
+    PlainCall &operator=(const PlainCall &) = delete;
 
     bool require(bool condition) {
         return is_plain_ = is_plain_ && condition;
@@ -99,5 +103,5 @@ class PlainCall {
     int ordinal_ = -1;
     size_t count_ = 0;
     std::array<std::optional<Tensor>, 8> views_;
-    nb::object plan_, result_;
+    nb::object plan_, result_, without_modes_;
 };

@@ -31,6 +31,8 @@ def _make_shortcut(kind: type) -> _core.Shortcut | None:
         forward_mode=torch.autograd.forward_ad,
         is_grad_enabled=torch.is_grad_enabled,
         increment_version=torch._C._increment_version,
+        has_function_modes=torch._C._is_torch_function_mode_enabled,
+        disable_functions=torch._C.DisableTorchFunction,
         library=library,
         cuda_contexts=cuda_contexts,
         context_at=context_at,

@@ -111,3 +111,14 @@ def test_parameters_are_plain_only_with_grad_mode_off(torch_device, monkeypatch)
         taken = samesum.gather(table, index)
     assert table._version > version
     assert (type(taken), taken.requires_grad, taken.tolist()) == (torch.Tensor, False, [2, 2])
+
+
+def test_a_default_device_changes_no_result_and_outlasts_the_call(torch_device):
+    table, index = torch.ones(3, device=torch_device), torch.tensor([2, 0], device=torch_device)
+    with torch.device("meta"):
+        taken = samesum.gather(table, index)
+        assert torch.empty(1).is_meta
+        with pytest.raises(ValueError, match="does not broadcast"):
+            samesum.index_add(table, index, table)
+        assert torch.empty(1).is_meta
+    assert (taken.device, taken.tolist()) == (table.device, [1, 1])
