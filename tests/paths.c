@@ -20,7 +20,7 @@ typedef struct {
 
 static const route paths[] = {
     {"lines", GPU, CASE_ADD_ALONG_AXIS, {9, 300, 2, 50}},
-    {"distinct", BOTH, CASE_ADD_ALONG_AXIS, {40, 1, 8, 50}},
+    {"distinct", BOTH, CASE_ADD_ALONG_AXIS, {2800, 1, 3, 4}},
     {"one_launch", GPU, CASE_INDEX_ADD, {1, 700, 6, 50}},
     {"late_check", GPU, CASE_INDEX_ADD, {1, 9000, 2, 20}},
     {"last_axis_atomics", GPU, CASE_COUNT_SKETCH, {43, 1100, 1, 300}},

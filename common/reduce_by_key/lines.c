@@ -23,6 +23,10 @@ static i64 most_slots(const Call *call, const Reduction *r) {
     return items * call->tuning->group;
 }
 
+static bool is_checked_whole(const Call *call, const Index *index) {
+    return index->n <= (i64)CHECKED_ITEMS * call->tuning->group;
+}
+
 Fit fit_lines(const Call *call, const Problem *p) {
     const Extents *extents = &p->r.extents;
     if (!p->index->lines || has_source(p->index) || extents->outer * extents->mid > 1)
@@ -33,7 +37,8 @@ Fit fit_lines(const Call *call, const Problem *p) {
     /* Atomics need no sort, but a launch more for their keys. */
     bool atomics_win =
         !p->ordered && size_of(p->r.values.dtype) >= 4 && p->index->n > SHORT_ENTRIES;
-    return preferred_if(extents->inner <= MOST_ELEMENTS && !atomics_win);
+    bool map_wins = lines->length.by == 1 && !is_checked_whole(call, p->index);
+    return preferred_if(extents->inner <= MOST_ELEMENTS && !atomics_win && !map_wins);
 }
 
 static i64 lines_of_tile(const Call *call, const Problem *p) {
@@ -54,8 +59,7 @@ static void check_index(Call *call, const Problem *p, LineSumArgs *args) {
     const Index *index = p->index;
     if (p->start || !may_fail(index)) /* a start was copied only after a check */
         return;
-    if (!has_flat_lines(index) || !p->r.store.accumulate ||
-        index->n > (i64)CHECKED_ITEMS * call->tuning->group) {
+    if (!has_flat_lines(index) || !p->r.store.accumulate || !is_checked_whole(call, index)) {
         locate(call, index, 0);
         return;
     }
