@@ -39,6 +39,12 @@ std::optional<samesum_dtype> dtype_of(nb::dlpack::dtype dtype) {
     return std::nullopt;
 }
 
+std::optional<int> ordinal_on(nb::dlpack::device device) {
+    if (device.device_type == nb::device::cuda::value)
+        return device.device_id;
+    return device.device_type == nb::device::cpu::value ? std::optional(-1) : std::nullopt;
+}
+
 } // namespace
 
 Exchange::Exchange(const nb::capsule &capsule)
@@ -59,16 +65,31 @@ std::optional<Tensor> Exchange::view(nb::handle array, samesum_dtype dtype) cons
 }
 
 std::optional<Tensor> Exchange::view_at(nb::handle array, int ordinal) const {
+    samesum_tensor view;
+    if (!describe(view, array, ordinal))
+        return std::nullopt;
+    return Tensor{view, nb::borrow(array)};
+}
+
+bool Exchange::describe(samesum_tensor &view, nb::handle array, int ordinal) const {
     nb::dlpack::dltensor tensor;
     if (table_->export_view(array.ptr(), &tensor) != 0) {
         PyErr_Clear();
-        return std::nullopt;
+        return false;
     }
-    const auto [type, id] = tensor.device;
-    const bool is_there = ordinal < 0 ? type == nb::device::cpu::value
-                                      : type == nb::device::cuda::value && id == ordinal;
     const auto dtype = dtype_of(tensor.dtype);
-    return is_there && dtype ? view_dltensor(array, *dtype, tensor) : std::nullopt;
+    if (!dtype || ordinal_on(tensor.device) != ordinal || tensor.ndim > SAMESUM_MAX_RANK ||
+        (tensor.ndim > 0 && !tensor.strides))
+        return false;
+    view.memory = static_cast<char *>(tensor.data) + tensor.byte_offset;
+    view.offset = 0;
+    view.dtype = *dtype;
+    view.rank = tensor.ndim;
+    for (int axis = 0; axis < SAMESUM_MAX_RANK; axis++) {
+        view.shape[axis] = axis < tensor.ndim ? tensor.shape[axis] : 0;
+        view.strides[axis] = axis < tensor.ndim ? tensor.strides[axis] : 0;
+    }
+    return reinterpret_cast<uintptr_t>(view.memory) % (tensor.dtype.bits / 8) == 0;
 }
 
 std::optional<int> Exchange::ordinal_of(nb::handle array) const {
@@ -77,10 +98,7 @@ std::optional<int> Exchange::ordinal_of(nb::handle array) const {
         PyErr_Clear();
         return std::nullopt;
     }
-    const auto [type, id] = tensor.device;
-    if (type == nb::device::cuda::value)
-        return id;
-    return type == nb::device::cpu::value ? std::optional(-1) : std::nullopt;
+    return ordinal_on(tensor.device);
 }
 
 uintptr_t Exchange::current_stream(int ordinal) const {

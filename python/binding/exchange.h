@@ -18,6 +18,8 @@ class Exchange {
     std::optional<Tensor> view(nb::handle array, samesum_dtype dtype) const;
     // Nothing unless it is dense, of one of samesum's dtypes, and on that GPU (-1: the host).
     std::optional<Tensor> view_at(nb::handle array, int ordinal) const;
+    // The same in place, or false. It is 0 past the rank, and does not keep the array alive.
+    bool describe(samesum_tensor &view, nb::handle array, int ordinal) const;
     // Nothing unless it is dense, and on the host or a GPU.
     std::optional<int> ordinal_of(nb::handle array) const;
     uintptr_t current_stream(int ordinal) const;

@@ -10,6 +10,19 @@ bool is_sequence(nb::handle value) {
     return PyTuple_Check(value.ptr()) || PyList_CheckExact(value.ptr());
 }
 
+// PyTorch parses extents faster one by one than as a tuple.
+nb::object new_empty(nb::handle like, nb::handle name, nb::handle extents, nb::handle dtype) {
+    const auto rank = static_cast<size_t>(PyTuple_GET_SIZE(extents.ptr()));
+    if (dtype || rank == 0)
+        return like.attr(name)(extents, nb::arg("dtype") = dtype ? dtype : nb::none());
+    std::array<PyObject *, 1 + SAMESUM_MAX_RANK> arguments{like.ptr()};
+    std::copy_n(PySequence_Fast_ITEMS(extents.ptr()), rank, &arguments[1]);
+    PyObject *array = PyObject_VectorcallMethod(name.ptr(), arguments.data(), 1 + rank, nullptr);
+    if (!array)
+        throw nb::python_error();
+    return nb::steal(array);
+}
+
 } // namespace
 
 Shape::Shape(std::initializer_list<int64_t> list) : rank(static_cast<int>(list.size())) {
@@ -17,21 +30,23 @@ Shape::Shape(std::initializer_list<int64_t> list) : rank(static_cast<int>(list.s
 }
 
 Shape::Shape(const samesum_tensor &tensor) : rank(tensor.rank) {
-    std::copy_n(tensor.shape, rank, extents.begin());
+    std::copy_n(tensor.shape, SAMESUM_MAX_RANK, extents.begin());
 }
 
 Shape Shape::with_axes(int first, int count, const Shape &others) const {
-    const int64_t *own = extents.data();
+    const int before = std::min(first, rank), after = std::min(first + count, rank);
     Shape joined;
-    int64_t *end = std::copy_n(own, std::min(first, rank), joined.extents.data());
+    joined.rank = before + others.rank + rank - after;
+    if (joined.rank > SAMESUM_MAX_RANK)
+        return joined;
+    int64_t *end = std::copy_n(extents.data(), before, joined.extents.data());
     end = std::copy_n(others.extents.data(), others.rank, end);
-    end = std::copy(own + std::min(first + count, rank), own + rank, end);
-    joined.rank = static_cast<int>(end - joined.extents.data());
+    std::copy_n(extents.data() + after, rank - after, end);
     return joined;
 }
 
 bool Shape::operator==(const Shape &other) const {
-    return rank == other.rank && std::equal(&extents[0], &extents[rank], &other.extents[0]);
+    return rank == other.rank && extents == other.extents;
 }
 
 PlainCall::PlainCall(const Shortcut &shortcut, nb::handle first) : shortcut_(shortcut) {
@@ -61,9 +76,8 @@ bool PlainCall::needs_python(nb::handle array) const {
 const samesum_tensor &PlainCall::view(nb::handle array) {
     if (!is_plain_)
         return no_view;
-    auto &tensor = views_.at(count_++) = shortcut_.exchange.view_at(array, ordinal_);
-    require(tensor.has_value());
-    return tensor ? tensor->view : no_view;
+    samesum_tensor &tensor = views_.at(count_++);
+    return require(shortcut_.exchange.describe(tensor, array, ordinal_)) ? tensor : no_view;
 }
 
 const samesum_tensor &PlainCall::input(nb::handle array) {
@@ -134,8 +148,7 @@ nb::object PlainCall::allocate(const Shape &shape, nb::handle like, nb::handle d
     if (!require(most_bytes < (ordinal_ < 0 ? static_cast<double>(shortcut_.huge_bytes) : 0x1p62)))
         return {};
     try {
-        const auto new_empty = like.attr(shortcut_.new_empty);
-        return dtype ? new_empty(extents, nb::arg("dtype") = dtype) : new_empty(extents);
+        return new_empty(like, shortcut_.new_empty, extents, dtype);
     } catch (const nb::python_error &error) {
         if (!error.matches(PyExc_RuntimeError))
             throw;

@@ -26,13 +26,14 @@ struct Shortcut {
 
 struct Shape {
     int rank = 0;
-    std::array<int64_t, 2 * SAMESUM_MAX_RANK> extents{}; // room to join two
+    std::array<int64_t, SAMESUM_MAX_RANK> extents{}; // 0 from the rank on
 
     Shape() = default;
     Shape(std::initializer_list<int64_t> list);
     Shape(const samesum_tensor &tensor);
 
-    // With `count` axes from `first` on replaced by `others`.
+    // With `count` axes from `first` on replaced by `others`. If that is too many, it has only a
+    // rank.
     Shape with_axes(int first, int count, const Shape &others) const;
     bool operator==(const Shape &other) const;
 };
@@ -102,6 +103,6 @@ class PlainCall {
     bool is_plain_ = true, writes_callers_ = false;
     int ordinal_ = -1;
     size_t count_ = 0;
-    std::array<std::optional<Tensor>, 8> views_;
+    std::array<samesum_tensor, 8> views_; // the caller and `result_` keep their arrays alive
     nb::object plan_, result_, without_modes_;
 };
