@@ -10,6 +10,7 @@ struct Shortcut {
     Exchange exchange;
     nb::object tensor_type, parameter_type, plan_type, int64;
     nb::object forward_mode, is_grad_enabled, increment_version;
+    nb::object has_function_modes, disable_functions;
     nb::object library, cuda_contexts, context_at;
     int64_t huge_bytes;
 
@@ -20,18 +21,19 @@ struct Shortcut {
     nb::object requires_grad = intern("requires_grad"), is_neg = intern("is_neg"),
                new_empty = intern("new_empty"), current_level = intern("_current_level"),
                handle = intern("_handle"), index_shape = intern("_index_shape"),
-               device = intern("device");
+               device = intern("device"), enter = intern("__enter__"), exit = intern("__exit__");
 };
 
 struct Shape {
     int rank = 0;
-    std::array<int64_t, 2 * SAMESUM_MAX_RANK> extents{}; // room to join two
+    std::array<int64_t, SAMESUM_MAX_RANK> extents{}; // 0 from the rank on
 
     Shape() = default;
     Shape(std::initializer_list<int64_t> list);
     Shape(const samesum_tensor &tensor);
 
-    // With `count` axes from `first` on replaced by `others`.
+    // With `count` axes from `first` on replaced by `others`. If that is too many, it has only a
+    // rank.
     Shape with_axes(int first, int count, const Shape &others) const;
     bool operator==(const Shape &other) const;
 };
@@ -50,6 +52,9 @@ class PlainCall {
 
     // `first` decides the device.
     PlainCall(const Shortcut &shortcut, nb::handle first);
+    ~PlainCall();
+    PlainCall(const PlainCall &) = delete;
+    PlainCall &operator=(const PlainCall &) = delete;
 
     bool require(bool condition) {
         return is_plain_ = is_plain_ && condition;
@@ -98,6 +103,6 @@ class PlainCall {
     bool is_plain_ = true, writes_callers_ = false;
     int ordinal_ = -1;
     size_t count_ = 0;
-    std::array<std::optional<Tensor>, 8> views_;
-    nb::object plan_, result_;
+    std::array<samesum_tensor, 8> views_; // the caller and `result_` keep their arrays alive
+    nb::object plan_, result_, without_modes_;
 };
