@@ -5,11 +5,25 @@ A shortcut's methods give None, with nothing done, for what needs a conversion o
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 from samesum import _core
 from samesum._contexts import cuda_contexts, host_context, thread_context
 from samesum._libraries import HOST, HUGE_BYTES, Torch, library_of
 from samesum._plan import Plan
+
+
+def _private_functions(torch: Any) -> dict[str, Any]:
+    """Their public forms run Python, which a shortcut is there to avoid."""
+    try:
+        return {
+            "increment_version": torch._C._increment_version,
+            "has_function_modes": torch._C._is_torch_function_mode_enabled,
+            "disable_functions": torch._C.DisableTorchFunction,
+        }
+    except AttributeError as error:
+        message = f"samesum does not support PyTorch {torch.__version__}: {error}"
+        raise ImportError(message) from error
 
 
 def _make_shortcut(kind: type) -> _core.Shortcut | None:
@@ -30,9 +44,7 @@ def _make_shortcut(kind: type) -> _core.Shortcut | None:
         int64=torch.int64,
         forward_mode=torch.autograd.forward_ad,
         is_grad_enabled=torch.is_grad_enabled,
-        increment_version=torch._C._increment_version,
-        has_function_modes=torch._C._is_torch_function_mode_enabled,
-        disable_functions=torch._C.DisableTorchFunction,
+        **_private_functions(torch),
         library=library,
         cuda_contexts=cuda_contexts,
         context_at=context_at,

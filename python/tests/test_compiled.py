@@ -5,6 +5,7 @@ import torch
 from torch.nn import functional
 from torch_geometric.nn import GATConv, GCNConv
 
+import samesum
 from samesum.torch import _compiled, disable, enable, reproducible
 from support import same
 
@@ -66,6 +67,21 @@ def test_message_passing_is_fused_with_one_plan_and_the_eager_bits(torch_device,
     for ours, eager in zip(with_gradient(compiled, *operands), expected, strict=True):
         same(ours, eager)
     assert graphs == [["plan", *["add_rows+source+weights"] * 2]] * 2
+
+
+def test_products_of_two_gathers_are_summed_by_the_rule(torch_device, graphs):
+    x, (i, j), _ = graph_on(torch_device)
+    x = torch.cat([x.detach().view(NODES, 2, 4)] * 3, 2) + 1
+
+    def dots(x):
+        return (x[i - NODES] * x.index_select(0, j)).sum(-1, keepdim=True), (x[i] * x[j]).sum(
+            (2, 1)
+        )
+
+    heads, rows = torch.compile(dots, backend="samesum")(x)
+    same(heads, samesum.gather_dot(x, i, x, j, per_head=True)[..., None])
+    same(rows, samesum.gather_dot(x, i, x, j))
+    assert graphs == [["dot_rows"] * 2]
 
 
 def expanded(index):
@@ -151,7 +167,7 @@ def test_a_bad_index_is_refused(kind):
 
 LAYERS = {
     "gcn": lambda: GCNConv(8, 8, normalize=False),
-    "gat": lambda: GATConv(8, 4, heads=2, add_self_loops=False),
+    "gat": lambda: GATConv(8, 12, heads=2, add_self_loops=False),
 }
 
 
@@ -167,6 +183,7 @@ def test_stock_graph_layers_store_no_messages(torch_device, graphs, name):
     found = with_gradient(compiled, x, *rest)
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
     assert [each.count("add_rows+source+weights") for each in graphs] == [1, 1]
+    assert graphs[1].count("dot_rows") == (name == "gat")
     assert [each.count("plan") for each in graphs] == ([1, 2] if name == "gat" else [0, 0])
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import samesum
-from samesum import _call
+from samesum import _call, _shortcut
 
 torch = pytest.importorskip("torch")
 
@@ -122,3 +122,9 @@ def test_a_default_device_changes_no_result_and_outlasts_the_call(torch_device):
             samesum.index_add(table, index, table)
         assert torch.empty(1).is_meta
     assert (taken.device, taken.tolist()) == (table.device, [1, 1])
+
+
+def test_a_torch_that_lacks_a_private_function_is_named(monkeypatch):
+    monkeypatch.delattr(torch._C, "_increment_version")
+    with pytest.raises(ImportError, match=r"does not support PyTorch .*_increment_version"):
+        _shortcut._make_shortcut(torch.Tensor)

@@ -107,3 +107,15 @@ def add_rows(
     result: Tensor = samesum.index_add(start, where, values, axis=axis, out=out, **how)
     count_taken(name)
     return result
+
+
+def _dots_like(a: Tensor, index: Tensor, b: Tensor, _: Tensor, __: str, per_head: bool) -> Tensor:
+    return a.new_empty((index.shape[0], *a.shape[1 : 1 + per_head]))
+
+
+@_operator(_dots_like)
+def dot_rows(
+    a: Tensor, index: Tensor, b: Tensor, source: Tensor, bounds: str, per_head: bool
+) -> Tensor:
+    policy = cast(Bounds, bounds)
+    return cast(Tensor, samesum.gather_dot(a, index, b, source, per_head=per_head, bounds=policy))
