@@ -20,6 +20,16 @@ const void *PASTE(cuda_kernel_, ELEMENT)(KernelId kernel) {
 #if MOVES_BITS
         GPU_BIT_KERNELS(ENTRY)
 #endif
+#if IS_FLOAT
+        FLOAT_KERNELS(ENTRY)
+        GPU_EXACT_KERNELS(ENTRY)
+#endif
+#if IS_FLOAT && DTYPE == ACC_DTYPE
+        RECORD_KERNELS(ENTRY)
+#endif
+#if HAS_PLANES
+        PLANE_KERNELS(ENTRY)
+#endif
 #if HAS_CELLS
         CELL_KERNELS(ENTRY)
 #endif

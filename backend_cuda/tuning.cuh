@@ -10,6 +10,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     switch (kernel) {
     case KERNEL_copy_flat:
     case KERNEL_map_transposed:
+    case KERNEL_clear_planes:
     case KERNEL_store_cells:
         return 8;
     case KERNEL_count_keys:
@@ -30,8 +31,10 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_reduce_squares:
     case KERNEL_reduce_staged:
         return 5;
+    case KERNEL_fill_planes:
     case KERNEL_scatter_global:
         return element_size == 8 ? 4 : 5;
+    case KERNEL_exact_packed:
     case KERNEL_sum_packed:
         return element_size == 4 ? 4 : 3;
     case KERNEL_sum_tile_single:
@@ -43,6 +46,8 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_deal_entries:
     case KERNEL_collect_buckets:
     case KERNEL_sum_lines:
+    case KERNEL_exact_single:
+    case KERNEL_store_planes:
     case KERNEL_sum_single:
     case KERNEL_sum_adjacent:
     case KERNEL_sum_across:

@@ -58,7 +58,8 @@ enum {
     TAKES_A = 64,
     TAKES_OFFSET = 128,
     TAKES_SORTED = 256,
-    ACCUMULATES = 512, /* by default */
+    TAKES_EXACT = 512,
+    ACCUMULATES = 1024, /* by default */
     TAKES_STORE = TAKES_ACCUMULATE | TAKES_ALPHA,
 };
 

@@ -46,6 +46,7 @@ samesum_status check_options(samesum_options *options, const samesum_options *gi
         {"weights", TAKES_WEIGHTS, options->weights != NULL},
         {"a", TAKES_A, options->a != NULL},
         {"sorted", TAKES_SORTED, options->sorted},
+        {"exact", TAKES_EXACT, options->exact},
         {"offset", TAKES_OFFSET, options->offset != 0},
     };
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)

@@ -47,6 +47,7 @@ Test(interface, options_keep_their_layout) {
     EXPECT_AT(options, a, 56);
     EXPECT_AT(options, offset, 64);
     EXPECT_AT(options, sorted, 72);
+    EXPECT_AT(options, exact, 73);
     EXPECT_SIZE(tolerance, 24);
     EXPECT_AT(tolerance, equal_nan, 4);
     EXPECT_AT(tolerance, rtol, 8);

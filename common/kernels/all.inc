@@ -8,6 +8,7 @@
 #define MODULE_SUM
 #define MODULE_LINES
 #define MODULE_SCATTER
+#define MODULE_EXACT
 #define MODULE_EXTREME
 #define MODULE_TAKE
 #define MODULE_MAP
@@ -40,7 +41,7 @@
 #include "segments/lists.inc"
 #endif
 
-#if defined(MODULE_SORT) || defined(MODULE_SUM) || defined(MODULE_EXTREME)
+#if defined(MODULE_SORT) || defined(MODULE_SUM) || defined(MODULE_EXACT) || defined(MODULE_EXTREME)
 #include "segments/runs.inc"
 #endif
 
@@ -74,6 +75,13 @@
 #include "tree.inc"
 #include "store.inc"
 
+#if defined(MODULE_SUM) || defined(MODULE_EXACT)
+#include "reduce_by_key/addends.inc"
+#endif
+#if (defined(MODULE_SCATTER) || defined(MODULE_EXACT)) && SHAPE_GPU
+#include "scatter/addends_gpu.inc"
+#endif
+
 #ifdef MODULE_SUM
 #include "reduce_by_key/runs.inc"
 #if SHAPE_GPU
@@ -106,6 +114,19 @@
 #include "scatter/last_axis_gpu.inc"
 #elif defined(MODULE_SCATTER)
 #include "scatter/plain_cpu.inc"
+#endif
+
+#if defined(MODULE_EXACT) && IS_FLOAT
+#include "combine/limbs.inc"
+#include "combine/terms.inc"
+#include "reduce_by_key/exact_records.inc"
+#include "reduce_by_key/exact_runs.inc"
+#if !SHAPE_GPU
+#include "reduce_by_key/exact_runs_cpu.inc"
+#endif
+#if HAS_PLANES
+#include "scatter/exact_planes.inc"
+#endif
 #endif
 
 #if defined(MODULE_EXTREME) && MOVES_BITS

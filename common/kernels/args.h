@@ -323,6 +323,19 @@ typedef struct {
 #define CellArgs_BUFFERS(X) X(scatter., fault) X(scatter., keys) X(scatter., tables) \
     X(scatter.r., out) X(scatter.r., values) X(scatter.r., take) X(extreme., positions)
 
+/* The tables hold u64 by (plane, outer, copy, row, mid, inner). */
+typedef struct {
+    ScatterArgs scatter;
+    List window;
+    Divider rows;
+    i64 pitch, table_words, plane_words; /* from row to row, copy to copy and plane to plane */
+    i32 bits, inverse;                   /* of one plane, and 2^16 over that */
+    i64 round;
+} PlaneArgs;
+#define PlaneArgs_BUFFERS(X) X(scatter., fault) X(scatter., keys) X(scatter., tables) \
+    X(scatter.r., out) X(scatter.r., values) X(scatter.r., weights) X(scatter.r., take) \
+    X(scatter.r.store., alpha) X(, window)
+
 /* Each outer row of the output and of the values is contiguous. */
 typedef struct {
     View fault, keys;

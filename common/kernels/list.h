@@ -111,11 +111,24 @@
 
 #define BIT_KERNELS(X) GPU_BIT_KERNELS(X) CPU_BIT_KERNELS(X) CELL_KERNELS(X)
 
+/* For floats. Records hold accumulators; planes need an f32 one, and on a GPU 64-bit atomics. */
+#define GPU_EXACT_KERNELS(X) X(exact_packed, EXACT, SumArgs)
+#define CPU_EXACT_KERNELS(X) X(exact_spans, EXACT, SumArgs)
+#define FLOAT_KERNELS(X) X(exact_single, EXACT, SumArgs)
+#define RECORD_KERNELS(X) X(exact_records, EXACT, SumArgs)
+#define PLANE_KERNELS(X)                                                                           \
+    X(clear_planes, EXACT, PlaneArgs)                                                              \
+    X(fill_planes, EXACT, PlaneArgs) X(store_planes, EXACT, PlaneArgs)
+
+#define EXACT_KERNELS(X)                                                                           \
+    GPU_EXACT_KERNELS(X) CPU_EXACT_KERNELS(X) FLOAT_KERNELS(X) RECORD_KERNELS(X) PLANE_KERNELS(X)
+
 #define ALL_KERNELS(X)                                                                             \
     INDEX_KERNELS(X)                                                                               \
     GPU_INDEX_KERNELS(X)                                                                           \
     TYPED_KERNELS(X)                                                                               \
-    GPU_KERNELS(X) CPU_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X)
+    GPU_KERNELS(X)                                                                                 \
+    CPU_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X) EXACT_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;

@@ -78,6 +78,27 @@ INLINE void store_element(State x, Acc alpha, bool accumulate, u64 at, int dtype
     }
 }
 
+/* An exact sum of zero counts as having no addends. The lanes are neighbours in the output. */
+INLINE void store_exact(const State *x, const Store *store, u32 entries, u64 at, Lanes lanes,
+                        int dtype) {
+    Acc alpha = alpha_of(store);
+    State sum[MAX_LANES];
+    FOR_LANES (l, lanes) {
+        sum[l] = x[l];
+    }
+    average(sum, store, entries, lanes);
+    WITH_DTYPE (known, dtype) {
+        const int size = SIZE_OF(known);
+        Raw old = store->accumulate ? load_raw(at, size, lanes, size) : no_bits(), raw = no_bits();
+        FOR_LANES (l, lanes) {
+            Bits before = lane_of(&old, lanes, size, l);
+            Bits after = result_bits(sum[l], alpha, store->accumulate, before, known);
+            set_lane(&raw, lanes, size, l, x[l] == 0 ? before : after);
+        }
+        store_raw(&raw, at, size, lanes, size);
+    }
+}
+
 #if SHAPE_GPU && HAS_ATOMICS
 INLINE void store_atomically(GLOBAL Acc *out, State x, Acc alpha) {
     COMBINE_INTO(atomic)(out, result_of(x, alpha, false, 0));

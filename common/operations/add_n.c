@@ -78,7 +78,7 @@ static void add_n(Call *call, const AddN *a) {
                      .extents = {1, 1, rows.width},
                      .reads_output = true,
                      .store = store_for(call, &a->options, dtype)};
-    reduce_segments(call, &sum, &segments, NULL);
+    reduce_segments(call, &sum, &segments, NULL, rule_for(&a->options, dtype));
     finish_rows(call, &rows);
 }
 
@@ -125,7 +125,7 @@ samesum_status samesum_add_n(samesum_context *ctx, const samesum_array *out,
     AddN a = {.out = out, .inputs = inputs, .count = count};
     TRY(begin_call(&call, ctx, "add_n"));
     TRY(check_array_output(&call, out));
-    TRY(check_options(&a.options, options, out->dense ? TAKES_STORE : TAKES_ALPHA));
+    TRY(check_options(&a.options, options, TAKES_EXACT | (out->dense ? TAKES_STORE : TAKES_ALPHA)));
     TRY(check_addends(&call, &a));
     TRY(check_sum(&call, &a.options, values_of(out), values_of(inputs)->dtype));
     a.parts = calloc((size_t)count, sizeof(Part));

@@ -13,7 +13,7 @@ samesum_status samesum_add_along_axis(samesum_context *ctx, const samesum_tensor
     TRY(begin_call(&call, ctx, "add_along_axis"));
     TRY(check_options(&x.options, options,
                       TAKES_AXIS | TAKES_STORE | TAKES_BOUNDS | TAKES_A | TAKES_SORTED |
-                          ACCUMULATES));
+                          TAKES_EXACT | ACCUMULATES));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "values", values));
     x.table = *out;

@@ -12,7 +12,7 @@ static void coalesce(Call *call, const samesum_sparse *out, const Indexed *x) {
     arrange(call, x, INTO_TABLE, &arranged);
     Reduction sum = reduction_of(call, x, &arranged);
     sum.take = take;
-    reduce_segments(call, &sum, &segments, NULL);
+    reduce_segments(call, &sum, &segments, NULL, rule_for(&x->options, sum.values.dtype));
     finish_arrangement(call, &arranged);
 }
 
@@ -23,7 +23,8 @@ samesum_status samesum_coalesce(samesum_context *ctx, const samesum_sparse *out,
     Indexed x = {0};
     TRY(begin_call(&call, ctx, "coalesce"));
     TRY(check_options(&x.options, options,
-                      TAKES_BOUNDS | TAKES_ALPHA | TAKES_SOURCE | TAKES_WEIGHTS | TAKES_SORTED));
+                      TAKES_BOUNDS | TAKES_ALPHA | TAKES_SOURCE | TAKES_WEIGHTS | TAKES_SORTED |
+                          TAKES_EXACT));
     TRY(check_sparse_output(&call, out));
     TRY(check_input(&call, "values", values));
     /* The index addresses the logical rows, and the sums go to the stored ones. */

@@ -3,7 +3,7 @@
 
 #include "common/operations/sums.h"
 
-#define SKETCH_OPTIONS (TAKES_AXIS | TAKES_STORE | TAKES_BOUNDS)
+#define SKETCH_OPTIONS (TAKES_AXIS | TAKES_STORE | TAKES_BOUNDS | TAKES_EXACT)
 
 typedef struct {
     Indexed indexed;

@@ -25,7 +25,7 @@ samesum_status samesum_scatter_mean(samesum_context *ctx, const samesum_tensor *
     Call call;
     Indexed x = {.averages = true};
     TRY(begin_call(&call, ctx, "scatter_mean"));
-    TRY(check_options(&x.options, options, SCATTER_OPTIONS));
+    TRY(check_options(&x.options, options, SCATTER_OPTIONS | TAKES_EXACT));
     TRY(check_output(&call, "out", out));
     TRY(check_scatter(&call, &x, out, index, values));
     TRY(check_sum(&call, &x.options, out, values->dtype));

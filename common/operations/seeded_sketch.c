@@ -4,7 +4,7 @@
 #include "common/operations/sums.h"
 #include "common/primitives/last_axis.h"
 
-#define SEEDED_OPTIONS (TAKES_AXIS | TAKES_STORE | TAKES_OFFSET)
+#define SEEDED_OPTIONS (TAKES_AXIS | TAKES_STORE | TAKES_OFFSET | TAKES_EXACT)
 
 typedef struct {
     Indexed indexed; /* the table is the output, and the entries are the input */
@@ -62,17 +62,18 @@ static Index hashed_index(Call *call, const Seeded *s, Hashing *hashing, Reducti
 }
 
 static void sum_by_bucket(Call *call, const Seeded *s, Reduction *sum, const Index *index) {
-    reduce_by_index(call, sum, index, s->indexed.options.ordered, NULL);
+    reduce_by_index(call, sum, index, rule_for(&s->indexed.options, sum->values.dtype), NULL);
 }
 
 static void sum_by_column(Call *call, const Seeded *s, Reduction *sum, const Index *index) {
-    if (suits_codes(call, sum, index) && !sum->store.accumulate) {
+    Rule rule = rule_for(&s->indexed.options, sum->values.dtype);
+    if (rule != EXACT && suits_codes(call, sum, index) && !sum->store.accumulate) {
         gather_last_axis(call, sum, index);
         return;
     }
     Segments columns = equal_segments(s->columns, s->sketch->nnz);
     sum->take = locate(call, index, WANT_KEYS).keys;
-    reduce_segments(call, sum, &columns, NULL);
+    reduce_segments(call, sum, &columns, NULL, rule);
 }
 
 static samesum_status run(Call *call, const Seeded *s,

@@ -27,7 +27,7 @@ static void sum_columns(Call *call, const Squares *s, Axis summed, Axes kept) {
                      .store = store_for(call, &s->options, s->stored.dtype)};
     Segments all_rows = equal_segments(1, summed.extent);
     all_rows.stored_length = list_of(count_view(call, s->x->sparse));
-    reduce_segments(call, &sum, &all_rows, NULL);
+    reduce_segments(call, &sum, &all_rows, NULL, ORDERED);
 }
 
 static bool suits_columns(const Squares *s, const Axes *summed, const Axes *kept) {

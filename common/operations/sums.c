@@ -37,18 +37,27 @@ void sum_into_table(Call *call, const Indexed *x, const samesum_tensor *from) {
     arrange(call, x, INTO_TABLE, &arranged);
     Reduction sum = reduction_of(call, x, &arranged);
     sum.store.averages = x->averages;
-    reduce_by_index(call, &sum, &x->index, x->options.ordered, from ? &start : NULL);
+    reduce_by_index(call, &sum, &x->index, rule_for(&x->options, sum.values.dtype),
+                    from ? &start : NULL);
     finish_arrangement(call, &arranged);
 }
 
 /* Sorts the entries by the row that they read, and takes from the table by key. */
-static void sum_by_source(Call *call, const Index *index, Reduction *sum, const Spread *spread) {
+static void sum_by_source(Call *call, const Index *index, Reduction *sum, const Spread *spread,
+                          Rule rule) {
     Located located = locate(
         call, index, WANT_KEYS | WANT_TAKE | order_if_needed(call, index->n, index->source_rows));
     Segments segments = segments_by_key(call, located.take, located.order, index->n,
                                         index->source_rows, may_skip(index), spread->total);
     sum->take = located.keys;
-    reduce_segments(call, sum, &segments, spread);
+    reduce_segments(call, sum, &segments, spread, rule);
+}
+
+/* A map would keep a -0, which is no addend in an exact sum. */
+static void take_exactly(Call *call, const Index *index, Reduction *sum) {
+    Segments each_alone = equal_segments(index->n, 1);
+    sum->take = locate_in_place(call, index).keys;
+    reduce_segments(call, sum, &each_alone, NULL, EXACT);
 }
 
 void sum_into_entries(Call *call, const Indexed *x, const samesum_tensor *out) {
@@ -65,8 +74,12 @@ void sum_into_entries(Call *call, const Indexed *x, const samesum_tensor *out) {
                      .weights = arranged.weights,
                      .extents = arranged.extents,
                      .store = store_for(call, &x->options, x->table.dtype)};
-    if (index->source.buffer || index->source_rows != index->n || arranged.spread.total > 1)
-        sum_by_source(call, index, &sum, &arranged.spread);
+    Rule rule = rule_for(&x->options, sum.values.dtype);
+    if (index->source.buffer || index->source_rows != index->n || arranged.spread.total > 1 ||
+        (rule == EXACT && may_skip(index)))
+        sum_by_source(call, index, &sum, &arranged.spread, rule);
+    else if (rule == EXACT)
+        take_exactly(call, index, &sum);
     else if (suits_codes(call, &sum, index) && !sum.store.accumulate)
         gather_last_axis(call, &sum, index);
     else

@@ -1,5 +1,4 @@
 /* The paths of a maximum or a minimum: by cells with no sort, or by levels of runs. */
-#include "common/primitives/last_axis.h"
 #include "common/reduce_by_key/paths.h"
 
 #define MOST_ELEMENTS 12        /* of a row, up to which cells beat grouping the entries, */
@@ -11,14 +10,6 @@ Fit fit_extreme_cells(const Call *call, const Problem *p) {
         return IMPOSSIBLE;
     return preferred_if(width_of(&p->r) <=
                         (has_segments(p->index) ? PLANNED_MOST_ELEMENTS : MOST_ELEMENTS));
-}
-
-/* A CPU's threads share an outer row through tables of their own, while those pay. */
-static i64 copies_for(const Call *call, const Problem *p) {
-    i64 threads = smaller(groups_for(call, p->index->n, width_of(&p->r)), call->tuning->units);
-    i64 worthwhile = p->index->n / TABLE_TRAFFIC / p->index->rows;
-    return call->tuning->gpu_shape ? 1
-                                   : larger(smaller(threads / p->r.extents.outer, worthwhile), 1);
 }
 
 void run_extreme_cells(Call *call, Problem *p) {

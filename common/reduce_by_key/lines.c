@@ -36,7 +36,7 @@ Fit fit_lines(const Call *call, const Problem *p) {
         return IMPOSSIBLE;
     /* Atomics need no sort, but a launch more for their keys. */
     bool atomics_win =
-        !p->ordered && size_of(p->r.values.dtype) >= 4 && p->index->n > SHORT_ENTRIES;
+        p->rule == UNORDERED && size_of(p->r.values.dtype) >= 4 && p->index->n > SHORT_ENTRIES;
     bool map_wins = lines->length.by == 1 && !is_checked_whole(call, p->index);
     return preferred_if(extents->inner <= MOST_ELEMENTS && !atomics_win && !map_wins);
 }

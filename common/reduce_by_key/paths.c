@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "common/primitives/last_axis.h"
+
 /* What a path may need of the device, and of the problem. One that needs no INDEX takes segments
  * too, which may have to be LISTED. */
 enum {
@@ -11,13 +13,14 @@ enum {
     ATOMICS = 4,
     INDEX = 8,
     UNSORTED = 16,
-    UNORDERED = 32,
+    ANY_ORDER = 32,
     LISTED = 64,
-    EXTREME = 128 /* which no other path can do */
+    EXTREME = 128, /* these two no other path can do */
+    EXACTLY = 256
 };
 enum {
     IN_INPUT_ORDER = INDEX | UNSORTED,
-    SCATTERING = GPU_SHAPE | ATOMICS | IN_INPUT_ORDER | UNORDERED
+    SCATTERING = GPU_SHAPE | ATOMICS | IN_INPUT_ORDER | ANY_ORDER
 };
 
 /* The first that is preferred runs. The last for each operator always is. */
@@ -34,13 +37,15 @@ static const struct {
     {"last_axis_atomics", SCATTERING, fit_last_axis_atomics, run_last_axis_atomics},
     {"local_atomics", SCATTERING, fit_local_atomics, run_local_atomics},
     {"global_atomics", SCATTERING, fit_global_atomics, run_global_atomics},
-    {"plain", CPU_SHAPE | IN_INPUT_ORDER | UNORDERED, fit_plain, run_plain},
+    {"plain", CPU_SHAPE | IN_INPUT_ORDER | ANY_ORDER, fit_plain, run_plain},
     {"trees", CPU_SHAPE | IN_INPUT_ORDER, fit_trees, run_trees},
     {"payload", IN_INPUT_ORDER, fit_payload, run_payload},
     {"slabs", INDEX, fit_slabs, run_slabs},
     {"tiles", GPU_SHAPE | LISTED, fit_tiles, run_tiles},
     {"staged", GPU_SHAPE | LISTED, fit_staged, run_staged},
     {"runs", 0, fit_runs, run_runs},
+    {"exact_planes", EXACTLY | IN_INPUT_ORDER, fit_exact_planes, run_exact_planes},
+    {"exact_runs", EXACTLY, fit_runs, run_exact_runs},
     {"extreme_cells", EXTREME | IN_INPUT_ORDER, fit_extreme_cells, run_extreme_cells},
     {"extreme_runs", EXTREME, fit_runs, run_extreme_runs},
 };
@@ -62,12 +67,14 @@ static unsigned at_hand(const Call *call, const Problem *p) {
         (size == 4 || (size == 8 && !(call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64)));
     return (call->tuning->gpu_shape ? GPU_SHAPE : CPU_SHAPE) | (has_atomics ? ATOMICS : 0) |
            (p->index ? INDEX : 0) | (p->index && !is_in_order(p) ? UNSORTED : 0) |
-           (is_listed ? LISTED : 0) | (p->ordered ? 0 : UNORDERED) | (p->extreme ? EXTREME : 0);
+           (is_listed ? LISTED : 0) | (p->rule == UNORDERED ? ANY_ORDER : 0) |
+           (p->rule == EXACT ? EXACTLY : 0) | (p->extreme ? EXTREME : 0);
 }
 
 static Fit fit_of(int path, const Call *call, const Problem *p) {
     unsigned needs = paths[path].needs, has = at_hand(call, p);
-    return (needs & ~has) || (has & ~needs & EXTREME) ? IMPOSSIBLE : paths[path].applies(call, p);
+    return (needs & ~has) || (has & ~needs & (EXTREME | EXACTLY)) ? IMPOSSIBLE
+                                                                  : paths[path].applies(call, p);
 }
 
 static void solve(Call *call, Problem *p) {
@@ -84,9 +91,9 @@ static void solve(Call *call, Problem *p) {
     paths[path].run(call, p);
 }
 
-void reduce_by_index(Call *call, const Reduction *r, const Index *index, bool ordered,
+void reduce_by_index(Call *call, const Reduction *r, const Index *index, Rule rule,
                      const Start *start) {
-    solve(call, &(Problem){*r, .index = index, .ordered = ordered, .start = start});
+    solve(call, &(Problem){*r, .index = index, .rule = rule, .start = start});
 }
 
 void reduce_to_extremes(Call *call, const Reduction *r, const Index *index,
@@ -94,9 +101,9 @@ void reduce_to_extremes(Call *call, const Reduction *r, const Index *index,
     solve(call, &(Problem){*r, .index = index, .extreme = extreme});
 }
 
-void reduce_segments(Call *call, const Reduction *r, const Segments *segments,
-                     const Spread *spread) {
-    solve(call, &(Problem){*r, .ordered = true, .segments = segments, .spread = spread});
+void reduce_segments(Call *call, const Reduction *r, const Segments *segments, const Spread *spread,
+                     Rule rule) {
+    solve(call, &(Problem){*r, .rule = rule, .segments = segments, .spread = spread});
 }
 
 ScatterArgs by_unchecked_keys(Call *call, const Problem *p) {
@@ -119,4 +126,11 @@ ScatterArgs by_checked_keys(Call *call, const Problem *p) {
     args.r.take = located.take;
     args.bounds = BOUNDS_SKIP;
     return args;
+}
+
+i64 copies_for(const Call *call, const Problem *p) {
+    i64 threads = smaller(groups_for(call, p->index->n, width_of(&p->r)), call->tuning->units);
+    i64 worthwhile = p->index->n / TABLE_TRAFFIC / p->index->rows;
+    return call->tuning->gpu_shape ? 1
+                                   : larger(smaller(threads / p->r.extents.outer, worthwhile), 1);
 }

@@ -9,7 +9,7 @@
 typedef struct {
     Reduction r;
     const Index *index;
-    bool ordered;
+    Rule rule;
     const Start *start; /* only for the paths that begin with first_level */
     const Segments *segments;
     const Spread *spread;
@@ -28,10 +28,10 @@ typedef void Runs(Call *call, Problem *p);
 
 Applies fit_lines, fit_distinct, fit_extreme_cells, fit_one_launch, fit_late_check,
     fit_last_axis_atomics, fit_local_atomics, fit_global_atomics, fit_plain, fit_trees, fit_payload,
-    fit_slabs, fit_tiles, fit_staged, fit_runs;
+    fit_slabs, fit_tiles, fit_staged, fit_runs, fit_exact_planes;
 Runs run_lines, run_distinct, run_extreme_cells, run_extreme_runs, run_one_launch, run_late_check,
     run_last_axis_atomics, run_local_atomics, run_global_atomics, run_plain, run_trees, run_payload,
-    run_slabs, run_tiles, run_staged, run_runs;
+    run_slabs, run_tiles, run_staged, run_runs, run_exact_planes, run_exact_runs;
 
 static inline i64 width_of(const Reduction *r) {
     return r->extents.mid * r->extents.inner;
@@ -48,6 +48,9 @@ static inline bool is_in_order(const Problem *p) {
 ScatterArgs by_unchecked_keys(Call *call, const Problem *p);
 ScatterArgs by_checked_keys(Call *call, const Problem *p);
 
+/* A CPU's threads share an outer row through so many tables of their own, while those pay. */
+i64 copies_for(const Call *call, const Problem *p);
+
 /* levels.c. A level comes without its partial results, which take `count_slots` rows. */
 Level level_of(const Segments *s, int number, List lookup);
 i64 count_slots(const Segments *s, int number);
@@ -57,6 +60,7 @@ i64 groups_for_level(const Call *call, const Segments *s, const Level *level, It
 /* runs.c, for the sums that go by levels of runs. Unless the first level `reaches_all_rows`, with
  * the help of a lookup, this zeroes those rows of a written sum that have no segment. */
 SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows);
+bool next_level(Call *call, SumArgs *args, Rule rule); /* false after the last */
 void reduce_later_levels(Call *call, SumArgs *args);
 
 #endif

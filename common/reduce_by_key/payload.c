@@ -38,5 +38,5 @@ void run_payload(Call *call, Problem *p) {
     r->values = view_of_list(segments.order, addends.dtype);
     r->weights = (View){0};
     segments.order = (List){0};
-    reduce_segments(call, r, &segments, NULL);
+    reduce_segments(call, r, &segments, NULL, ORDERED);
 }

@@ -1,4 +1,4 @@
-/* out[key] = alpha * the ordered sum of the key's addends; see Reduction in common/kernels/args.h.
+/* out[key] = alpha * the sum of the key's addends; see Reduction in common/kernels/args.h.
  * There is at least one entry and one element in each. A written sum gives the other rows +0. */
 #ifndef SAMESUM_REDUCE_BY_KEY_H
 #define SAMESUM_REDUCE_BY_KEY_H
@@ -6,21 +6,28 @@
 #include "common/primitives/store.h"
 #include "common/segments/segments.h"
 
+typedef enum { ORDERED, UNORDERED, EXACT } Rule;
+
+/* Sums of integers are exact in any order. */
+static inline Rule rule_for(const samesum_options *options, int dtype) {
+    return options->exact && is_float(dtype) ? EXACT : options->ordered ? ORDERED : UNORDERED;
+}
+
 /* The output first becomes a copy of another tensor, unless the index is bad. */
 typedef struct {
     const samesum_tensor *out, *from;
 } Start;
 
 /* It also checks the index, whose source gives `take`. `start` is optional. */
-void reduce_by_index(Call *call, const Reduction *r, const Index *index, bool ordered,
+void reduce_by_index(Call *call, const Reduction *r, const Index *index, Rule rule,
                      const Start *start);
 
 /* The same with a maximum or a minimum for the sum. It has no weights, and no store but a copy. */
 void reduce_to_extremes(Call *call, const Reduction *r, const Index *index, const Extreme *extreme);
 
 /* Segments with no keys write their own rows alone. `spread` is optional. */
-void reduce_segments(Call *call, const Reduction *r, const Segments *segments,
-                     const Spread *spread);
+void reduce_segments(Call *call, const Reduction *r, const Segments *segments, const Spread *spread,
+                     Rule rule);
 
 /* With ", " between them. */
 typedef struct {

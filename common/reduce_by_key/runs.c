@@ -35,12 +35,13 @@ static List list_or_zero_rows(Call *call, const Reduction *r, const Segments *s,
     return (List){0};
 }
 
-static Level sum_level(Call *call, const SumArgs *args, int number, List lookup) {
+static Level sum_level(Call *call, const SumArgs *args, int number, List lookup, Rule rule) {
     const Segments *s = &args->segments;
     Level level = level_of(s, number, lookup);
+    int dtype = accumulator_of(args->r.values.dtype);
+    i64 words = rule == EXACT ? RECORD_WORDS_OF(size_of(dtype)) : 1;
     if (number + 1 < s->levels)
-        level.partials = scratch_rows(call, accumulator_of(args->r.values.dtype),
-                                      count_slots(s, number), args->r.extents);
+        level.partials = scratch_rows(call, dtype, words * count_slots(s, number), args->r.extents);
     return level;
 }
 
@@ -64,7 +65,8 @@ SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows) {
     bool misses_rows = args.segments.keys.buffer && !p->r.store.accumulate;
     args.level = sum_level(
         call, &args, 0,
-        misses_rows ? list_or_zero_rows(call, &p->r, &args.segments, reaches_all_rows) : (List){0});
+        misses_rows ? list_or_zero_rows(call, &p->r, &args.segments, reaches_all_rows) : (List){0},
+        p->rule);
     return args;
 }
 
@@ -100,15 +102,21 @@ static void launch_level(Call *call, SumArgs *args) {
            groups_for_level(call, s, level, items, r->extents.mid));
 }
 
-void reduce_later_levels(Call *call, SumArgs *args) {
+bool next_level(Call *call, SumArgs *args, Rule rule) {
+    int number = args->level.number + 1;
+    if (number >= args->segments.levels)
+        return false;
     args->r.weights = args->r.take = (View){0};
     args->r.squares = false;
     args->segments.order = (List){0};
-    for (int number = 1; number < args->segments.levels; number++) {
-        args->r.values = args->level.partials;
-        args->level = sum_level(call, args, number, (List){0});
+    args->r.values = args->level.partials;
+    args->level = sum_level(call, args, number, (List){0}, rule);
+    return true;
+}
+
+void reduce_later_levels(Call *call, SumArgs *args) {
+    while (next_level(call, args, ORDERED))
         launch_level(call, args);
-    }
 }
 
 Fit fit_runs(const Call *call, const Problem *p) {

@@ -125,9 +125,9 @@ static void sum_slab(Call *call, const Problem *p, const Segments *segments, i64
         copy_matrix(call, wide.out, out, segments->rows, width);
     Reduction banded = in_bands(wide, band_width(call, p));
     if (sweeps_columns(call, p->index))
-        run_runs(call, &(Problem){banded, .ordered = true, .segments = segments});
+        run_runs(call, &(Problem){banded, .segments = segments});
     else
-        reduce_segments(call, &banded, segments, NULL);
+        reduce_segments(call, &banded, segments, NULL, ORDERED);
     copy_matrix(call, transposed(out), transposed(wide.out), width, segments->rows);
 }
 

@@ -52,12 +52,16 @@ typedef struct {
      * entries may stand before the others and after them, but not between. That is checked on the
      * device, and saves the sort; the bits are the same. Beside a plan it has no effect. */
     bool sorted;
+    /* The addends' exact sum is rounded once to the accumulator, so neither their order nor zeros
+     * among them change a bit. An element whose sum is zero counts as having no addends. `ordered`
+     * then has no effect; nor has this on integers. */
+    bool exact;
 } samesum_options;
 
 #define SAMESUM_OPTIONS_DEFAULTS                                                                   \
     {                                                                                              \
         sizeof(samesum_options), SAMESUM_AUTO, SAMESUM_AUTO, SAMESUM_BOUNDS_ERROR, true, 1.0,      \
-            NULL, NULL, NULL, NULL, 0, false                                                       \
+            NULL, NULL, NULL, NULL, 0, false, false                                                \
     }
 
 #endif

@@ -22,19 +22,7 @@ INLINE bool is_mixed(const CompareArgs *a) {
 
 #if IS_FLOAT
 
-#if DTYPE == DTYPE_f64
-#define BITS_OF bits_of_double
-#define INFINITE_BITS 0x7ff0000000000000UL
-#define SMALLEST_NORMAL_BITS 0x10000000000000UL
-#else
-#define BITS_OF bits_of_float
-#define INFINITE_BITS 0x7f800000u
-#define SMALLEST_NORMAL_BITS 0x800000u
-#endif
-
-INLINE Acc magnitude_of(Acc x) {
-    return constant_of(BITS_OF(x) & ~(Bits)0 >> 1);
-}
+#define SMALLEST_NORMAL_BITS ((Bits)1 << FRACTION_BITS)
 
 INLINE bool is_finite(Acc x) {
     return magnitude_of(x) < constant_of(INFINITE_BITS);

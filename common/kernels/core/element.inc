@@ -12,6 +12,7 @@
 /* Kernels that do no arithmetic serve all the dtypes of a size; see copy_dtype. */
 #define MOVES_BITS (DTYPE == DTYPE_bf16 || DTYPE >= DTYPE_u8)
 #define HAS_CELLS (MOVES_BITS && SIZE <= 4 && (!SHAPE_GPU || HAS_ATOMICS_64))
+#define HAS_PLANES (DTYPE <= DTYPE_f32 && (!SHAPE_GPU || HAS_ATOMICS_64))
 
 #if SIZE == 8
 typedef u64 Bits;
@@ -100,6 +101,26 @@ INLINE Bits encode(Acc x, int dtype) {
 INLINE Acc constant_of(u64 bits) {
     return decode((Bits)bits, ACC_DTYPE);
 }
+
+#if DTYPE == DTYPE_f64
+#define BITS_OF bits_of_double
+#define FRACTION_BITS 52
+#define TOP_EXPONENT 2047 /* of infinities and NaNs, as it is stored */
+#elif IS_FLOAT
+#define BITS_OF bits_of_float
+#define FRACTION_BITS 23
+#define TOP_EXPONENT 255
+#endif
+
+#if IS_FLOAT
+#define ACC_SIZE SIZE_OF(ACC_DTYPE)
+#define ACC_SIGN ((Bits)1 << (8 * ACC_SIZE - 1))
+#define INFINITE_BITS ((Bits)TOP_EXPONENT << FRACTION_BITS)
+
+INLINE Acc magnitude_of(Acc x) {
+    return constant_of(BITS_OF(x) & ~ACC_SIGN);
+}
+#endif
 
 INLINE Acc load_value(u64 at, int dtype) {
     Acc x = 0;

@@ -1,0 +1,38 @@
+/* An exact sum of most data, as three accumulators: each takes the rounding errors of the one
+ * before. Whatever the last would round away is noted, as is an overflow, an infinity or a NaN.
+ * Such a sum has to be done again in limbs. */
+
+typedef struct {
+    Acc high, middle, low;
+    Acc lost; /* 0 while the three hold the sum */
+} Terms;
+
+INLINE Terms no_terms(void) {
+    Terms terms = {0, 0, 0, 0};
+    return terms;
+}
+
+/* Adds x to *sum, and returns the error of that, which is exact. */
+INLINE Acc two_sum(Acc *sum, Acc x) {
+    Acc before = *sum, after = before + x, taken = after - before;
+    *sum = after;
+    return (before - (after - taken)) + (x - taken);
+}
+
+INLINE void add_to_terms(Terms *sum, Acc x) {
+    sum->lost += magnitude_of(two_sum(&sum->low, two_sum(&sum->middle, two_sum(&sum->high, x))));
+}
+
+/* The nearest accumulator, by Boldo and Melquiond's sum of three: the errors are added with
+ * rounding to odd, so that the last addition cannot meet a false tie. */
+INLINE Acc round_terms(Terms terms) {
+    Acc lower = two_sum(&terms.middle, terms.low), upper = two_sum(&terms.high, terms.middle);
+    Acc error = two_sum(&upper, lower);
+    Bits bits = BITS_OF(upper), is_too_far = (bits ^ BITS_OF(error)) >> (8 * ACC_SIZE - 1);
+    return terms.high + constant_of(error != 0 ? (bits - is_too_far) | 1 : bits);
+}
+
+/* Whether `rounded` is the sum. Rounding may overflow on the way, too. */
+INLINE bool holds_sum(Acc lost, Acc rounded) {
+    return (lost == 0) & ((BITS_OF(rounded) & ~ACC_SIGN) < INFINITE_BITS);
+}

@@ -1,0 +1,152 @@
+/* The exact sum of each segment's addends, one level of runs at a time. A thread sums in terms, and
+ * does again in limbs the few elements that those could not hold. */
+
+/* The addends `done` to `done + BATCH - 1` of a run, for the item's `column`. */
+INLINE void find_exact_addends(const SumArgs *a, const Run *run, SumItem it, int done, bool spread,
+                               u64 *at, Acc *weight) {
+    find_addends(a, run, done, spread, address_of(a->r.values, it.outer, 0, it.mid, it.column),
+                 a->r.weights.at + it.mid * a->r.weights.mid, at, weight);
+}
+
+INLINE u64 record_of(const SumArgs *a, const Run *run, SumItem it) {
+    return record_at(a->level.partials, it.outer, run->target, it.mid, it.column);
+}
+
+/* The slow way, for one element. It returns the sum of a last run, and stores any other's. */
+INLINE Acc sum_in_limbs(const SumArgs *a, const Run *run, SumItem it, bool of_records,
+                        bool spread) {
+    Limbs sum;
+    clear_limbs(&sum);
+    for (int done = 0; of_records && done < run->count; done++)
+        add_record(&sum, record_at(a->r.values, it.outer, run->first + done, it.mid, it.column),
+                   a->r.values.row);
+    for (int done = 0; !of_records && done < run->count; done += BATCH) {
+        u64 at[BATCH];
+        Acc value[BATCH], weight[BATCH];
+        find_exact_addends(a, run, it, done, spread, at, weight);
+        load_batch(value, at, DTYPE);
+        UNROLL
+        for (int k = 0; k < BATCH; k++)
+            add_to_limbs(&sum, done + k < run->count ? value[k] * weight[k] : 0);
+    }
+    if (run->last)
+        return round_limbs(&sum);
+    store_record(&sum, record_of(a, run, it), a->level.partials.row);
+    return 0;
+}
+
+INLINE void store_terms(const SumArgs *a, const Run *run, SumItem it, const Terms *sum,
+                        Lanes lanes) {
+    UNROLL
+    for (int term = 0; term < 3; term++) {
+        Raw raw = no_bits();
+        FOR_LANES (l, lanes) {
+            raw.slot[l] = BITS_OF(term == 0 ? sum[l].high : term == 1 ? sum[l].middle : sum[l].low);
+        }
+        store_raw(&raw, record_of(a, run, it) + term * a->level.partials.row, ACC_SIZE, lanes,
+                  ACC_SIZE);
+    }
+}
+
+/* Everything is read before the output is written, since that may be an input. */
+INLINE void finish_exact_run(const SumArgs *a, const Run *run, SumItem it, const Terms *sum,
+                             Lanes lanes, bool of_records, bool spread) {
+    State x[MAX_LANES];
+    u32 lost = 0;
+    FOR_LANES (l, lanes) {
+        x[l] = round_terms(sum[l]);
+        lost |= (u32)!holds_sum(sum[l].lost, x[l]) << l;
+    }
+    if (!run->last)
+        store_terms(a, run, it, sum, lanes);
+    for (; lost; lost &= lost - 1) {
+        int lane = lowest_bit(lost);
+        SumItem element = it;
+        element.column += lane;
+        Acc again = sum_in_limbs(a, run, element, of_records, spread);
+        FOR_LANES (l, lanes) {
+            x[l] = l == lane ? again : x[l];
+        }
+    }
+    if (run->last)
+        store_exact(x, &a->r.store, (u32)run->entries,
+                    address_of(a->r.out, it.outer, run->target, it.mid, it.column), lanes,
+                    a->r.out.dtype);
+}
+
+INLINE void sum_addends_exactly(const SumArgs *a, const Run *run, SumItem it, Terms *sum,
+                                Lanes lanes, bool spread) {
+    for (int done = 0; done < run->count; done += BATCH) {
+        u64 at[BATCH];
+        Acc weight[BATCH];
+        Raw raw[BATCH];
+        find_exact_addends(a, run, it, done, spread, at, weight);
+        UNROLL
+        for (int k = 0; k < BATCH; k++)
+            raw[k] =
+                k == 0 || done + k < run->count ? load_raw(at[k], SIZE, lanes, SIZE) : no_bits();
+        UNROLL
+        for (int k = 0; k < BATCH; k++) {
+            if (k > 0 && done + k >= run->count)
+                break;
+            FOR_LANES (l, lanes) {
+                add_to_terms(&sum[l], decode(lane_of(&raw[k], lanes, SIZE, l), DTYPE) * weight[k]);
+            }
+        }
+    }
+}
+
+INLINE void sum_records(const SumArgs *a, const Run *run, SumItem it, Terms *sum) {
+    for (int done = 0; done < run->count; done += DEEP_BATCH) {
+        Acc term[DEEP_BATCH][3];
+        UNROLL
+        for (int k = 0; k < 3 * DEEP_BATCH; k++) {
+            u64 record =
+                record_at(a->r.values, it.outer, run->first + done + k / 3, it.mid, it.column);
+            bool exists = done + k / 3 < run->count;
+            term[k / 3][k % 3] = exists ? term_of_record(record, a->r.values.row, k % 3) : 0;
+        }
+        UNROLL
+        for (int k = 0; k < 3 * DEEP_BATCH; k++)
+            add_to_terms(sum, term[k / 3][k % 3]);
+    }
+}
+
+/* One item, one run, one column of lanes. */
+INLINE void sum_runs_exactly(const SumArgs *a, Thread self, Access access, bool of_records,
+                             bool spread) {
+    const Lanes lanes = lanes_for(access, 1);
+    i64 runs = failed(a->fault) ? 0 : count_runs(&a->segments, &a->level);
+    FOR_EACH (item, runs ? count_sum_items(a, a->r.extents.outer) : 0) {
+        SumItem it = sum_item(a, item);
+        Run run;
+        if (it.place >= runs || !find_run(&a->segments, &a->level, it.place, &run))
+            continue;
+        it.column *= lanes.count;
+        Terms sum[MAX_LANES];
+        FOR_LANES (l, lanes) {
+            sum[l] = no_terms();
+        }
+        if (of_records)
+            sum_records(a, &run, it, sum);
+        else
+            sum_addends_exactly(a, &run, it, sum, lanes, spread);
+        finish_exact_run(a, &run, it, sum, lanes, of_records, spread);
+    }
+}
+
+KERNEL(exact_single, SumArgs) {
+    sum_runs_exactly(a, self, SINGLE, false, a->segments.spread > 1);
+}
+
+#if DTYPE == ACC_DTYPE
+KERNEL(exact_records, SumArgs) {
+    sum_runs_exactly(a, self, SINGLE, true, false);
+}
+#endif
+
+#if SHAPE_GPU
+KERNEL(exact_packed, SumArgs) {
+    sum_runs_exactly(a, self, PACKED, false, false);
+}
+#endif
