@@ -1,16 +1,14 @@
 """``python -m bench.segment_sum``: samesum.jax beside jax.ops, under jit, on index_add's cases."""
 
-import argparse
 import os
-import re
 import statistics
 from typing import Any
 
 import torch
 
 import samesum.jax
-from bench import data, jobs, libraries, run, timing
-from bench.cases import Case, listed_cases
+from bench import data, jobs, libraries, run, standalone
+from bench.cases import Case
 
 
 def _seconds(case: Case, device: torch.device) -> list[float]:
@@ -34,29 +32,13 @@ def _seconds(case: Case, device: torch.device) -> list[float]:
     error = jobs.error_against(lambda: exact)(ours.call().block_until_ready(), ours.library)
     if not error <= run.tolerance(case, addends, "samesum"):
         raise SystemExit(f"{case.case}: samesum.jax's error is {error:.3g}")
-    watches = [timing.Stopwatch(job, 0.02) for job in (theirs, ours)]
-    for watch in watches * timing.BATCHES:
-        watch.time_another()
-    return [watch.seconds for watch in watches]
+    return standalone.seconds([theirs, ours])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.segment_sum", description=__doc__)
-    parser.add_argument("-d", "--device", default="cuda:0" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("-c", "--case", default="wide", help="a pattern for cases or their groups")
-    parser.add_argument("--scale", type=float, help="by default 1 on a GPU, and 0.05 on a CPU")
-    request = parser.parse_args()
-    device = torch.device(request.device)
-    cases = [
-        case
-        for case in listed_cases(request.scale or (1 if device.type == "cuda" else 0.05))
-        if case.family == "index_add" and re.search(request.case, f"{case.case}\n{case.group}")
-    ]
-    if not cases:
-        parser.error(f"no case matches {request.case!r}")
+    device, cases = standalone.request("segment_sum", __doc__, "wide")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    torch.manual_seed(0)
-    print(f"JAX {libraries.jax().__version__} on {samesum.Device(request.device).description}\n")
+    print(f"JAX {libraries.jax().__version__} on {samesum.Device(str(device)).description}\n")
     print("| case | jax.ops, us | samesum.jax, us | speed over it |\n|---|--:|--:|--:|")
     speeds = []
     for case in cases:
