@@ -142,7 +142,7 @@ Plan plan_from_offsets(Context &context, const Tensor &offsets, int64_t n) {
 }
 
 samesum_options make_options(std::optional<int32_t> axis, std::optional<bool> accumulate,
-                             int32_t bounds, bool ordered, bool sorted, double alpha,
+                             int32_t bounds, bool ordered, bool sorted, bool exact, double alpha,
                              const Tensor *device_alpha, const Tensor *source,
                              const Tensor *weights, const Tensor *a, int64_t offset) {
     samesum_options options = SAMESUM_OPTIONS_DEFAULTS;
@@ -151,6 +151,7 @@ samesum_options make_options(std::optional<int32_t> axis, std::optional<bool> ac
     options.bounds = bounds;
     options.ordered = ordered;
     options.sorted = sorted;
+    options.exact = exact;
     options.alpha = alpha;
     options.device_alpha = view_or_null(device_alpha);
     options.source = view_or_null(source);
@@ -173,8 +174,8 @@ void bind_arguments(nb::module_ &module) {
         .def(nb::init<uint64_t, int64_t, int64_t, int64_t>());
     nb::class_<samesum_options>(module, "Options");
     module.def("options", make_options, "axis"_a.none(), "accumulate"_a.none(), "bounds"_a,
-               "ordered"_a, "sorted"_a, "alpha"_a, "device_alpha"_a.none(), "source"_a.none(),
-               "weights"_a.none(), "a"_a.none(), "offset"_a);
+               "ordered"_a, "sorted"_a, "exact"_a, "alpha"_a, "device_alpha"_a.none(),
+               "source"_a.none(), "weights"_a.none(), "a"_a.none(), "offset"_a);
     nb::class_<samesum_tolerance>(module, "Tolerance");
     module.def("tolerance", make_tolerance);
 }

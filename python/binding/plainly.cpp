@@ -35,13 +35,15 @@ Shape table_shape(PlainCall &call, const Shape &values, const Entries &entries, 
 }
 
 nb::object index_add(const Shortcut &shortcut, Any a, Any index, Any values, Any axis, Any source,
-                     Any weights, Any alpha, Any bounds, Any ordered, Any sorted, Any out) {
+                     Any weights, Any alpha, Any bounds, Any ordered, Any sorted, Any exact,
+                     Any out) {
     PlainCall call(shortcut, a);
     const Entries entries = call.entries(index);
     const samesum_tensor &data = call.input(values);
     call.source_and_weights(source, weights);
     sum_options(call, alpha, bounds, ordered);
     call.options.sorted = call.flag(sorted);
+    call.options.exact = call.flag(exact);
     const samesum_tensor &table = continued(call, a, out);
     call.axis(axis, entries.coordinates, table.rank);
     return call.run(samesum_index_add, &table, &entries.index, &data);
@@ -49,13 +51,14 @@ nb::object index_add(const Shortcut &shortcut, Any a, Any index, Any values, Any
 
 nb::object scatter_sum(const Shortcut &shortcut, Any values, Any index, Any size, Any axis,
                        Any source, Any weights, Any alpha, Any bounds, Any ordered, Any sorted,
-                       Any out, Any accumulate) {
+                       Any exact, Any out, Any accumulate) {
     PlainCall call(shortcut, values);
     const Entries entries = call.entries(index);
     const samesum_tensor &data = call.input(values);
     call.source_and_weights(source, weights);
     sum_options(call, alpha, bounds, ordered);
     call.options.sorted = call.flag(sorted);
+    call.options.exact = call.flag(exact);
     call.options.accumulate = call.flag(accumulate);
     if (out.is_none()) {
         const Shape shape = table_shape(call, data, entries, size, axis);
@@ -70,14 +73,15 @@ nb::object scatter_sum(const Shortcut &shortcut, Any values, Any index, Any size
 }
 
 nb::object index_add_backward(const Shortcut &shortcut, Any grad, Any index, Any shape, Any axis,
-                              Any source, Any weights, Any alpha, Any bounds, Any ordered, Any out,
-                              Any accumulate) {
+                              Any source, Any weights, Any alpha, Any bounds, Any ordered,
+                              Any exact, Any out, Any accumulate) {
     PlainCall call(shortcut, grad);
     const Entries entries = call.entries(index);
     const samesum_tensor &table = call.input(grad);
     call.axis(axis, entries.coordinates, table.rank);
     call.source_and_weights(source, weights);
     sum_options(call, alpha, bounds, ordered);
+    call.options.exact = call.flag(exact);
     call.options.accumulate = call.flag(accumulate);
     const samesum_tensor &result = call.output(out, call.shape(shape), grad);
     return call.run(samesum_index_add_backward, &result, &entries.index, &table);
@@ -115,11 +119,13 @@ nb::object gather_dot(const Shortcut &shortcut, Any a, Any index, Any b, Any sou
 
 // With `accumulate` false, it writes `a`, which is then `out` too.
 nb::object add_along_axis(const Shortcut &shortcut, Any a, Any index, Any values, Any axis,
-                          Any alpha, Any bounds, Any ordered, Any sorted, Any out, Any accumulate) {
+                          Any alpha, Any bounds, Any ordered, Any sorted, Any exact, Any out,
+                          Any accumulate) {
     PlainCall call(shortcut, a);
     const samesum_tensor &where = call.integers(index), &data = call.input(values);
     sum_options(call, alpha, bounds, ordered);
     call.options.sorted = call.flag(sorted);
+    call.options.exact = call.flag(exact);
     const samesum_tensor &table = continued(call, a, out);
     call.options.accumulate = call.flag(accumulate);
     call.require(where.rank == table.rank && !PySequence_Check(axis.ptr()));
@@ -140,12 +146,13 @@ nb::object take_along_axis(const Shortcut &shortcut, Any a, Any index, Any axis,
 
 template <auto function>
 nb::object scatter(const Shortcut &shortcut, Any values, Any index, Any size, Any axis, Any source,
-                   Any bounds, Any sorted) {
+                   Any bounds, Any sorted, Any exact) {
     PlainCall call(shortcut, values);
     const samesum_tensor &data = call.input(values);
     call.source_and_weights(source, nb::none());
     call.bounds(bounds);
     call.options.sorted = call.flag(sorted);
+    call.options.exact = call.flag(exact);
     Entries entries;
     if (index.type().is(shortcut.plan_type))
         entries = call.entries(index);
@@ -165,6 +172,12 @@ nb::object scatter(const Shortcut &shortcut, Any values, Any index, Any size, An
         return call.run(function, &table, &entries.index, &data);
     else
         return call.run(function, &table, &call.positions(shape, values), &entries.index, &data);
+}
+
+template <auto function>
+nb::object extreme(const Shortcut &shortcut, Any values, Any index, Any size, Any axis, Any source,
+                   Any bounds, Any sorted) {
+    return scatter<function>(shortcut, values, index, size, axis, source, bounds, sorted, Py_False);
 }
 
 template <typename... Arguments, size_t... at>
@@ -202,7 +215,7 @@ void bind_plainly(nb::module_ &module) {
         .def("gather_dot", from_tuple<gather_dot>)
         .def("add_along_axis", from_tuple<add_along_axis>)
         .def("take_along_axis", from_tuple<take_along_axis>)
-        .def("scatter_max", from_tuple<scatter<samesum_scatter_max>>)
-        .def("scatter_min", from_tuple<scatter<samesum_scatter_min>>)
+        .def("scatter_max", from_tuple<extreme<samesum_scatter_max>>)
+        .def("scatter_min", from_tuple<extreme<samesum_scatter_min>>)
         .def("scatter_mean", from_tuple<scatter<samesum_scatter_mean>>);
 }

@@ -43,6 +43,7 @@ def add_along_axis(
     bounds: Bounds = "error",
     ordered: bool = True,
     sorted: bool = False,
+    exact: bool = False,
     out: Array | None = None,
     device: DeviceLike = None,
 ) -> Array:
@@ -59,7 +60,7 @@ def add_along_axis(
            [0, 3, 0]])
     """
     if device is None and (shortcut := shortcut_for(type(a))):
-        given = a, index, values, axis, alpha, bounds, ordered, sorted, out, True
+        given = a, index, values, axis, alpha, bounds, ordered, sorted, exact, out, True
         if (result := shortcut.add_along_axis(given)) is not None:
             return result
     call = linear_call("add_along_axis", device, (a, out, values), index)
@@ -72,6 +73,7 @@ def add_along_axis(
         bounds=bounds,
         ordered=ordered,
         sorted=sorted,
+        exact=exact,
         alpha=alpha,
         a=start,
     )
@@ -80,17 +82,25 @@ def add_along_axis(
 
 
 def sum_along_axis(
-    out: Array, index: Array, values: Array, axis: int, bounds: Bounds, sorted: bool = False
+    out: Array,
+    index: Array,
+    values: Array,
+    axis: int,
+    bounds: Bounds,
+    sorted: bool = False,
+    exact: bool = False,
 ) -> None:
     """The written form of `add_along_axis`, and the backward of `take_along_axis`."""
-    given = out, index, values, axis, 1, bounds, True, sorted, out, False
+    given = out, index, values, axis, 1, bounds, True, sorted, exact, out, False
     if (shortcut := shortcut_for(type(out))) and shortcut.add_along_axis(given) is not None:
         return
     call = linear_call("add_along_axis", None, (out, values), index)
     target = call.target("out", out)
     where, _ = element_index(call, index, "out", target.shape)
     data = call.input("values", values)
-    options = call.options(data, axis=axis, accumulate=False, bounds=bounds, sorted=sorted)
+    options = call.options(
+        data, axis=axis, accumulate=False, bounds=bounds, sorted=sorted, exact=exact
+    )
     call.run(_core.add_along_axis, target, where, data, options)
 
 

@@ -102,6 +102,7 @@ def options(
     bounds: int,
     ordered: bool,
     sorted: bool,
+    exact: bool,
     alpha: float,
     device_alpha: Tensor | None,
     source: Tensor | None,

@@ -23,6 +23,7 @@ def index_add(
     bounds: Bounds = "error",
     ordered: bool = True,
     sorted: bool = False,
+    exact: bool = False,
     out: Array | None = None,
     device: DeviceLike = None,
 ) -> Array:
@@ -40,7 +41,7 @@ def index_add(
            [3. , 0. ]])
     """
     if device is None and (shortcut := shortcut_for(type(a))):
-        given = a, index, values, axis, source, weights, alpha, bounds, ordered, sorted, out
+        given = a, index, values, axis, source, weights, alpha, bounds, ordered, sorted, exact, out
         if (result := shortcut.index_add(given)) is not None:
             return result
     call = linear_call("index_add", device, (a, out, values), index, weights, source)
@@ -53,6 +54,7 @@ def index_add(
         bounds=bounds,
         ordered=ordered,
         sorted=sorted,
+        exact=exact,
         alpha=alpha,
         source=source,
         weights=weights,
@@ -74,6 +76,7 @@ def scatter_sum(
     bounds: Bounds = "error",
     ordered: bool = True,
     sorted: bool = False,
+    exact: bool = False,
     dtype: DType | None = None,
     out: Array | None = None,
     accumulate: bool = False,
@@ -91,6 +94,8 @@ def scatter_sum(
            [20., 40.]])
     >>> samesum.scatter_sum(1, [2, 0, 2], 4)
     array([1, 0, 2, 0])
+    >>> samesum.scatter_sum([1e30, 1.0, -1e30], [0, 0, 0], 1, exact=True)
+    array([1.])
     """
     if device is dtype is None and (shortcut := shortcut_for(type(values))):
         given = (
@@ -104,6 +109,7 @@ def scatter_sum(
             bounds,
             ordered,
             sorted,
+            exact,
             out,
             accumulate,
         )
@@ -131,6 +137,7 @@ def scatter_sum(
         bounds=bounds,
         ordered=ordered,
         sorted=sorted,
+        exact=exact,
         alpha=alpha,
         source=source,
         weights=weights,
@@ -150,6 +157,7 @@ def index_add_backward(
     alpha: float | Array = 1,
     bounds: Bounds = "error",
     ordered: bool = True,
+    exact: bool = False,
     dtype: DType | None = None,
     out: Array | None = None,
     accumulate: bool = False,
@@ -176,6 +184,7 @@ def index_add_backward(
             alpha,
             bounds,
             ordered,
+            exact,
             out,
             accumulate,
         )
@@ -192,6 +201,7 @@ def index_add_backward(
         accumulate=accumulate,
         bounds=bounds,
         ordered=ordered,
+        exact=exact,
         alpha=alpha,
         source=source,
         weights=weights,

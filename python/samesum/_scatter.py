@@ -131,6 +131,7 @@ def scatter_mean(
     source: Array | None = None,
     bounds: Bounds = "error",
     sorted: bool = False,
+    exact: bool = False,
     dtype: DType | None = None,
     out: Array | None = None,
     device: DeviceLike = None,
@@ -144,13 +145,13 @@ def scatter_mean(
     array([2. , 0. , 2.5])
     """
     if out is dtype is device is None and (shortcut := shortcut_for(type(values))):
-        given = values, index, size, axis, source, bounds, sorted
+        given = values, index, size, axis, source, bounds, sorted, exact
         if (result := shortcut.scatter_mean(given)) is not None:
             return result
     call = linear_call("scatter_mean", device, (values, out), index, source, dtype=dtype)
     data = call.input("values", values, call.like(values, out, dtype=dtype))
     where, first, shape = _destinations(call, data, index, size, axis)
     result, target = call.output(out, shape, data.dtype, dtype)
-    options = call.options(axis=first, bounds=bounds, sorted=sorted, source=source)
+    options = call.options(axis=first, bounds=bounds, sorted=sorted, exact=exact, source=source)
     call.run(_core.scatter_mean, target, where, data, options)
     return result

@@ -92,7 +92,7 @@ def _crowded(entries: Entries, keys: Array, size: int) -> Array:
     return np.flatnonzero((totals & ((1 << count_bits) - 1) > 2) | (totals == 2 * tags))
 
 
-def _sum_into_zeros(entries: Entries, band: Band, table: Array, columns: int) -> bool:
+def _sum_into_zeros(entries: Entries, band: Band, table: Array, columns: int, exact: bool) -> bool:
     """The bits of `scatter_sum` on the CPU, with few entries sorted.
 
     Up to two addends that are finite and not zero have one sum in any order. Returns False, with
@@ -109,7 +109,7 @@ def _sum_into_zeros(entries: Entries, band: Band, table: Array, columns: int) ->
         if not ascends(ordered.lines, ordered.columns):
             return False
         crowded = ordered.values
-    sums = coalesce(keys.take(crowded), addends.take(crowded), len(cells))
+    sums = coalesce(keys.take(crowded), addends.take(crowded), len(cells), exact=exact)
     scatter_sum(addends, keys, len(cells), ordered=False, bounds="skip", out=cells, accumulate=True)
     cells[sums.rows] = sums.values
     return True
@@ -139,6 +139,7 @@ class SparseSketch:
         axis: int,
         alpha: float | Array,
         ordered: bool,
+        exact: bool,
         dtype: DType | None,
         out: Array | None,
         accumulate: bool,
@@ -151,7 +152,12 @@ class SparseSketch:
             kind = type(out).__name__
             raise call.error(f"x is SciPy's, so out must be NumPy's, not a {kind}", TypeError)
         self._x, self._dtype, self._out = x, dtype, out
-        self._options: Any = {"alpha": alpha, "ordered": ordered, "accumulate": accumulate}
+        self._options: Any = {
+            "alpha": alpha,
+            "ordered": ordered,
+            "exact": exact,
+            "accumulate": accumulate,
+        }
         is_unscaled = type(alpha) in (int, float) and alpha == 1
         self._is_plain = out is None and call.device in (None, "cpu") and ordered and is_unscaled
         self._axis = call.axis(axis, len(x.shape))
@@ -242,7 +248,8 @@ class SparseSketch:
     def _scatter(self, entries: Entries, band: Band, table: Array) -> None:
         work = table if table.flags.forc else table.copy("K")
         is_sparse = self._is_plain and table.size > len(entries.values)
-        if not (is_sparse and _sum_into_zeros(entries, band, work, self._columns)):
+        exact = self._options["exact"]
+        if not (is_sparse and _sum_into_zeros(entries, band, work, self._columns, exact)):
             self._sum_in_order(self._tidied(entries, len(table)), band, work)
         if work is not table:
             table[...] = work

@@ -24,6 +24,7 @@ def count_sketch(
     bounds: Bounds = "error",
     ordered: bool = True,
     sorted: bool = False,
+    exact: bool = False,
     dtype: DType | None = None,
     out: Array | None = None,
     accumulate: bool = False,
@@ -39,7 +40,7 @@ def count_sketch(
     """
     if is_scipy_sparse(x):
         sparse = SparseSketch(
-            "count_sketch", x, axis, alpha, ordered, dtype, out, accumulate, device
+            "count_sketch", x, axis, alpha, ordered, exact, dtype, out, accumulate, device
         )
         return sparse.by_hashes(partial(count_sketch, sorted=sorted), h, s, out_dim, bounds)
     call = linear_call("count_sketch", device, (x, out), h, s, dtype=dtype)
@@ -56,6 +57,7 @@ def count_sketch(
         bounds=bounds,
         ordered=ordered,
         sorted=sorted,
+        exact=exact,
         alpha=alpha,
     )
     call.run(_core.count_sketch, target, buckets, signs, data, options)
@@ -70,6 +72,7 @@ def count_sketch_backward(
     axis: int = -1,
     alpha: float | Array = 1,
     bounds: Bounds = "error",
+    exact: bool = False,
     dtype: DType | None = None,
     out: Array | None = None,
     accumulate: bool = False,
@@ -86,7 +89,9 @@ def count_sketch_backward(
     signs = call.input("s", s, accumulator(data.dtype))
     axis = call.axis(axis, data.rank)
     result, target = call.output(out, with_axes(data.shape, axis, 1, (columns,)), data.dtype, dtype)
-    options = call.options(data, axis=axis, accumulate=accumulate, bounds=bounds, alpha=alpha)
+    options = call.options(
+        data, axis=axis, accumulate=accumulate, bounds=bounds, exact=exact, alpha=alpha
+    )
     call.run(_core.count_sketch_backward, target, buckets, signs, data, options)
     return result
 
@@ -132,6 +137,7 @@ class Sketch:
         offset: int = 0,
         alpha: float | Array = 1,
         ordered: bool = True,
+        exact: bool = False,
         dtype: DType | None = None,
         out: Array | None = None,
         accumulate: bool = False,
@@ -151,7 +157,7 @@ class Sketch:
         """
         if is_scipy_sparse(x):
             sparse = SparseSketch(
-                "Sketch.apply", x, axis, alpha, ordered, dtype, out, accumulate, device
+                "Sketch.apply", x, axis, alpha, ordered, exact, dtype, out, accumulate, device
             )
             return sparse.by_seed(self, offset)
         call = linear_call("Sketch.apply", device, (x, out), dtype=dtype)
@@ -161,7 +167,13 @@ class Sketch:
         result, target = call.output(out, shape, data.dtype, dtype)
         offset = call.integer("offset", offset, 0, self.in_dim)
         options = call.options(
-            data, axis=axis, accumulate=accumulate, ordered=ordered, alpha=alpha, offset=offset
+            data,
+            axis=axis,
+            accumulate=accumulate,
+            ordered=ordered,
+            exact=exact,
+            alpha=alpha,
+            offset=offset,
         )
         call.run(_core.sketch_apply, target, self._for(call), operand, options)
         return result
@@ -174,6 +186,7 @@ class Sketch:
         offset: int = 0,
         length: int | None = None,
         alpha: float | Array = 1,
+        exact: bool = False,
         dtype: DType | None = None,
         out: Array | None = None,
         accumulate: bool = False,
@@ -191,7 +204,9 @@ class Sketch:
         axis = call.axis(axis, data.rank)
         shape = with_axes(data.shape, axis, 1, (self._columns(call, offset, length),))
         result, target = call.output(out, shape, data.dtype, dtype)
-        options = call.options(data, axis=axis, accumulate=accumulate, alpha=alpha, offset=offset)
+        options = call.options(
+            data, axis=axis, accumulate=accumulate, exact=exact, alpha=alpha, offset=offset
+        )
         call.run(_core.sketch_transpose, target, self._for(call), data, options)
         return result
 

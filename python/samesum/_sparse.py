@@ -23,6 +23,7 @@ def coalesce(
     bounds: Bounds = "error",
     ordered: bool = True,
     sorted: bool = False,
+    exact: bool = False,
     dtype: DType | None = None,
     out: RowSparse | None = None,
     device: DeviceLike = None,
@@ -43,6 +44,7 @@ def coalesce(
         bounds=bounds,
         ordered=ordered,
         sorted=sorted,
+        exact=exact,
         alpha=alpha,
         source=source,
         weights=weights,
@@ -68,6 +70,7 @@ def add_n(
     *,
     alpha: float | Array = 1,
     ordered: bool = True,
+    exact: bool = False,
     dtype: DType | None = None,
     out: Array | RowSparse | None = None,
     accumulate: bool = False,
@@ -97,7 +100,7 @@ def add_n(
     if all(isinstance(x, RowSparse) for x in arrays):
         capacity = min(_room_for(call, arrays), shape[0])
     result, target, _ = any_output(call, out, shape, capacity, data.dtype, dtype)
-    options = call.options(data, accumulate=accumulate, ordered=ordered, alpha=alpha)
+    options = call.options(data, accumulate=accumulate, ordered=ordered, exact=exact, alpha=alpha)
     call.run(_core.add_n, target, [first, *rest], options)
     return result
 
