@@ -143,30 +143,39 @@ KERNEL(fill_planes, PlaneArgs) {
         ask_for_second_round(a);
 }
 #else
-/* One column of a block of entries. Those that lie wholly in the middle plane take a loop that
- * vectorises. A skipped one goes to the spare row. */
-INLINE bool deposit_block(const PlaneArgs *a, const KeyBlock *block, GLOBAL u64 *words,
-                          const Acc *x) {
-    int origin = window_of(a)->origin, middle = origin + a->bits;
-    u32 most_up = (u32)(a->bits - FRACTION_BITS - 1), is_elsewhere[BLOCK_KEYS], has_others = 0;
-    u64 whole[BLOCK_KEYS];
-    FOR_SPAN (i, block->count) {
-        u32 bits = bits_of_float(x[i]), exponent = bits >> FRACTION_BITS & TOP_EXPONENT;
-        u32 up = exponent - 1 - (u32)middle;
-        u32 fits = -(u32)((up <= most_up) & (exponent - 1 < TOP_EXPONENT - 1));
-        i32 magnitude = (i32)(((bits & 0x7fffff) | 0x800000) & fits);
-        whole[i] = (u64)(i64)(bits >> 31 ? -magnitude : magnitude) << (u64)(up & fits);
-        has_others |= is_elsewhere[i] = ~fits & bits << 1;
+/* A skipped entry goes to the spare row. The loop also starts loading later keys and values. */
+INLINE void add_block(const ScatterArgs *s, const KeyBlock *block, GLOBAL u64 *plane, i64 pitch,
+                      const u64 *whole, i64 first, u64 values) {
+    Keys keys = {s->keys, s->rows, s->bounds};
+    int i = 0;
+    for (; i + OCTET <= block->count; i += OCTET) {
+        fetch_keys(keys, first + i);
+        fetch_line(values + (first + i + 2 * BLOCK_KEYS) * s->r.values.row);
+        UNROLL
+        for (int k = 0; k < OCTET; k++)
+            plane[block->key[i + k] * pitch] += whole[i + k];
     }
-    GLOBAL u64 *plane = words + a->plane_words;
-    for (int i = 0; a->round == 0 && i < block->count; i++)
-        plane[block->key[i] * a->pitch] += whole[i];
-    bool are_added = true;
-    for (int i = 0; has_others && i < block->count; i++) {
-        if (is_elsewhere[i] && block->key[i] < a->scatter.rows)
-            are_added &= deposit(a, origin, words + block->key[i] * a->pitch, x[i]);
+    for (; i < block->count; i++)
+        plane[block->key[i] * pitch] += whole[i];
+}
+
+/* The addends as units of the middle plane, in a loop that vectorises. One that does not lie wholly
+ * there gives 0, and is marked. Returns whether any is. */
+INLINE bool to_middle_plane(const PlaneArgs *a, const Acc *x, int count, u64 *whole,
+                            u32 *is_elsewhere) {
+    /* The stored exponents that fit, of normal numbers. */
+    int lowest = window_of(a)->origin + a->bits + 1, highest = lowest + a->bits - FRACTION_BITS - 1;
+    int below = lowest > 1 ? lowest - 1 : 0, above = (int)least(highest + 1, TOP_EXPONENT);
+    u32 has_others = 0;
+    FOR_SPAN (i, count) {
+        u32 bits = bits_of_float(x[i]);
+        i32 exponent = (i32)(bits >> FRACTION_BITS & TOP_EXPONENT), sign = (i32)bits >> 31;
+        i32 fits = -((exponent > below) & (exponent < above));
+        i32 units = ((((i32)(bits & 0x7fffff) | 0x800000) ^ sign) - sign) & fits;
+        whole[i] = (u64)((i64)units * (i32)(1u << ((exponent - lowest) & fits)));
+        has_others |= is_elsewhere[i] = (u32)~fits & bits << 1;
     }
-    return are_added;
+    return has_others != 0;
 }
 
 INLINE void load_column(const ScatterArgs *s, i64 outer, i64 first, int count, i64 mid, i64 column,
@@ -180,6 +189,29 @@ INLINE void load_column(const ScatterArgs *s, i64 outer, i64 first, int count, i
     }
 }
 
+/* One column of a block of entries. False if an addend has to wait for the second round. */
+INLINE bool deposit_block(const PlaneArgs *a, const KeyBlock *block, i64 table, i64 first, i64 mid,
+                          i64 column) {
+    const ScatterArgs *s = &a->scatter;
+    Acc x[BLOCK_KEYS];
+    u64 whole[BLOCK_KEYS];
+    u32 is_elsewhere[BLOCK_KEYS];
+    load_column(s, table / s->copies, first, block->count, mid, column, x);
+    bool has_others = to_middle_plane(a, x, block->count, whole, is_elsewhere), are_added = true;
+    GLOBAL u64 *words = words_for(a, table, mid, column);
+    u64 values = address_of(s->r.values, table / s->copies, 0, mid, column);
+    if (a->round == 0 && a->pitch == 1)
+        add_block(s, block, words + a->plane_words, 1, whole, first, values);
+    else if (a->round == 0)
+        add_block(s, block, words + a->plane_words, a->pitch, whole, first, values);
+    int origin = window_of(a)->origin;
+    for (int i = 0; has_others && i < block->count; i++) {
+        if (is_elsewhere[i] && block->key[i] < s->rows)
+            are_added &= deposit(a, origin, words + block->key[i] * a->pitch, x[i]);
+    }
+    return are_added;
+}
+
 /* One item, one of the `copies` tables of an outer row, and a chunk of entries. */
 KERNEL(fill_planes, PlaneArgs) {
     const ScatterArgs *s = &a->scatter;
@@ -189,13 +221,10 @@ KERNEL(fill_planes, PlaneArgs) {
         i64 first = table % s->copies * s->chunk, end = least(first + s->chunk, s->n);
         for (; first < end; first += BLOCK_KEYS) {
             KeyBlock block;
-            Acc x[BLOCK_KEYS];
             read_keys(&block, s->fault, keys, first, end);
             for (i64 mid = 0; mid < s->mid.by; mid++) {
-                for (i64 column = 0; column < s->inner.by; column++) {
-                    load_column(s, table / s->copies, first, block.count, mid, column, x);
-                    are_added &= deposit_block(a, &block, words_for(a, table, mid, column), x);
-                }
+                for (i64 column = 0; column < s->inner.by; column++)
+                    are_added &= deposit_block(a, &block, table, first, mid, column);
             }
         }
     }
