@@ -20,7 +20,8 @@ each_case = pytest.mark.parametrize("name", CASES)
 
 
 def test_the_cases_cover_every_differentiable_function():
-    others = {"Coverage", "allclose", "from_sparse_coo", "reproducible", "to_sparse_coo"}
+    switches = {"Coverage", "disable", "enable", "reproducible"}
+    others = switches | {"allclose", "from_sparse_coo", "to_sparse_coo"}
     assert {name.partition("-")[0] for name in CASES} == set(sst.__all__) - others
 
 
