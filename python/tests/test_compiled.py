@@ -74,11 +74,11 @@ def test_products_of_two_gathers_are_summed_by_the_rule(torch_device, graphs):
     x = torch.cat([x.detach().view(NODES, 2, 4)] * 3, 2) + 1
 
     def dots(x):
-        return (x[i - NODES] * x.index_select(0, j)).sum(-1, keepdim=True), (x[i] * x[j]).sum(
-            (2, 1)
-        )
+        heads = (x[i - NODES] * x.index_select(0, j)).sum(-1, keepdim=True)
+        return heads, (x[i] * x[j]).sum((2, 1)), (x[j] * x[j]).sum(dim=None)
 
-    heads, rows = torch.compile(dots, backend="samesum")(x)
+    heads, rows, total = torch.compile(dots, backend="samesum")(x)
+    torch.testing.assert_close(total, dots(x)[2], rtol=1e-4, atol=0)
     same(heads, samesum.gather_dot(x, i, x, j, per_head=True)[..., None])
     same(rows, samesum.gather_dot(x, i, x, j))
     assert graphs == [["dot_rows"] * 2]

@@ -1,10 +1,13 @@
 """samesum.torch.enable, and what it puts into PyTorch and takes out again."""
 
+import threading
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+import torch._inductor.config
 
 from samesum.torch import disable, enable, reproducible
 from samesum.torch._private import compiler, dispatcher
@@ -29,6 +32,7 @@ def state():
         torch.are_deterministic_algorithms_enabled(),
         torch.is_deterministic_algorithms_warn_only_enabled(),
         torch.utils.deterministic.fill_uninitialized_memory,
+        torch._inductor.config.deterministic,
         torch._TorchCompileInductorWrapper.__call__,
         *map(torch._C._dispatch_dump_table, operators),
     )
@@ -46,6 +50,7 @@ def test_it_covers_every_thread_until_it_is_disabled():
 @pytest.mark.parametrize("was_on", [False, True])
 def test_disable_restores_everything(was_on):
     torch.use_deterministic_algorithms(was_on)
+    torch._inductor.config.deterministic = True
     before = state()
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -64,6 +69,40 @@ def test_a_block_within_it_counts_for_both():
         scatter()
     scatter()
     assert (inner.taken.total(), outer.taken.total()) == (1, 2)
+
+
+def test_a_mode_that_the_user_sets_within_a_block_stays():
+    torch.use_deterministic_algorithms(False)
+    before = state()
+    with reproducible():
+        torch.use_deterministic_algorithms(False)
+    assert state() == before
+
+
+def test_it_waits_for_a_compilation_on_another_thread():
+    has_begun = threading.Event()
+
+    def slow_backend(graph, _):
+        has_begun.set()
+        time.sleep(0.3)
+        return graph
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(torch.compile(lambda x: x + 1, backend=slow_backend), INDEX)
+        has_begun.wait()
+        enable(strict=True)
+    assert torch.are_deterministic_algorithms_enabled()
+
+
+def test_blocks_may_end_in_any_order():
+    first, second = reproducible(strict=True), reproducible()
+    early, late = first.__enter__(), second.__enter__()
+    first.__exit__(None, None, None)
+    scatter()
+    second.__exit__(None, None, None)
+    with reproducible():
+        scatter()
+    assert (early.taken.total(), late.taken.total()) == (0, 1)
 
 
 def test_dense_operators_keep_their_own_kernels():

@@ -1,6 +1,7 @@
 """samesum.torch.reproducible, on unchanged PyTorch and PyTorch Geometric code."""
 
 import contextlib
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -135,6 +136,7 @@ CORNERS = {
     "scalar-table": lambda a: a[0, 0, 1].index_add(0, I[1].to(a.device), a[0, 0, 2], alpha=3),
     "corner": lambda a: a.scatter_add(1, I.to(a.device)[:, None].expand(2, 3, 4), a.detach()),
     "padding": lambda a: embedding(I.to(a.device), a[0], padding_idx=-2),
+    "mixed-dtypes": lambda a: a + a.detach().half().add_(coo(a, I.to(a.device), a.detach())),
     "frequency": lambda a: embedding(I.to(a.device), a[0], scale_grad_by_freq=True),
 }
 
@@ -363,3 +365,23 @@ def test_an_embeddings_gradient_is_divided_by_frequency_before_it_is_rounded(tor
         found = torch.nn.functional.embedding(ids, weight, scale_grad_by_freq=True)
         found.backward(torch.full_like(found, 1024))
     assert weight.grad.item() == 1024
+
+
+def test_a_scale_that_keeps_one_axis_as_it_is_has_the_right_gradient(torch_device):
+    x = torch.randn(1, 1, 4, 12, dtype=torch.float64, device=torch_device, requires_grad=True)
+    resize = functools.partial(torch.nn.functional.interpolate, scale_factor=1.1, mode="bilinear")
+    with reproducible(strict=True):
+        assert torch.autograd.gradcheck(resize, x, fast_mode=True)
+
+
+def test_an_identity_grid_has_torchs_one_sided_gradient(torch_device):
+    x = torch.randn(1, 1, 23, 29, device=torch_device)
+    theta = torch.eye(2, 3, device=torch_device)[None]
+    grid = torch.nn.functional.affine_grid(theta, x.shape, align_corners=False).requires_grad_()
+
+    def run():
+        return torch.autograd.grad(grid_sample(x, grid, align_corners=False).sum(), grid)
+
+    expected = run()
+    with reproducible(strict=True):
+        torch.testing.assert_close(run(), expected, rtol=1e-3, atol=1e-3)

@@ -54,12 +54,12 @@ def on_all_threads(switch: Switch) -> Iterator[None]:
 @contextlib.contextmanager
 def on_this_thread(switch: Switch) -> Iterator[None]:
     """And on those that run its backwards."""
-    outer = dispatcher.thread_value(_BLOCKS)
-    dispatcher.set_thread_value(_BLOCKS, (switch, *(outer or ())))
+    dispatcher.set_thread_value(_BLOCKS, (switch, *(dispatcher.thread_value(_BLOCKS) or ())))
     try:
         yield
-    finally:
-        dispatcher.set_thread_value(_BLOCKS, outer)
+    finally:  # the blocks of asynchronous tasks may end in any order
+        others = (each for each in dispatcher.thread_value(_BLOCKS) if each is not switch)
+        dispatcher.set_thread_value(_BLOCKS, tuple(others))
 
 
 def count_taken(name: str) -> None:

@@ -117,13 +117,16 @@ def _rewrite(graph: Graph, total: _Sum) -> None:
 def _rewrite_dots(graph: Graph, node: Node) -> None:
     """If it sums each row, or each head, of a product of two gathers."""
     product, dims = cast(Any, node.args[:2])
-    if product.target is not aten.mul.Tensor or not all(isinstance(x, Node) for x in product.args):
+    is_product = product.target is aten.mul.Tensor and all(
+        isinstance(x, Node) for x in product.args
+    )
+    if not is_product or not dims:
         return
     rows, gathers = value_of(product), [gather_of(factor, 0) for factor in product.args]
     first, second = gathers
     if not first or not second or not is_supported(rows) or rows.is_complex():
         return
-    kept = rows.ndim - len(dims or ())
+    kept = rows.ndim - len(dims)
     if kept not in (1, 2) or sorted(dim % rows.ndim for dim in dims) != [*range(kept, rows.ndim)]:
         return
     alike = (

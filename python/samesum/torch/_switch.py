@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +16,7 @@ from samesum.torch._coverage import (
     switches,
 )
 from samesum.torch._private import compiler, dispatcher
+from samesum.torch._private.compiler import Mode
 from samesum.torch._routing import route
 from samesum.torch._takeovers import TAKEOVERS, Takeover
 from samesum.torch._takeovers.checks import thread
@@ -34,32 +34,32 @@ def _kernel(takeover: Takeover, operator: str, stock: dispatcher.Kernel) -> disp
     return kernel
 
 
-def _compile(*arguments: Any) -> Any:
-    from samesum.torch._compiled import compile_graph  # which imports the compiler
-
-    return compile_graph(*arguments)
-
-
 def _met_compiled_scatter() -> None:
     count_missed("compiled code", "Inductor has made a scatter of its own")
 
 
 class _Hooks:
-    """What both switches put into PyTorch. It is there while any of them is on."""
+    """What both switches put into PyTorch. It is there while any of them is on.
+
+    A function needs one compiled form for use with the hooks, and one without. So they change a
+    flag that compiled code is guarded on, and that nothing else reads while the deterministic mode
+    is off: whether it only warns.
+    """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self._users = 0
         self._installed = contextlib.ExitStack()
+        self._mark: Mode | None = None
+        self._has_unmarked_code = False
 
     def __enter__(self) -> None:
-        with self._lock:
+        with compiler.between_compilations():
             if not self._users:
                 self._install()
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
+        with compiler.between_compilations():
             self._users -= 1
             if not self._users:
                 self._installed.close()
@@ -73,30 +73,40 @@ class _Hooks:
                 for operator, key in takeover.kernels(devices):
                     around = functools.partial(_kernel, takeover, operator)
                     self._overrides.add(dispatcher.aten(operator), key, around)
-            stack.enter_context(compiler.default_backend_replaced(_compile))
+            stack.enter_context(compiler.default_backend_replaced(self._compile))
             stack.enter_context(compiler.compiled_scatters_watched(_met_compiled_scatter))
-            # A function then has one compiled form for use with the hooks, and one without.
-            dispatcher.flip_idle_flag()
-            stack.callback(dispatcher.flip_idle_flag)
+            before = compiler.current_mode()
+            self._mark = None if before.is_on else Mode(False, not before.only_warns)
+            compiler.set_mode(self._mark or before)
+            stack.callback(self._unmark, before)
             self._installed = stack.pop_all()
+
+    def _compile(self, *arguments: Any) -> Any:
+        from samesum.torch._compiled import compile_graph  # which imports Inductor
+
+        self._has_unmarked_code |= self._mark not in (None, compiler.current_mode())
+        return compile_graph(*arguments)
+
+    def _unmark(self, before: Mode) -> None:
+        if compiler.current_mode() == self._mark:  # or else the user has set it since
+            compiler.set_mode(before)
+        if self._has_unmarked_code:
+            self._has_unmarked_code = False
+            compiler.forget_compiled_code()
 
 
 _hooks = _Hooks()
 _enabled = contextlib.ExitStack()
 
 
-@contextlib.contextmanager
-def _deterministic_mode(warn_only: bool) -> Iterator[None]:
+def _turn_on_deterministic_mode(stack: contextlib.ExitStack, only_warns: bool) -> None:
+    """A stricter one of the user's stays."""
     settings: Any = torch.utils.deterministic
-    was_on, fills = torch.are_deterministic_algorithms_enabled(), settings.fill_uninitialized_memory
-    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
-    torch.use_deterministic_algorithms(True, warn_only=warn_only and (only_warned or not was_on))
-    settings.fill_uninitialized_memory = fills and was_on
-    try:
-        yield
-    finally:
-        torch.use_deterministic_algorithms(was_on, warn_only=only_warned)
-        settings.fill_uninitialized_memory = fills
+    before, fills = compiler.current_mode(), settings.fill_uninitialized_memory
+    compiler.set_mode(Mode(True, only_warns and (before.only_warns or not before.is_on)))
+    stack.callback(compiler.set_mode, before)
+    settings.fill_uninitialized_memory = fills and before.is_on
+    stack.callback(setattr, settings, "fill_uninitialized_memory", fills)
 
 
 def enable(strict: bool = False) -> Coverage:
@@ -115,9 +125,9 @@ def enable(strict: bool = False) -> Coverage:
     """
     disable()
     switch = Switch("enable", strict, Coverage())
-    with contextlib.ExitStack() as stack:
+    with compiler.between_compilations(), contextlib.ExitStack() as stack:
         stack.enter_context(_hooks)
-        stack.enter_context(_deterministic_mode(warn_only=not strict))
+        _turn_on_deterministic_mode(stack, only_warns=not strict)
         stack.enter_context(dispatcher.interpolation_kept_whole())
         stack.enter_context(on_all_threads(switch))
         compiler.forget_compiled_code()
@@ -131,7 +141,8 @@ def disable() -> None:
 
     >>> samesum.torch.disable()
     """
-    _enabled.close()
+    with compiler.between_compilations():
+        _enabled.close()
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -141,6 +141,34 @@ def compiled_scatters_watched(seen: Callable[[], None]) -> contextlib.AbstractCo
     with needed_by(_FEATURE):
         from torch._inductor.output_code import CompiledFxGraph
     return _replaced_call(CompiledFxGraph, around)
+
+
+class Mode(NamedTuple):
+    """PyTorch's deterministic mode. Compiled code is guarded on both flags."""
+
+    is_on: bool
+    only_warns: bool
+
+
+@contextlib.contextmanager
+def between_compilations() -> Iterator[None]:
+    """A compilation on another thread would set the mode back to what it found, when it ends."""
+    with needed_by(_FEATURE):
+        from torch._dynamo.convert_frame import compile_lock
+    with compile_lock:
+        yield
+
+
+def current_mode() -> Mode:
+    only_warns = torch.is_deterministic_algorithms_warn_only_enabled()
+    return Mode(torch.are_deterministic_algorithms_enabled(), only_warns)
+
+
+def set_mode(mode: Mode) -> None:
+    """The public function would also overwrite an option of Inductor's."""
+    with needed_by(_FEATURE):
+        set_flags = torch._C._set_deterministic_algorithms
+    set_flags(mode.is_on, warn_only=mode.only_warns)
 
 
 def forget_compiled_code() -> None:

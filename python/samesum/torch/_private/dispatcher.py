@@ -24,7 +24,6 @@ with needed_by(_FEATURE):
         _dispatch_key_for_device,
         _get_obj_in_tls,
         _is_key_in_tls,
-        _set_deterministic_algorithms,
         _stash_obj_in_tls,
     )
     from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
@@ -92,16 +91,6 @@ def set_thread_value(key: str, value: object) -> None:
     _stash_obj_in_tls(key, box)
     if sys.getrefcount(box) == references:  # PyTorch 2.11 takes none, but will release one
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(box))
-
-
-def flip_idle_flag() -> None:
-    """Changes a flag that compiled code is guarded on, and nothing else reads just now.
-
-    That is "warn only", while the deterministic mode is off.
-    """
-    if not torch.are_deterministic_algorithms_enabled():
-        warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
-        _set_deterministic_algorithms(False, warn_only=not warn_only)
 
 
 @contextlib.contextmanager

@@ -42,6 +42,8 @@ def upsample_backward(
     if any(before != after for before, after in extents):
         mode, wide = CUBIC if kind == "bicubic2d" else LINEAR, accumulator(grad.dtype)
         for dim, (before, after) in enumerate(extents):
+            if before == after and mode == LINEAR and grad.is_cpu:
+                continue  # there the forward copies such an axis, whatever its scale
             scale = scales[dim] if dim < len(scales) else None
             index, source, weights = constants(
                 _taps, grad, mode, before, after, scale, align_corners, wide

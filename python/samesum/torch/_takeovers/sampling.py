@@ -72,8 +72,9 @@ def _taps(
     dtype = accumulator(grid.dtype)
     last, scale, steps = constants(_axes, grid, extents, mode, aligns, dtype)
     x = torch.stack(grid.reshape(-1, len(extents), 1).unbind(1)[::-1])  # it has the last axis first
-    x = x.to(dtype).add_(1).mul_(scale)
-    x = x if aligns else x.sub_(0.5)
+    x = x.to(dtype).add_(1)
+    # Rounded once, as by the forward's fused multiply-add, so that both choose the same taps.
+    x = x.mul_(scale) if aligns else x.double().mul_(scale).sub_(0.5).to(dtype)
     if padding != ZEROS and mode != CUBIC:  # which pads each tap, and not the point
         x, slope = _padded(x, last, padding, aligns)
         scale = scale * slope

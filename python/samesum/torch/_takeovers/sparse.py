@@ -38,10 +38,12 @@ def add(out: Tensor | None, self: Tensor, other: Tensor, alpha: complex = 1) -> 
     """A dense `self` and a COO `other`."""
     require(self.shape == other.shape and self.device == other.device)
     indices, values = other._indices(), other._values()
-    if self.dtype != other.dtype:
-        dtype = torch.promote_types(self.dtype, other.dtype)
-        require(out is None or out.dtype == dtype)
-        self, values = self.to(dtype), values.to(dtype)
+    dtype = torch.promote_types(self.dtype, other.dtype)
+    if self.dtype != dtype:
+        require(out is None or torch.can_cast(dtype, out.dtype))
+        total = add(None, self.to(dtype), other, alpha)
+        return total if out is None else out.copy_(total)
+    values = values if values.dtype == dtype else values.to(dtype)
     values, alpha = real_alpha(values, alpha)
     count = indices.shape[0]
     if count == 0:
