@@ -48,6 +48,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_sum_lines:
     case KERNEL_exact_single:
     case KERNEL_store_planes:
+    case KERNEL_accumulate_addends:
     case KERNEL_sum_single:
     case KERNEL_sum_adjacent:
     case KERNEL_sum_across:

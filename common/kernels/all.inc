@@ -39,6 +39,7 @@
 #include "keys/hash.inc"
 #include "keys/offsets.inc"
 #include "segments/lists.inc"
+#include "accumulator/count.inc"
 #endif
 
 #if defined(MODULE_SORT) || defined(MODULE_SUM) || defined(MODULE_EXACT) || defined(MODULE_EXTREME)
@@ -123,6 +124,11 @@
 #include "reduce_by_key/exact_runs.inc"
 #if !SHAPE_GPU
 #include "reduce_by_key/exact_runs_cpu.inc"
+#endif
+#include "combine/stored_limbs.inc"
+#include "accumulator/add.inc"
+#if DTYPE == ACC_DTYPE
+#include "accumulator/elements.inc"
 #endif
 #if HAS_PLANES
 #include "scatter/exact_planes.inc"

@@ -25,6 +25,7 @@
     X(mark_starts, SORT, TableArgs)                                                                \
     X(write_offsets, SORT, TableArgs)                                                              \
     X(cut_runs, SORT, TableArgs)                                                                   \
+    X(count_entries, INDEX, EntryCountArgs)                                                        \
     X(zero_list, INDEX, ListingArgs)                                                               \
     X(list_segments, INDEX, ListingArgs)
 #define BUCKET_KERNELS(X) X(deal_entries, SORT, BucketArgs) X(collect_buckets, SORT, BucketArgs)
@@ -114,8 +115,11 @@
 /* For floats. Records hold accumulators; planes need an f32 one, and on a GPU 64-bit atomics. */
 #define GPU_EXACT_KERNELS(X) X(exact_packed, EXACT, SumArgs)
 #define CPU_EXACT_KERNELS(X) X(exact_spans, EXACT, SumArgs)
-#define FLOAT_KERNELS(X) X(exact_single, EXACT, SumArgs)
-#define RECORD_KERNELS(X) X(exact_records, EXACT, SumArgs)
+#define FLOAT_KERNELS(X) X(exact_single, EXACT, SumArgs) X(accumulate_addends, EXACT, SumArgs)
+#define RECORD_KERNELS(X)                                                                          \
+    X(exact_records, EXACT, SumArgs)                                                               \
+    X(accumulate_records, EXACT, SumArgs) X(merge_limbs, EXACT, LimbArgs)                          \
+        X(store_limbs, EXACT, LimbArgs)
 #define PLANE_KERNELS(X)                                                                           \
     X(clear_planes, EXACT, PlaneArgs)                                                              \
     X(fill_planes, EXACT, PlaneArgs) X(store_planes, EXACT, PlaneArgs)

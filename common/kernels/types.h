@@ -156,7 +156,8 @@ typedef enum {
     FAULT_CAPACITY,
     FAULT_DESCENT,
     FAULT_GAP,
-    FAULT_OFFSET
+    FAULT_OFFSET,
+    FAULT_FULL
 } FaultKind;
 
 #define NONE_BAD 0xffffffffu

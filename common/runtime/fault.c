@@ -75,6 +75,15 @@ static samesum_status order_message(const Fault *fault, const char *argument) {
                 fault->position, fault->value, fault->high);
 }
 
+static samesum_status count_message(const Fault *fault, const char *argument) {
+    if (fault->low < 0 || fault->value < 0)
+        return FAIL(SAMESUM_BAD_CAPACITY, "the limbs are damaged: they count %" PRId64 " entries",
+                    smaller(fault->low, fault->value));
+    return FAIL(SAMESUM_BAD_CAPACITY,
+                "%s has %" PRId64 " entries and would get %" PRId64 " more, but holds %" PRId64,
+                argument, fault->low, fault->value, fault->high);
+}
+
 static samesum_status status_of(const Fault *fault) {
     if (fault->kind == FAULT_NONE)
         return SAMESUM_OK;
@@ -82,6 +91,8 @@ static samesum_status status_of(const Fault *fault) {
     name_operation((const char *)(uintptr_t)fault->operation);
     if (fault->kind == FAULT_INDEX)
         return index_message(fault, argument);
+    if (fault->kind == FAULT_FULL)
+        return count_message(fault, argument);
     if (fault->kind > FAULT_CAPACITY)
         return order_message(fault, argument);
     if (fault->kind != FAULT_CAPACITY)

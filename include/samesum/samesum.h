@@ -2,6 +2,7 @@
 #ifndef SAMESUM_SAMESUM_H
 #define SAMESUM_SAMESUM_H
 
+#include "samesum/accumulator.h"
 #include "samesum/along_axis.h"
 #include "samesum/compare.h"
 #include "samesum/context.h"

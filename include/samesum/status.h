@@ -16,11 +16,12 @@ typedef enum {
     SAMESUM_OK = 0,
     SAMESUM_BAD_ARGUMENT = 1, /* a null pointer, shape, axis, option, offset or piece of memory */
     SAMESUM_BAD_DTYPE = 2,
-    SAMESUM_BAD_INDEX = 3,    /* an index or source out of range; on the device */
-    SAMESUM_BAD_ROWS = 4,     /* a row-sparse input's ids or count; on the device */
-    SAMESUM_BAD_CAPACITY = 5, /* more rows than a row-sparse output holds; on the device */
-    SAMESUM_OVERLAP = 6,      /* an output shares memory with itself or another argument */
-    SAMESUM_TOO_LARGE = 7,    /* over 2^31-1 indices, or over 2^63-1 elements or bytes */
+    SAMESUM_BAD_INDEX = 3, /* an index or source out of range; on the device */
+    SAMESUM_BAD_ROWS = 4,  /* a row-sparse input's ids or count; on the device */
+    SAMESUM_BAD_CAPACITY =
+        5,                 /* more than a row-sparse output or accumulator holds; on the device */
+    SAMESUM_OVERLAP = 6,   /* an output shares memory with itself or another argument */
+    SAMESUM_TOO_LARGE = 7, /* over 2^31-1 indices, or over 2^63-1 elements or bytes */
     SAMESUM_NO_MEMORY = 8,
     SAMESUM_UNSUPPORTED = 9, /* the device lacks it; a wait in a capture; use after a fork */
     SAMESUM_NO_DEVICE = 10,

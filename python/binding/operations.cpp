@@ -4,6 +4,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "context.h"
@@ -88,6 +89,28 @@ template <> struct Lowered<Array> {
     }
     operator const samesum_sparse *() const {
         return array.sparse;
+    }
+};
+
+struct Accumulator {
+    const Tensor *limbs;
+    samesum_dtype dtype;
+    std::vector<int64_t> shape;
+};
+
+// A rank that is too high stays, for the library to refuse.
+template <> struct Lowered<Accumulator> {
+    samesum_accumulator total{};
+
+    explicit Lowered(const Accumulator &from) {
+        total.limbs = from.limbs ? from.limbs->view : samesum_tensor{};
+        total.dtype = from.dtype;
+        total.rank = static_cast<int32_t>(from.shape.size());
+        std::copy_n(from.shape.begin(), std::min(total.rank, SAMESUM_MAX_RANK), total.shape);
+    }
+
+    operator const samesum_accumulator *() const {
+        return &total;
     }
 };
 
@@ -198,6 +221,30 @@ void bind_report(nb::module_ &module) {
         .def_ro("max_rel_is_approximate", &Report::max_rel_is_approximate);
 }
 
+void bind_accumulator(nb::module_ &module) {
+    using Options = samesum_options;
+    module.attr("ACCUMULATOR_VERSION") = SAMESUM_ACCUMULATOR_VERSION;
+    module.attr("ACCUMULATOR_ENTRIES") = SAMESUM_ACCUMULATOR_ENTRIES;
+    nb::class_<Accumulator>(module, "Accumulator")
+        .def(nb::init<const Tensor *, samesum_dtype, std::vector<int64_t>>(), "limbs"_a.none(),
+             "dtype"_a, "shape"_a);
+    module.def("accumulator_words", [](const Accumulator &total) {
+        int64_t words = 0;
+        check(samesum_accumulator_words(&words, Lowered<Accumulator>{total}));
+        return words;
+    });
+    module.def("accumulator_add",
+               call<samesum_accumulator_add, Accumulator, Index, Tensor, Options>);
+    module.def("accumulator_merge", call<samesum_accumulator_merge, Accumulator, Accumulator>);
+    module.def("accumulator_carry", [](Context &context, const Accumulator &total) {
+        context.run([&](samesum_context *ctx) {
+            return samesum_accumulator_merge(ctx, Lowered<Accumulator>{total}, nullptr);
+        });
+    });
+    module.def("accumulator_result",
+               call<samesum_accumulator_result, Tensor, Accumulator, Options>);
+}
+
 } // namespace
 
 void bind_operations(nb::module_ &module) {
@@ -205,6 +252,7 @@ void bind_operations(nb::module_ &module) {
     using Sketch = samesum_sketch;
     bind_arguments(module);
     bind_report(module);
+    bind_accumulator(module);
 
     module.def("sync", call<samesum_sync>);
     module.def("plan_create", plan_create);

@@ -12,13 +12,12 @@ INLINE u64 record_of(const SumArgs *a, const Run *run, SumItem it) {
     return record_at(a->level.partials, it.outer, run->target, it.mid, it.column);
 }
 
-/* The slow way, for one element. It returns the sum of a last run, and stores any other's. */
-INLINE Acc sum_in_limbs(const SumArgs *a, const Run *run, SumItem it, bool of_records,
-                        bool spread) {
-    Limbs sum;
-    clear_limbs(&sum);
+/* The slow way, for one element. */
+INLINE void fill_limbs(Limbs *sum, const SumArgs *a, const Run *run, SumItem it, bool of_records,
+                       bool spread) {
+    clear_limbs(sum);
     for (int done = 0; of_records && done < run->count; done++)
-        add_record(&sum, record_at(a->r.values, it.outer, run->first + done, it.mid, it.column),
+        add_record(sum, record_at(a->r.values, it.outer, run->first + done, it.mid, it.column),
                    a->r.values.row);
     for (int done = 0; !of_records && done < run->count; done += BATCH) {
         u64 at[BATCH];
@@ -27,8 +26,15 @@ INLINE Acc sum_in_limbs(const SumArgs *a, const Run *run, SumItem it, bool of_re
         load_batch(value, at, DTYPE);
         UNROLL
         for (int k = 0; k < BATCH; k++)
-            add_to_limbs(&sum, done + k < run->count ? value[k] * weight[k] : 0);
+            add_to_limbs(sum, done + k < run->count ? value[k] * weight[k] : 0);
     }
+}
+
+/* Returns the sum of a last run, and stores any other's. */
+INLINE Acc sum_in_limbs(const SumArgs *a, const Run *run, SumItem it, bool of_records,
+                        bool spread) {
+    Limbs sum;
+    fill_limbs(&sum, a, run, it, of_records, spread);
     if (run->last)
         return round_limbs(&sum);
     store_record(&sum, record_of(a, run, it), a->level.partials.row);

@@ -1,0 +1,29 @@
+/* Merging and rounding accumulators, carried or not. One item, one element. */
+
+KERNEL(merge_limbs, LimbArgs) {
+    FOR_EACH (item, failed(a->fault) ? 0 : a->n) {
+        GLOBAL u64 *words = AT(u64, a->out.at) + item * STORED_WORDS;
+        const GLOBAL u64 *more =
+            a->limbs.buffer ? AT(u64, a->limbs.at) + item * STORED_WORDS : words;
+        u64 carry = 0, mask = a->limbs.buffer ? ~(u64)0 : 0;
+        for (int i = 0; i + 1 < LIMBS; i++)
+            carry = settle_limb(words + i, words[i] + (more[i] & mask) + carry);
+        words[LIMBS - 1] += (more[LIMBS - 1] & mask) + carry;
+        words[LIMBS] = infinities_in(words[LIMBS] | more[LIMBS]);
+    }
+}
+
+KERNEL(store_limbs, LimbArgs) {
+    FOR_EACH (item, failed(a->fault) ? 0 : a->n) {
+        Place place = place_of(&a->walk, item);
+        const GLOBAL i64 *words = AT(i64, a->limbs.at + place.b);
+        Limbs sum;
+        i64 any = words[LIMBS];
+        sum.infinities = (u64)any;
+        for (int i = 0; i < LIMBS; i++)
+            any |= sum.limb[i] = words[i];
+        State x[MAX_LANES];
+        x[0] = any ? round_limbs(&sum) : 0;
+        store_exact(x, &a->store, 1, a->out.at + place.a, lanes_for(SINGLE, 1), a->out.dtype);
+    }
+}
