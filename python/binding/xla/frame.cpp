@@ -113,6 +113,7 @@ Operands Frame::operands() const {
         (view.rank == 1 ? x.source : view.rank == 2 ? x.weights : x.other) = view;
     }
     x.is_said_sorted = is_set(frame_->attrs, "sorted");
+    x.is_exact = is_set(frame_->attrs, "exact");
     return x;
 }
 

@@ -24,7 +24,7 @@ void require_ok(samesum_status status);
 struct Operands {
     samesum_tensor out, values, index;
     std::optional<samesum_tensor> source, weights, other;
-    bool is_said_sorted;
+    bool is_said_sorted, is_exact;
 };
 
 class Frame {

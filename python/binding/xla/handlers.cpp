@@ -44,6 +44,7 @@ samesum_status scatter(Operation *operation, samesum_context *ctx, const Operand
 samesum_status sum(samesum_context *ctx, const Operands &x) {
     samesum_options options = options_for(x);
     options.accumulate = 0;
+    options.exact = x.is_exact;
     return scatter(samesum_index_add, ctx, x, options);
 }
 

@@ -52,13 +52,13 @@ class _Batch:
         index = jnp.broadcast_to(index, (self.size, self.entries))
         return _joined(jnp.where((index >= 0) & (index < extent), index + firsts, -1))
 
-    def per_entry(self, place: int) -> Array:
+    def per_entry(self, place: int, exact: bool = False) -> Array:
         """An operand that has a row for each entry, for all the members."""
         x = self.operands[place]
         if self.is_batched[place]:
             return _joined(x)
         rows = x if x.ndim == 3 else x[..., None]
-        repeated = take_rows(rows, jnp.tile(jnp.arange(self.entries), self.size))
+        repeated = take_rows(rows, jnp.tile(jnp.arange(self.entries), self.size), exact)
         return repeated.reshape(len(repeated), *x.shape[1:])
 
     def split(self, x: Array, extent: int) -> tuple[Array, int]:
@@ -83,7 +83,7 @@ def _batch_sum(batch: _Batch, size: int, **params: Any) -> tuple[Array, int]:
         return _side_by_side(sum_p, batch, size, **params)
     values, source = batch.rows(0, 2)
     index = None if batch.operands[1] is None else batch.index(1, size)
-    weights = None if batch.operands[3] is None else batch.per_entry(3)
+    weights = None if batch.operands[3] is None else batch.per_entry(3, params["exact"])
     out = bind(sum_p, (values, index, source, weights), size=batch.size * size, **params)
     return batch.split(out, size)
 

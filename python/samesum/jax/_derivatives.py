@@ -39,27 +39,31 @@ def _no_tangent(out: Array) -> Array:
     return ad.Zero(jax.typeof(out).to_tangent_aval())
 
 
-def _transpose_sum(grad: Array, *given: Array, present: Sequence[bool], **_: Any) -> list[Array]:
+def _transpose_sum(
+    grad: Array, *given: Array, present: Sequence[bool], exact: bool, **_: Any
+) -> list[Array]:
     values, index, source, weights = spread(given, present)
     grads: list[Array] = [None] * len(given)
     if type(grad) is ad.Zero:
         return grads
     if ad.is_undefined_primal(values):
-        grads[0] = sum_rows(grad, source, index, weights, values.aval.shape[0])
+        grads[0] = sum_rows(grad, source, index, weights, values.aval.shape[0], exact=exact)
     else:
-        grads[-1] = dot_rows(grad, index, source, values, weights.aval.dtype)
+        grads[-1] = dot_rows(grad, index, source, values, weights.aval.dtype, exact)
     return grads
 
 
-def _transpose_dot(grad: Array, *given: Array, present: Sequence[bool], **_: Any) -> list[Array]:
+def _transpose_dot(
+    grad: Array, *given: Array, present: Sequence[bool], exact: bool, **_: Any
+) -> list[Array]:
     a, index, source, b = spread(given, present)
     grads: list[Array] = [None] * len(given)
     if type(grad) is ad.Zero:
         return grads
     if ad.is_undefined_primal(a):
-        grads[0] = sum_rows(b, index, source, grad, a.aval.shape[0])
+        grads[0] = sum_rows(b, index, source, grad, a.aval.shape[0], exact=exact)
     else:
-        grads[-1] = sum_rows(a, source, index, grad, b.aval.shape[0])
+        grads[-1] = sum_rows(a, source, index, grad, b.aval.shape[0], exact=exact)
     return grads
 
 

@@ -38,12 +38,14 @@ def segment_sum(
     *,
     source: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    exact: bool = False,
 ) -> jax.Array:
     """``jax.ops.segment_sum`` by the sum rule, of ``weights[i] * data[source[i]]``.
 
     `source` has the shape of `segment_ids`, and `mode` applies to both. `weights` has that shape
     too, followed by any of the first axes of a row. The products are never stored.
     `unique_indices` and `bucket_size` have no effect, and `indices_are_sorted` none on the result.
+    With `exact`, the sum and its derivatives follow the exact rule.
 
     >>> x, ids = np.float32([1, 2, 4]), np.array([2, 0, 2])
     >>> samesum.jax.segment_sum(x, ids)
@@ -59,6 +61,7 @@ def segment_sum(
         size=count_segments(num_segments, segment_ids),
         clip=clips(mode),
         sorted=bool(indices_are_sorted),
+        exact=bool(exact),
     )
     return _placed(out, out_sharding)
 
@@ -108,8 +111,9 @@ def gather(
     *,
     mode: str | None = None,
     fill_value: complex | None = None,
+    exact: bool = False,
 ) -> jax.Array:
-    """``jnp.take(a, indices, axis)``, with a gradient that follows the sum rule.
+    """``jnp.take(a, indices, axis)``, with a gradient by the sum rule, or else an `exact` one.
 
     `mode` is "fill", "clip" or "wrap". Under the first, the default, a negative index counts from
     the end, and one out of range gives `fill_value`: by default NaN, or an integer's extreme.
@@ -125,7 +129,7 @@ def gather(
     if ids.size and not table.shape[axis]:
         raise IndexError(f"a has shape {table.shape}, with nothing to take along axis {axis}")
     fill = None if fill_value is None else jnp.asarray(fill_value, table.dtype)
-    out: jax.Array = _gather(table, ids, fill, axis=axis, mode=mode or "fill")
+    out: jax.Array = _gather(table, ids, fill, axis=axis, mode=mode or "fill", exact=bool(exact))
     return out
 
 
@@ -133,7 +137,7 @@ def _placed(out: jax.Array, sharding: Sharding) -> jax.Array:
     return out if sharding is None else jax.sharding.reshard(out, sharding)
 
 
-@functools.partial(jax.jit, static_argnames=("size", "clip", "sorted"))
+@functools.partial(jax.jit, static_argnames=("size", "clip", "sorted", "exact"))
 def _sum(
     data: Array,
     ids: Array,
@@ -143,6 +147,7 @@ def _sum(
     size: int,
     clip: bool,
     sorted: bool,
+    exact: bool,
 ) -> Array:
     if data.dtype == jnp.bool_:
         raise TypeError("data is bool, which has no sum")
@@ -154,7 +159,7 @@ def _sum(
         source = as_index(source, len(rows), clip)
     else:
         raise ValueError(f"source has shape {source.shape}, but segment_ids has shape {ids.shape}")
-    out = linearly(lambda x: sum_rows(x, index, source, weights, size, sorted), rows)
+    out = linearly(lambda x: sum_rows(x, index, source, weights, size, sorted, exact), rows)
     return out.reshape(size, *data.shape[1:])
 
 
@@ -193,8 +198,10 @@ def _default_fill(dtype: Any) -> Any:
     return identity("max" if jnp.issubdtype(dtype, jnp.signedinteger) else "min", dtype)
 
 
-@functools.partial(jax.jit, static_argnames=("axis", "mode"))
-def _gather(a: Array, ids: Array, fill: Array | None, *, axis: int, mode: str) -> Array:
+@functools.partial(jax.jit, static_argnames=("axis", "mode", "exact"))
+def _gather(
+    a: Array, ids: Array, fill: Array | None, *, axis: int, mode: str, exact: bool
+) -> Array:
     table, extent = jnp.moveaxis(a, axis, 0), a.shape[axis]
     if mode == "wrap" and ids.dtype.name in ("uint32", "uint64"):
         ids %= extent  # before the large ones lose their value
@@ -203,7 +210,7 @@ def _gather(a: Array, ids: Array, fill: Array | None, *, axis: int, mode: str) -
         index %= extent
     elif mode == "fill":
         index = jnp.where(index < 0, index + extent, index)
-    rows = linearly(lambda x: take_rows(x, index), as_rows(table))
+    rows = linearly(lambda x: take_rows(x, index, exact), as_rows(table))
     if mode == "fill":
         fill = _default_fill(a.dtype) if fill is None else fill
         rows = jnp.where(((index >= 0) & (index < extent))[:, None, None], rows, fill)

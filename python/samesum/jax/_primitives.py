@@ -2,6 +2,7 @@
 
 Rows have shape (rows, heads, width), and weights (N, heads). An `index` or `source` is (N), and an
 entry is skipped if either is out of range. One of the two may be None, which stands for 0..N-1.
+What sums nothing by key takes `exact` for its derivatives.
 """
 
 import functools
@@ -29,21 +30,24 @@ def sum_rows(
     weights: Array | None,
     size: int,
     sorted: bool = False,
+    exact: bool = False,
 ) -> Array:
     """``out[index[i]] += weights[i] * values[source[i]]``, into `size` rows of zeros."""
-    return bind(sum_p, (values, index, source, weights), size=size, sorted=sorted)
+    return bind(sum_p, (values, index, source, weights), size=size, sorted=sorted, exact=exact)
 
 
-def take_rows(values: Array, source: Array) -> Array:
+def take_rows(values: Array, source: Array, exact: bool = False) -> Array:
     """``values[source]``, and zeros for a skipped entry."""
-    return sum_rows(values, None, source, None, len(source))
+    return sum_rows(values, None, source, None, len(source), exact=exact)
 
 
-def dot_rows(a: Array, index: Array | None, source: Array | None, b: Array, dtype: Any) -> Array:
+def dot_rows(
+    a: Array, index: Array | None, source: Array | None, b: Array, dtype: Any, exact: bool
+) -> Array:
     """``out[i, h] = a[index[i], h] @ b[source[i], h]``"""
     if index is None:  # C needs one
         a, index, source, b = b, source, None, a
-    return bind(dot_p, (a, index, source, b), dtype=dtype)
+    return bind(dot_p, (a, index, source, b), dtype=dtype, exact=exact)
 
 
 def extreme_rows(values: Array, index: Array, size: int, kind: str, sorted: bool) -> Array:
@@ -75,10 +79,10 @@ def _dot_type(*given: Array, dtype: Any, **_: Any) -> Array:
 
 
 # The handlers take the operands that are present, in this order: see python/binding/xla/frame.h.
-def _lower_sum(ctx: Any, *given: Array, present: Sequence[bool], size: int, sorted: bool) -> Any:
+def _lower_sum(ctx: Any, *given: Array, present: Sequence[bool], size: int, **flags: bool) -> Any:
     has_index = present[1]
     target = "samesum_sum" if has_index else "samesum_gather"
-    return jax.ffi.ffi_lowering(target)(ctx, *given, sorted=sorted)
+    return jax.ffi.ffi_lowering(target)(ctx, *given, **flags)
 
 
 def _lower_dot(ctx: Any, *given: Array, **_: Any) -> Any:

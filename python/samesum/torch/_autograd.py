@@ -24,7 +24,7 @@ def _for_reverse_mode(op: Operator) -> Any:
     kernel, takes_list = op.kernel, op.takes_list
 
     def forward(ctx: Any, *inputs: Any) -> Any:
-        output = kernel(inputs) if takes_list else kernel(*inputs)
+        output = kernel(*op.arguments(inputs)) if takes_list else kernel(*inputs)
         ctx.set_materialize_grads(False)
         save(ctx, output, *inputs)
         return output

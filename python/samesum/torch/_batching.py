@@ -123,6 +123,7 @@ def _partial(
     bounds: str,
     ordered: bool,
     sorted: bool,
+    exact: bool,
 ) -> Tensor:
     operands: list[Any] = [x, y]
     operands.insert(role, None)
@@ -135,14 +136,14 @@ def _partial(
     if role != WEIGHTS and _all_shared(weights, index, source):
         data = values.members.reshape(size, *values_shape) if role == TABLE else table.members
         batched = (size, *(table_shape if role == TABLE else values_shape))
-        indexing = (index.shared, _shared(source), axis + 1, alpha, bounds, ordered, sorted)
+        indexing = (index.shared, _shared(source), axis + 1, alpha, bounds, ordered, sorted, exact)
         return cast(
             Tensor, op(data, _shared(weights), batched, dtype, *indexing).view(size, *shape)
         )
 
     flat, rows = _EndToEnd(index, axis), values_shape[axis]
     step = 0 if role != VALUES and values.shared is not None else rows
-    options = (alpha, bounds, ordered, _stays_sorted(bounds, sorted))
+    options = (alpha, bounds, ordered, _stays_sorted(bounds, sorted), exact)
     indexing = (flat.index, flat.source(source, rows, bounds, step), axis, *options)
     if role == VALUES:
         joined = with_axes(values_shape, axis, 1, (size * rows,))
@@ -162,50 +163,61 @@ def _partial(
 
 
 def _index_add(
-    values: Batch, a: Batch, index: Batch, axis: int, alpha: float, bounds: str, sorted: bool
+    values: Batch,
+    a: Batch,
+    index: Batch,
+    axis: int,
+    alpha: float,
+    bounds: str,
+    sorted: bool,
+    exact: bool,
 ) -> Tensor:
     size, flat = a.members.shape[0], None if index.shared is not None else _EndToEnd(index, axis)
     rank = len(a.shape) + 1 - (index.shape[0] if len(index.shape) == 2 else 1)
     data = values.members.reshape(size, *_with_rank(values.shape, rank))
     if flat is None:
         return cast(
-            Tensor, ops.index_add(data, a.members, index.shared, axis + 1, alpha, bounds, sorted)
+            Tensor,
+            ops.index_add(data, a.members, index.shared, axis + 1, alpha, bounds, sorted, exact),
         )
     data = data.expand(with_axes(data.shape, axis + 1, 1, (flat.entries,)))
     data = flat.table(data).flatten(axis, axis + 1)
-    result = ops.index_add(
-        data, flat.table(a.members), flat.index, axis, alpha, bounds, _stays_sorted(bounds, sorted)
-    )
+    options = (alpha, bounds, _stays_sorted(bounds, sorted), exact)
+    result = ops.index_add(data, flat.table(a.members), flat.index, axis, *options)
     return cast(Tensor, result.movedim(axis, 0))
 
 
 def _gather(
-    a: Batch, weights: Batch | None, index: Batch, axis: int, bounds: str, sorted: bool
+    a: Batch, weights: Batch | None, index: Batch, axis: int, bounds: str, sorted: bool, exact: bool
 ) -> Tensor:
     if _all_shared(weights, index):
         return cast(
-            Tensor, ops.gather(a.members, _shared(weights), index.shared, axis + 1, bounds, sorted)
+            Tensor,
+            ops.gather(a.members, _shared(weights), index.shared, axis + 1, bounds, sorted, exact),
         )
     flat = _EndToEnd(index, axis)
     table, where, sorted = flat.table(a.members), flat.index, _stays_sorted(bounds, sorted)
     if a.shared is not None:  # so that its gradient is not made once for each member
         table, where, sorted = a.shared, flat.index[1:], False
-    found = ops.gather(table, flat.weights(weights), where, axis, bounds, sorted)
+    found = ops.gather(table, flat.weights(weights), where, axis, bounds, sorted, exact)
     return flat.split(found, flat.entries)
 
 
 def _count_sketch(
-    x: Batch, s: Batch, h: Batch, out_dim: int, axis: int, bounds: str, sorted: bool
+    x: Batch, s: Batch, h: Batch, out_dim: int, axis: int, bounds: str, sorted: bool, exact: bool
 ) -> Tensor:
     if _all_shared(s, h):
         return cast(
             Tensor,
-            ops.count_sketch(x.members, s.shared, h.shared, out_dim, axis + 1, bounds, sorted),
+            ops.count_sketch(
+                x.members, s.shared, h.shared, out_dim, axis + 1, bounds, sorted, exact
+            ),
         )
     if x.shape[axis] != h.shape[-1]:
         raise ValueError(f"count_sketch: x has {x.shape[axis]} columns, but h has {h.shape[-1]}")
     shape, index = with_axes(x.shape, axis, 1, (out_dim,)), Batch(buckets(h.members), None)
-    return _partial(TABLE, x, s, shape, x.members.dtype, index, None, axis, 1, bounds, True, sorted)
+    options = (axis, 1, bounds, True, sorted, exact)
+    return _partial(TABLE, x, s, shape, x.members.dtype, index, None, *options)
 
 
 def _coalesce(
@@ -226,14 +238,23 @@ def _coalesce(
 
 
 def _embedding(
-    weight: Batch, index: Batch, padding_idx: int, sparse: bool, bounds: str, sorted: bool
+    weight: Batch,
+    index: Batch,
+    padding_idx: int,
+    sparse: bool,
+    bounds: str,
+    sorted: bool,
+    exact: bool,
 ) -> Tensor:
     if weight.shared is not None:
-        found = ops.embedding(weight.shared, index.members.flatten(), padding_idx, sparse, bounds)
+        ids = index.members.flatten()
+        found = ops.embedding(weight.shared, ids, padding_idx, sparse, bounds, False, exact)
         return cast(Tensor, found.unflatten(0, index.members.shape))
     if padding_idx < 0:
-        return _gather(weight, None, index, 0, bounds, sorted)
-    return cast(Tensor, _loop(ops.embedding, weight, index, padding_idx, False, bounds, sorted))
+        return _gather(weight, None, index, 0, bounds, sorted, exact)
+    return cast(
+        Tensor, _loop(ops.embedding, weight, index, padding_idx, False, bounds, sorted, exact)
+    )
 
 
 def _along_axis(op: Any, axis_at: int, *arguments: Any) -> Any:
@@ -272,7 +293,7 @@ _RULES: dict[Any, Callable[..., Any]] = {
     ops.count_sketch: _count_sketch,
     ops.coalesce: _coalesce,
     ops.embedding: _embedding,
-    ops.add_n: lambda tensors: ops.add_n([x.members for x in tensors]),
+    ops.add_n: lambda tensors, exact: ops.add_n([x.members for x in tensors], exact),
     ops.square_sum: lambda x, axis, dtype, axes: ops.square_sum(
         x.members, None, dtype, _next_axes(x, axis, axes)
     ),
@@ -303,10 +324,11 @@ for _op in _RULES:
     torch.library.register_vmap(_op.overload, functools.partial(_apply, _op), lib=ops.LIBRARY)
 
 
-def _add_stacked(tensors: Sequence[Tensor]) -> Tensor:
+def _add_stacked(tensors: Sequence[Tensor], exact: bool = False) -> Tensor:
     """For ``is_grads_batched``, whose older batching loops over any operator but one on a list."""
     first = tensors[0]
-    indexing = Indexing(torch.zeros(len(tensors), dtype=torch.int64, device=first.device))
+    index = torch.zeros(len(tensors), dtype=torch.int64, device=first.device)
+    indexing = Indexing(index, exact=exact)
     total = ops.scatter_sum(
         torch.stack(list(tensors)), None, (1, *first.shape), first.dtype, *indexing
     )

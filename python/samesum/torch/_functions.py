@@ -1,6 +1,7 @@
 """The differentiable functions. They check and shape their arguments for the custom operators.
 
-An index or a source may be a plan. ``sorted`` says that an index never decreases.
+An index or a source may be a plan. ``sorted`` says that an index never decreases. With ``exact``,
+the sums by key follow the exact rule, in the result and in its derivatives.
 """
 
 from collections.abc import Sequence
@@ -36,6 +37,7 @@ def index_add(
     *,
     alpha: float = 1,
     sorted: bool = False,
+    exact: bool = False,
     out: Tensor | None = None,
 ) -> Tensor:
     """`torch.index_add`, by the sum rule. As there, ``source`` holds the rows to add.
@@ -60,10 +62,10 @@ def index_add(
         )
     result: Tensor
     if values.dtype != table.dtype and must_widen(values, table):
-        result = ops.index_add(wide(values), wide(table), index, dim, alpha, bounds, sorted)
+        result = ops.index_add(wide(values), wide(table), index, dim, alpha, bounds, sorted, exact)
         result = rounded(result, input.dtype)
     else:
-        result = ops.index_add(values, table, index, dim, alpha, bounds, sorted)
+        result = ops.index_add(values, table, index, dim, alpha, bounds, sorted, exact)
     result = result if table is input else result[0]
     if out is None:
         return result
@@ -82,6 +84,7 @@ def aggregate(
     bounds: Bounds = "error",
     ordered: bool = True,
     sorted: bool = False,
+    exact: bool = False,
     dtype: torch.dtype | None = None,
 ) -> Tensor:
     """`samesum.scatter_sum`, with gradients for ``values`` and ``weights``.
@@ -104,7 +107,7 @@ def aggregate(
     if len(extents) != ops.coordinates(where) or min(extents) < 0:
         raise ValueError(f"aggregate: size is {size}, for an index of shape {tuple(where.shape)}")
     shape = (*rows[:dim], *extents, *rows[dim + 1 :])
-    indexing = (where, taken, dim, alpha, policy, ordered, sorted)
+    indexing = (where, taken, dim, alpha, policy, ordered, sorted, exact)
     wanted = dtype = dtype or values.dtype
     if must_widen(values, weights, dtype):
         values, weights, dtype = wide(values), wide(weights), ops.accumulator(dtype)
@@ -119,6 +122,7 @@ def gather(
     weights: Tensor | None = None,
     bounds: Bounds = "error",
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     """`samesum.gather`: a weighted `torch.index_select`, with gradients for both.
 
@@ -129,7 +133,7 @@ def gather(
     where, _, policy, sorted = as_tensors(
         "gather", index, _addressed(a, dim, index), bounds, sorted
     )
-    return _weighted(ops.gather, a, weights, where, dim, policy, sorted)
+    return _weighted(ops.gather, a, weights, where, dim, policy, sorted, exact)
 
 
 def _source_rows(a: Tensor, dim: int, index: Tensor | Plan, b: Tensor) -> int:
@@ -150,9 +154,12 @@ def gather_dot(
     alpha: float = 1,
     bounds: Bounds = "error",
     sorted: bool = False,
+    exact: bool = False,
     dtype: torch.dtype | None = None,
 ) -> Tensor:
     """`samesum.gather_dot`, with gradients for ``a`` and ``b``: attention's scores along edges.
+
+    ``exact`` is for those gradients. The dots keep the sum rule.
 
     >>> x = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
     >>> samesum.torch.gather_dot(x, torch.tensor([0, 1]), x, torch.tensor([1, 1]))
@@ -168,7 +175,7 @@ def gather_dot(
     if per_head and not inner:
         raise ValueError("gather_dot: per_head needs a dimension after the indexed ones")
     shape = (ops.entries(where), *(inner[:1] if per_head else ()))
-    indexing = (where, taken, dim, alpha, policy, True, sorted)
+    indexing = (where, taken, dim, alpha, policy, True, sorted, exact)
     wanted = dtype = dtype or b.dtype
     if must_widen(a, b, dtype) and must_widen(b, a, dtype):
         a, b, dtype = wide(a), wide(b), ops.accumulator(dtype)
@@ -182,6 +189,7 @@ def embedding(
     *,
     sparse: bool = False,
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     """`torch.nn.functional.embedding`, with a gradient by the sum rule.
 
@@ -198,8 +206,8 @@ def embedding(
     padding = -1 if padding_idx is None else padding_idx % rows
     ids, _, bounds, sorted = as_tensors("embedding", input, (rows,), "error", sorted)
     if ids.ndim == 1:
-        return cast(Tensor, ops.embedding(weight, ids, padding, sparse, bounds, sorted))
-    found: Tensor = ops.embedding(weight, ids.reshape(-1), padding, sparse, bounds, sorted)
+        return cast(Tensor, ops.embedding(weight, ids, padding, sparse, bounds, sorted, exact))
+    found: Tensor = ops.embedding(weight, ids.reshape(-1), padding, sparse, bounds, sorted, exact)
     return found.view((*ids.shape, *weight.shape[1:]))
 
 
@@ -212,6 +220,7 @@ def coalesce(
     weights: Tensor | None = None,
     bounds: Bounds = "error",
     sorted: bool = False,
+    exact: bool = False,
 ) -> Padded:
     """`samesum.coalesce`, with gradients for ``values`` and ``weights``.
 
@@ -226,11 +235,11 @@ def coalesce(
     where, taken, policy, sorted = as_tensors(
         "coalesce", index, (num_rows,), bounds, sorted, source, source_rows
     )
-    sums, rows, count = ops.coalesce(*operands, where, taken, num_rows, policy, sorted)
+    sums, rows, count = ops.coalesce(*operands, where, taken, num_rows, policy, sorted, exact)
     return Padded(rows, rounded(sums, values.dtype), count)
 
 
-def add_n(tensors: Sequence[Tensor]) -> Tensor:
+def add_n(tensors: Sequence[Tensor], *, exact: bool = False) -> Tensor:
     """The sum of dense tensors, by the sum rule. `samesum.add_n` also takes row-sparse ones.
 
     >>> samesum.torch.add_n([torch.ones(2)] * 3)
@@ -240,7 +249,7 @@ def add_n(tensors: Sequence[Tensor]) -> Tensor:
         raise ValueError("add_n: tensors is empty")
     if any(x.dtype != tensors[0].dtype for x in tensors) and is_autocast(tensors[0]):
         tensors = [wide(x) for x in tensors]
-    return cast(Tensor, ops.add_n(list(tensors)))
+    return cast(Tensor, ops.add_n(list(tensors), exact))
 
 
 def square_sum(
@@ -272,6 +281,7 @@ def count_sketch(
     dim: int = -1,
     bounds: Bounds = "error",
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     """`samesum.count_sketch`, with gradients for ``x`` and ``s``.
 
@@ -282,25 +292,33 @@ def count_sketch(
     where, _, policy, sorted = as_tensors("count_sketch", h, (out_dim,), bounds, sorted)
     where, s = (row.squeeze(0) if row.ndim == 2 else row for row in (where, s))
     dim = from_first("count_sketch", dim, x.ndim)
-    return _weighted(ops.count_sketch, x, s, where, out_dim, dim, policy, sorted)
+    return _weighted(ops.count_sketch, x, s, where, out_dim, dim, policy, sorted, exact)
 
 
 def _matrix(sketch: Sketch) -> tuple[int, ...]:
     return (sketch.in_dim, sketch.out_dim, sketch.nnz, sketch.seed // 2**32, sketch.seed % 2**32)
 
 
-def sketch_apply(sketch: Sketch, x: Tensor, *, dim: int, offset: int = 0) -> Tensor:
+def sketch_apply(
+    sketch: Sketch, x: Tensor, *, dim: int, offset: int = 0, exact: bool = False
+) -> Tensor:
     """`samesum.Sketch.apply`, with a gradient.
 
     >>> samesum.torch.sketch_apply(samesum.Sketch(100, 8, seed=1), torch.ones(100, 3), dim=0).shape
     torch.Size([8, 3])
     """
     dim = from_first("sketch_apply", dim, x.ndim)
-    return cast(Tensor, ops.sketch(x, _matrix(sketch), dim, offset, False, sketch.out_dim))
+    return cast(Tensor, ops.sketch(x, _matrix(sketch), dim, offset, False, sketch.out_dim, exact))
 
 
 def sketch_transpose(
-    sketch: Sketch, y: Tensor, *, dim: int, offset: int = 0, length: int | None = None
+    sketch: Sketch,
+    y: Tensor,
+    *,
+    dim: int,
+    offset: int = 0,
+    length: int | None = None,
+    exact: bool = False,
 ) -> Tensor:
     """`samesum.Sketch.transpose`, with a gradient.
 
@@ -309,7 +327,7 @@ def sketch_transpose(
     """
     dim = from_first("sketch_transpose", dim, y.ndim)
     length = sketch.in_dim - offset if length is None else length
-    return cast(Tensor, ops.sketch(y, _matrix(sketch), dim, offset, True, length))
+    return cast(Tensor, ops.sketch(y, _matrix(sketch), dim, offset, True, length, exact))
 
 
 def allclose(

@@ -65,8 +65,8 @@ def _as_partial(role: int, indexing: Callable[..., Sequence[Any]]) -> Rule:
     )
 
 
-def _unscaled(index: Tensor, axis: int, bounds: str, sorted: bool) -> Indexing:
-    return Indexing(index, None, axis, 1, bounds, True, sorted)
+def _unscaled(index: Tensor, axis: int, bounds: str, sorted: bool, exact: bool) -> Indexing:
+    return Indexing(index, None, axis, 1, bounds, True, sorted, exact)
 
 
 def _save_index_add(
@@ -79,9 +79,10 @@ def _save_index_add(
     alpha: float,
     bounds: str,
     sorted: bool,
+    exact: bool,
 ) -> None:
     ctx.kind = (values.shape, values.dtype) if values.requires_grad else None
-    ctx.options = axis, alpha, bounds, True, sorted
+    ctx.options = axis, alpha, bounds, True, sorted, exact
     ctx.save_for_backward(index)
 
 
@@ -101,10 +102,10 @@ def _save_scatter(ctx: Any, _: Any, values: Tensor, table: Any, *rest: Any) -> N
     _save_lines(ctx, values, *rest)
 
 
-def _taken(ctx: Any, table: Tensor, bounds: str, sorted: bool) -> Tensor:
+def _taken(ctx: Any, table: Tensor, *options: Any) -> Tensor:
     """Each entry's element of a table."""
     index = with_length(ctx.saved_tensors[0], ctx.axis, ctx.length)
-    taken: Tensor = ops.take_along_axis(table, index, ctx.axis, bounds, sorted)
+    taken: Tensor = ops.take_along_axis(table, index, ctx.axis, *options)
     return taken
 
 
@@ -139,14 +140,13 @@ def _save_embedding(ctx: Any, _: Tensor, weight: Tensor, index: Tensor, *options
 
 
 def _embedding_gradient(ctx: Any, grad: Tensor) -> Gradients:
-    padding_idx, sparse, _, sorted = ctx.options
+    padding_idx, sparse, _, sorted, exact = ctx.options
     kept = without_padding(ctx.saved_tensors[0], padding_idx)
     sorted = sorted and padding_idx < 0  # padding is skipped, and may lie between other entries
     if not sparse or is_transformed(grad):
-        return [
-            ops.scatter_sum(grad, None, ctx.shape, grad.dtype, *_unscaled(kept, 0, "skip", sorted))
-        ]
-    sums, rows, count = ops.coalesce(grad, None, kept, None, ctx.shape[0], "skip", sorted)
+        indexing = _unscaled(kept, 0, "skip", sorted, exact)
+        return [ops.scatter_sum(grad, None, ctx.shape, grad.dtype, *indexing)]
+    sums, rows, count = ops.coalesce(grad, None, kept, None, ctx.shape[0], "skip", sorted, exact)
     return [to_sparse_coo(samesum.RowSparse(rows, sums, ctx.shape, count).trimmed())]
 
 
@@ -179,12 +179,13 @@ def _save_sketch(
     offset: int,
     transposed: bool,
     extent: int,
+    exact: bool,
 ) -> None:
-    ctx.adjoint = (matrix, axis, offset, not transposed, x.shape[axis])
+    ctx.adjoint = (matrix, axis, offset, not transposed, x.shape[axis], exact)
 
 
-def _save_count(ctx: Any, _: Tensor, *tensors: Tensor) -> None:
-    ctx.count = len(tensors)
+def _save_count(ctx: Any, _: Tensor, *inputs: Any) -> None:
+    ctx.count = len(inputs) - 1  # the last is `exact`
 
 
 GRADIENTS: dict[Any, Rule] = {

@@ -24,6 +24,7 @@ class Groups(NamedTuple):
     size: int
     bounds: str
     sorted: bool
+    exact: bool = False
 
 
 def padded_shape(index: Tensor, rank: int, dim: int) -> tuple[int, ...]:
@@ -64,6 +65,7 @@ def groups_of(
     out: Tensor | None,
     size: int | None,
     sorted: bool = False,
+    exact: bool = False,
 ) -> Groups:
     dim = from_first(name, dim, src.ndim)
     if out is not None:
@@ -76,22 +78,22 @@ def groups_of(
         if where.shape[0] != src.shape[dim]:
             entries = f"{where.shape[0]} entries, but src has {src.shape[dim]} along dim {dim}"
             raise ValueError(f"{name}: index is a plan of {entries}")
-        return Groups(name, where, dim, size, bounds, sorted)
+        return Groups(name, where, dim, size, bounds, sorted, exact)
     where = aligned(name, index, src.shape, dim)
     if size is None:
         size = int(largest(where)) + 1 if index.numel() else 0
-    return Groups(name, where, dim, size, "error", sorted)
+    return Groups(name, where, dim, size, "error", sorted, exact)
 
 
 def _added(a: Tensor, src: Tensor, groups: Groups) -> Tensor:
-    _, index, dim, _, bounds, sorted = groups
+    _, index, dim, _, bounds, sorted, exact = groups
     values, table = (wide(src), wide(a)) if must_widen(src, a) else (src, a)
     op = ops.index_add if index.ndim == 1 else ops.add_along_axis
-    return rounded(op(values, table, index, dim, 1, bounds, sorted), a.dtype)
+    return rounded(op(values, table, index, dim, 1, bounds, sorted, exact), a.dtype)
 
 
 def sums(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
-    _, index, dim, size, bounds, sorted = groups
+    _, index, dim, size, bounds, sorted, exact = groups
     total: Tensor
     if out is not None:
         total = out.copy_(_added(out, src, groups))
@@ -99,17 +101,17 @@ def sums(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
         shape = [*src.shape]
         shape[dim] = size
         total = ops.scatter_sum(
-            src, None, shape, src.dtype, index, None, dim, 1, bounds, True, sorted
+            src, None, shape, src.dtype, index, None, dim, 1, bounds, True, sorted, exact
         )
     else:
-        total = ops.sum_along_axis(src, size, index, dim, bounds, sorted)
+        total = ops.sum_along_axis(src, size, index, dim, bounds, sorted, exact)
     return total
 
 
 def averages(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
-    _, index, dim, size, bounds, sorted = groups
+    _, index, dim, size, bounds, sorted, exact = groups
     if out is None:
-        mean: Tensor = ops.scatter_mean(src, size, index, dim, bounds, sorted)
+        mean: Tensor = ops.scatter_mean(src, size, index, dim, bounds, sorted, exact)
         return mean
     total = _added(out.to(ops.accumulator(src.dtype)), src, groups)
     return out.copy_(over_counts(total, index, dim, bounds))
@@ -125,7 +127,7 @@ def extremes(
     src: Tensor, groups: Groups, out: Tensor | None = None, *, is_minimum: bool
 ) -> tuple[Tensor, Tensor]:
     """With their positions, or -1."""
-    name, index, dim, size, bounds, sorted = groups
+    name, index, dim, size, bounds, sorted, _ = groups
     if out is not None and out.dtype != src.dtype:
         if not must_widen(src, out) and not must_widen(out, src):
             raise TypeError(f"{name}: out is {out.dtype}, but src is {src.dtype}")
@@ -139,7 +141,7 @@ def extremes(
 
 def taken(table: Tensor, groups: Groups) -> Tensor:
     """Each entry's element of a table. A skipped entry gives 0."""
-    _, index, dim, _, bounds, sorted = groups
+    _, index, dim, _, bounds, sorted, exact = groups
     if index.ndim == 1:
-        return cast(Tensor, ops.gather(table, None, index, dim, bounds, sorted))
-    return cast(Tensor, ops.take_along_axis(table, index, dim, bounds, sorted))
+        return cast(Tensor, ops.gather(table, None, index, dim, bounds, sorted, exact))
+    return cast(Tensor, ops.take_along_axis(table, index, dim, bounds, sorted, exact))

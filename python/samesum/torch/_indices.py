@@ -91,7 +91,13 @@ def buckets(h: Tensor) -> Tensor:
 
 
 def stored_rows(
-    rows: Tensor, index: Tensor, source: Tensor | None, num_rows: int, bounds: str, sorted: bool
+    rows: Tensor,
+    index: Tensor,
+    source: Tensor | None,
+    num_rows: int,
+    bounds: str,
+    sorted: bool,
+    exact: bool,
 ) -> Indexing:
     """`coalesce` is a `scatter_sum` into the places of its padded `rows`."""
     rows = torch.where(rows < 0, num_rows, rows)
@@ -100,6 +106,5 @@ def stored_rows(
     # Contiguous under vmap too, where it must have every batch axis that the rows have.
     wanted = torch.stack([index + rows.new_zeros(())])[0]
     places = torch.searchsorted(rows, wanted)
-    return Indexing(
-        torch.where(index < num_rows, places, OUT_OF_RANGE), source, bounds=bounds, sorted=sorted
-    )
+    where = torch.where(index < num_rows, places, OUT_OF_RANGE)
+    return Indexing(where, source, bounds=bounds, sorted=sorted, exact=exact)

@@ -48,14 +48,21 @@ class Operator:
         return args + self._defaults[len(args) :]
 
     def inputs(self, args: tuple[Any, ...]) -> Any:
-        """As autograd takes them: all the arguments, or the members of the one list."""
-        return args[0] if self.takes_list else args + self._defaults[len(args) :]
+        """As autograd takes them: all the arguments, with a list's members in its place."""
+        args += self._defaults[len(args) :]
+        return (*args[0], *args[1:]) if self.takes_list else args
+
+    def arguments(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The inverse of `inputs`, for an operator that takes a list."""
+        members = len(inputs) - len(self._defaults) + 1
+        return inputs[:members], *inputs[members:]
 
     def _find_tensors(self, *kinds: type) -> list[int] | None:
         """Their places among inputs of these types, or None if the dispatcher is to see them."""
-        places = []
+        places, members = [], len(self.arguments(kinds)[0]) if self.takes_list else 0
         for place, kind in enumerate(kinds):
-            if self.takes_list or (self._are_tensors[place] and kind is not type(None)):
+            is_single = not self.takes_list and self._are_tensors[place]
+            if place < members or (is_single and kind is not type(None)):
                 if kind not in _TENSORS:
                     return None
                 places.append(place)

@@ -10,8 +10,8 @@ then its result's shape and dtype, then an `Indexing`.
 
 Those with an index for each element broadcast the index alone, so their gradients are each other.
 
-An operator that only gathers takes `sorted` for its gradient. Saved programs name these schemas,
-so a new argument goes at the end, with a default.
+An operator that only gathers takes `sorted` and `exact` for its gradient, and so does `gather_dot`.
+Saved programs name these schemas, so a new argument goes at the end, with a default.
 """
 
 import math
@@ -42,6 +42,7 @@ class Indexing(NamedTuple):
     bounds: str = "error"
     ordered: bool = True
     sorted: bool = False
+    exact: bool = False
 
 
 def coordinates(index: Tensor) -> int:
@@ -78,6 +79,7 @@ def scatter_sum(
     bounds: str,
     ordered: bool,
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     out = _like(values, shape, dtype)
     where, axes, policy = for_kernel(index, shape, axis, bounds, sorted)
@@ -93,6 +95,7 @@ def scatter_sum(
         bounds=policy,
         ordered=ordered,
         sorted=sorted,
+        exact=exact,
         out=out,
     )
     return out
@@ -111,6 +114,7 @@ def index_add_backward(
     bounds: str,
     ordered: bool,
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     senders = PLANS.get(id(source))
     if (
@@ -131,6 +135,7 @@ def index_add_backward(
             alpha=alpha,
             bounds=own,
             ordered=ordered,
+            exact=exact,
         )
         return cast(Tensor, out)
     where, axes, policy = for_kernel(index, grad.shape, axis, bounds, sorted)
@@ -144,6 +149,7 @@ def index_add_backward(
         alpha=alpha,
         bounds=policy,
         ordered=ordered,
+        exact=exact,
         dtype=None if dtype == grad.dtype else dtype,
     )
     return cast(Tensor, out)
@@ -162,6 +168,7 @@ def gather_dot(
     bounds: str,
     ordered: bool,
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     where, axes, policy = for_kernel(index, a.shape, axis, bounds, sorted)
     out = _like(a, shape, dtype)
@@ -191,17 +198,24 @@ def index_add(
     alpha: Number,
     bounds: str = "error",
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     where, axes, policy = for_kernel(index, a.shape, axis, bounds, sorted)
     out: Tensor = samesum.index_add(
-        a, where, values, axis=axes, alpha=alpha, bounds=policy, sorted=sorted
+        a, where, values, axis=axes, alpha=alpha, bounds=policy, sorted=sorted, exact=exact
     )
     return out
 
 
 @Operator
 def gather(
-    a: Tensor, weights: Tensor | None, index: Tensor, axis: int, bounds: str, sorted: bool = False
+    a: Tensor,
+    weights: Tensor | None,
+    index: Tensor,
+    axis: int,
+    bounds: str,
+    sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     where, axes, policy = for_kernel(index, a.shape, axis, bounds, sorted)
     out: Tensor = samesum.gather(a, where, weights=weights, axis=axes, bounds=policy)
@@ -217,36 +231,51 @@ def add_along_axis(
     alpha: Number,
     bounds: str,
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     out: Tensor = samesum.add_along_axis(
-        a, index, values, axis, alpha=alpha, bounds=cast(Bounds, bounds), sorted=sorted
+        a, index, values, axis, alpha=alpha, bounds=cast(Bounds, bounds), sorted=sorted, exact=exact
     )
     return out
 
 
 @Operator
 def sum_along_axis(
-    values: Tensor, size: int, index: Tensor, axis: int, bounds: str, sorted: bool = False
+    values: Tensor,
+    size: int,
+    index: Tensor,
+    axis: int,
+    bounds: str,
+    sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     out = _resized_like(values, size, index, axis)
-    _along_axis.sum_along_axis(out, index, values, axis, cast(Bounds, bounds), sorted)
+    _along_axis.sum_along_axis(out, index, values, axis, cast(Bounds, bounds), sorted, exact)
     return out
 
 
 @Operator
 def take_along_axis(
-    a: Tensor, index: Tensor, axis: int, bounds: str, sorted: bool = False
+    a: Tensor, index: Tensor, axis: int, bounds: str, sorted: bool = False, exact: bool = False
 ) -> Tensor:
     return cast(Tensor, samesum.take_along_axis(a, index, axis, bounds=cast(Bounds, bounds)))
 
 
 @Operator
 def scatter_mean(
-    values: Tensor, size: int, index: Tensor, axis: int, bounds: str = "error", sorted: bool = False
+    values: Tensor,
+    size: int,
+    index: Tensor,
+    axis: int,
+    bounds: str = "error",
+    sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     """`index` is a vector, or has the rank of `values`."""
     where, policy = PLANS.get(id(index), index), cast(Bounds, bounds)
-    out: Tensor = samesum.scatter_mean(values, where, size, axis=axis, bounds=policy, sorted=sorted)
+    out: Tensor = samesum.scatter_mean(
+        values, where, size, axis=axis, bounds=policy, sorted=sorted, exact=exact
+    )
     return out
 
 
@@ -298,11 +327,18 @@ def _extremes_like(*arguments: Any) -> tuple[Tensor, Tensor]:
 
 @Operator
 def count_sketch(
-    x: Tensor, s: Tensor, h: Tensor, out_dim: int, axis: int, bounds: str, sorted: bool = False
+    x: Tensor,
+    s: Tensor,
+    h: Tensor,
+    out_dim: int,
+    axis: int,
+    bounds: str,
+    sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     where, policy = PLANS.get(id(h), h), cast(Bounds, bounds)
     out: Tensor = samesum.count_sketch(
-        x, where, s, out_dim, axis=axis, bounds=policy, sorted=sorted
+        x, where, s, out_dim, axis=axis, bounds=policy, sorted=sorted, exact=exact
     )
     return out
 
@@ -316,6 +352,7 @@ def coalesce(
     num_rows: int,
     bounds: str,
     sorted: bool = False,
+    exact: bool = False,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The padded values, rows and count."""
     sums, rows, count = _coalesced_like(values, weights, index, source, num_rows, bounds)
@@ -329,6 +366,7 @@ def coalesce(
         weights=weights,
         bounds=policy,
         sorted=sorted,
+        exact=exact,
         out=out,
     )
     return sums, rows, count
@@ -355,14 +393,15 @@ def embedding(
     sparse: bool,
     bounds: str = "error",
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     """`gather`, with another gradient. A `padding_idx` of -1 is none."""
     return cast(Tensor, samesum.gather(weight, index, bounds=cast(Bounds, bounds)))
 
 
 @Operator
-def add_n(tensors: Sequence[Tensor]) -> Tensor:
-    return cast(Tensor, samesum.add_n(tensors))
+def add_n(tensors: Sequence[Tensor], exact: bool = False) -> Tensor:
+    return cast(Tensor, samesum.add_n(tensors, exact=exact))
 
 
 @Operator
@@ -382,14 +421,22 @@ def square_sum_backward(
 
 @Operator
 def sketch(
-    x: Tensor, matrix: Sequence[int], axis: int, offset: int, transposed: bool, extent: int
+    x: Tensor,
+    matrix: Sequence[int],
+    axis: int,
+    offset: int,
+    transposed: bool,
+    extent: int,
+    exact: bool = False,
 ) -> Tensor:
     """`matrix` is in_dim, out_dim, nnz and the seed's two halves. `extent` is the result's."""
     in_dim, out_dim, nnz, high, low = matrix
     seeded = samesum.Sketch(in_dim, out_dim, seed=high << 32 | low, nnz=nnz)
     if transposed:
-        return cast(Tensor, seeded.transpose(x, axis=axis, offset=offset, length=extent))
-    return cast(Tensor, seeded.apply(x, axis=axis, offset=offset))
+        return cast(
+            Tensor, seeded.transpose(x, axis=axis, offset=offset, length=extent, exact=exact)
+        )
+    return cast(Tensor, seeded.apply(x, axis=axis, offset=offset, exact=exact))
 
 
 @Operator
@@ -419,13 +466,13 @@ def partial(
     return cast(Tensor, wide.to(dtype))
 
 
-def _one_entry(x: Tensor, alpha: Number = 1) -> Indexing:
-    return Indexing(torch.zeros(1, dtype=torch.int64, device=x.device), alpha=alpha)
+def _one_entry(x: Tensor, alpha: Number = 1, exact: bool = False) -> Indexing:
+    return Indexing(torch.zeros(1, dtype=torch.int64, device=x.device), alpha=alpha, exact=exact)
 
 
-def spread(x: Tensor, shape: Sequence[int]) -> Tensor:
+def spread(x: Tensor, shape: Sequence[int], exact: bool = False) -> Tensor:
     """A broadcast copy, whose gradient is a sum by the rule."""
-    return partial(TABLE, x, None, (1, *shape), x.dtype, *_one_entry(x))[0]
+    return partial(TABLE, x, None, (1, *shape), x.dtype, *_one_entry(x, exact=exact))[0]
 
 
 def stored(x: Tensor, dtype: torch.dtype, alpha: Number = 1) -> Tensor:
@@ -466,10 +513,10 @@ _RESULTS_LIKE: dict[Operator, Callable[..., Any]] = {
     index_of_offsets: _index_like,
     coalesce: _coalesced_like,
     embedding: lambda weight, index, *_: _like(weight, (*index.shape, *weight.shape[1:])),
-    add_n: lambda tensors: _like(tensors[0], tensors[0].shape),
+    add_n: lambda tensors, *_: _like(tensors[0], tensors[0].shape),
     square_sum: _summed_like,
     square_sum_backward: lambda x, *_: _like(x, x.shape),
-    sketch: lambda x, matrix, axis, offset, transposed, extent: _like(
+    sketch: lambda x, matrix, axis, offset, transposed, extent, *_: _like(
         x, with_axes(x.shape, axis, 1, (extent,))
     ),
     allclose: lambda a, *_: _like(a, (), torch.bool),

@@ -49,6 +49,7 @@ def add_along_axis(
     alpha: float = 1,
     bounds: Bounds = "error",
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     """`samesum.add_along_axis`: a `torch.scatter_add` that broadcasts, by the sum rule.
 
@@ -69,13 +70,19 @@ def add_along_axis(
         shape = _broadcast(name, index, operands, index.shape, values.shape, row)
         if values.requires_grad and values.shape != shape:
             # `expand` would sum its gradient its own way.
-            values = ops.spread(wide(values) if a.dtype == torch.float32 else values, shape)
+            values = ops.spread(wide(values) if a.dtype == torch.float32 else values, shape, exact)
         values = values.expand(shape)
-    return rounded(ops.add_along_axis(values, a, index, dim, alpha, bounds, sorted), dtype)
+    return rounded(ops.add_along_axis(values, a, index, dim, alpha, bounds, sorted, exact), dtype)
 
 
 def take_along_axis(
-    a: Tensor, index: Tensor, dim: int, *, bounds: Bounds = "error", sorted: bool = False
+    a: Tensor,
+    index: Tensor,
+    dim: int,
+    *,
+    bounds: Bounds = "error",
+    sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     """`samesum.take_along_axis`: a `torch.gather` that broadcasts, with a gradient by the sum rule.
 
@@ -89,15 +96,15 @@ def take_along_axis(
     dim = from_first(name, dim, a.ndim)
     _check_rank(name, index, a)
     if _lines_match(index, a, dim):
-        return cast(Tensor, ops.take_along_axis(a, index, dim, bounds, sorted))
+        return cast(Tensor, ops.take_along_axis(a, index, dim, bounds, sorted, exact))
     _broadcast(name, index, {"a's": a}, a.shape, with_axes(index.shape, dim, 1, (1,)))
     # Lines that share their part of `a` become one, so that its gradient is one sum.
     joined = [k for k in range(a.ndim) if k == dim or (a.shape[k] == 1 and index.shape[k] != 1)]
     if len(joined) == 1:
-        return cast(Tensor, ops.take_along_axis(a, index, dim, bounds, sorted))
+        return cast(Tensor, ops.take_along_axis(a, index, dim, bounds, sorted, exact))
     first = list(range(len(joined)))
     table, lines = (x.movedim(joined, first).flatten(0, first[-1]) for x in (a, index))
-    taken: Tensor = ops.take_along_axis(table, lines, 0, bounds)
+    taken: Tensor = ops.take_along_axis(table, lines, 0, bounds, False, exact)
     extents = [index.shape[k] for k in joined]
     return torch.unflatten(taken, 0, extents).movedim(first, joined).contiguous()
 
@@ -110,6 +117,7 @@ def scatter_sum(
     dim_size: int | None = None,
     *,
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     """torch_scatter's ``scatter_sum``. It adds to ``out``, if given.
 
@@ -120,7 +128,7 @@ def scatter_sum(
     >>> samesum.torch.scatter_sum(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([2, 0, 2]))
     tensor([2., 0., 5.])
     """
-    return sums(src, groups_of("scatter_sum", src, index, dim, out, dim_size, sorted), out)
+    return sums(src, groups_of("scatter_sum", src, index, dim, out, dim_size, sorted, exact), out)
 
 
 def scatter_mean(
@@ -131,6 +139,7 @@ def scatter_mean(
     dim_size: int | None = None,
     *,
     sorted: bool = False,
+    exact: bool = False,
 ) -> Tensor:
     """torch_scatter's ``scatter_mean``: `scatter_sum` over the exact count.
 
@@ -139,7 +148,9 @@ def scatter_mean(
     >>> samesum.torch.scatter_mean(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([2, 0, 2]))
     tensor([2.0000, 0.0000, 2.5000])
     """
-    return averages(src, groups_of("scatter_mean", src, index, dim, out, dim_size, sorted), out)
+    return averages(
+        src, groups_of("scatter_mean", src, index, dim, out, dim_size, sorted, exact), out
+    )
 
 
 def scatter_max(

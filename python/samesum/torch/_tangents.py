@@ -55,9 +55,11 @@ def _extreme(t: Tangents, dtype: torch.dtype, values: Tensor, *rest: Any) -> Ten
     return cast(Tensor, ops.take_along_axis(_typed_as(values, t[0]), position, rest[2], "skip"))
 
 
-def _add_n(t: Tangents, dtype: torch.dtype, *tensors: Tensor) -> Tensor:
+def _add_n(t: Tangents, dtype: torch.dtype, *inputs: Any) -> Tensor:
     """A zero keeps its place in the tree."""
-    return cast(Tensor, ops.add_n([_typed_as(*pair) for pair in zip(tensors, t, strict=True)]))
+    *tensors, exact = inputs
+    terms = [_typed_as(*pair) for pair in zip(tensors, t[:-1], strict=True)]
+    return cast(Tensor, ops.add_n(terms, exact))
 
 
 def _square_sum(

@@ -68,7 +68,7 @@ def scatter_mul(
     """The product, or 1. It is PyTorch's ``scatter_reduce``, and has its bits."""
     if isinstance(index, Plan):
         raise TypeError("scatter_mul: index is a plan, which PyTorch's product cannot take")
-    _, where, dim, size, _, _ = groups_of("scatter_mul", src, index, dim, out, dim_size)
+    _, where, dim, size, *_ = groups_of("scatter_mul", src, index, dim, out, dim_size)
     where = along(where, dim, src.ndim) if where.ndim == 1 else where
     # The backward needs the first factors, which the result replaces in `out`.
     start = src.new_ones(with_axes(src.shape, dim, 1, (size,))) if out is None else out.clone()
