@@ -336,26 +336,6 @@ typedef struct {
     X(scatter.r., out) X(scatter.r., values) X(scatter.r., weights) X(scatter.r., take) \
     X(scatter.r.store., alpha) X(, window)
 
-/* An accumulator's count of entries grows by `n`, or by another's count. */
-typedef struct {
-    View fault, count;
-    View other; /* optional */
-    i64 n, most;
-    FaultNames names;
-} EntryCountArgs;
-#define EntryCountArgs_BUFFERS(X) X(, fault) X(, count) X(, other)
-
-/* The limbs of `n` elements are merged into those of `out`, or else rounded and stored along the
- * walk, whose `a` is the output's. */
-typedef struct {
-    View fault, out;
-    View limbs; /* optional for a merge */
-    i64 n;
-    Store store;
-    Walk walk;
-} LimbArgs;
-#define LimbArgs_BUFFERS(X) X(, fault) X(, out) X(, limbs) X(store., alpha)
-
 /* Each outer row of the output and of the values is contiguous. */
 typedef struct {
     View fault, keys;
@@ -418,6 +398,26 @@ typedef struct {
     Walk walk;
 } RepackArgs;
 #define RepackArgs_BUFFERS(X) X(, fault) X(, out) X(, a)
+
+/* An accumulator's count of entries grows by `n`, or by another's count. */
+typedef struct {
+    View fault, count;
+    View other; /* optional */
+    i64 n, most;
+    FaultNames names;
+} EntryCountArgs;
+#define EntryCountArgs_BUFFERS(X) X(, fault) X(, count) X(, other)
+
+/* The limbs of `n` elements are merged into those of `out`, or else rounded and stored along the
+ * walk, whose `a` is the output's. */
+typedef struct {
+    View fault, out;
+    View limbs; /* optional for a merge */
+    i64 n;
+    Store store;
+    Walk walk;
+} LimbArgs;
+#define LimbArgs_BUFFERS(X) X(, fault) X(, out) X(, limbs) X(store., alpha)
 
 /* A thread steps by the inner strides of `out` and `a`, and along the index's list. `length` is
  * the fastest axis's extent on a CPU, and on a GPU the number of all threads' steps. */
