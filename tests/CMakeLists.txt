@@ -9,6 +9,7 @@ set(operation_suites
   index_add gather along_axis scatter plan row_sparse add_n square_sum count_sketch sketch compare)
 set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
+list(APPEND contract_suites accumulator)
 
 set(sources ${operation_suites} ${contract_suites} ${host_suites}
   paths fuzz/descriptors support/against_oracle support/device support/main support/trace)
@@ -108,6 +109,7 @@ if(SAMESUM_HAS_OPENCL)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted skew sum_rule layouts indices errors paths)
   add_suites(gpu-shapes-rows ${gpu_shapes} TUNING shape=gpu SUITES sketch ONLY *_many_rows_*)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu,atomics=1 SUITES unordered)
+  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES accumulator)
   add_suites(gpu-shapes-payload ${gpu_shapes} TUNING shape=gpu,path=payload SUITES index_add
     ONLY matches_the_oracle_at_the_edges_of_runs)
   add_suites(gpu-shapes-forced DEVICE opencl/cpu DTYPES f16,i64

@@ -157,6 +157,11 @@ static void run_what_no_case_does(void) {
     ASSERT_OK(samesum_plan_from_offsets(ctx, &plan, IDS(0, 2), 2));
     ASSERT_OK(samesum_index_add(ctx, VECTOR(SAMESUM_F32, 0), PLANNED(plan), values, NULL));
     samesum_plan_free(plan);
+    samesum_accumulator total = {*tensor_filled(SAMESUM_I64, TUPLE(12), 0), SAMESUM_F32, 1, {1}};
+    ASSERT_OK(samesum_accumulator_add(ctx, &total, INDEX(tensor_filled(SAMESUM_I32, TUPLE(100), 0)),
+                                      VECTOR(SAMESUM_F32, 1), NULL));
+    ASSERT_OK(samesum_accumulator_merge(ctx, &total, NULL));
+    ASSERT_OK(samesum_accumulator_result(ctx, VECTOR(SAMESUM_F32, 0), &total, NULL));
     ASSERT_OK(samesum_take_along_axis(ctx, tensor_filled(SAMESUM_F32, TUPLE(2, 3, 8), 0),
                                       tensor_filled(SAMESUM_I32, TUPLE(2, 3, 1), 0),
                                       tensor_filled(SAMESUM_F32, TUPLE(1, 3, 8), 1), NULL));

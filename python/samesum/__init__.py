@@ -33,6 +33,7 @@ array([[3., 4.],
 """
 
 from samesum import _core
+from samesum._accumulator import Accumulator
 from samesum._along_axis import add_along_axis, take_along_axis
 from samesum._compare import Report, allclose, compare
 from samesum._contexts import synchronize, trim
@@ -47,6 +48,7 @@ from samesum._sparse import add_n, coalesce, square_sum, square_sum_backward
 __version__ = _core.version
 
 __all__ = [
+    "Accumulator",
     "Device",
     "Padded",
     "Plan",

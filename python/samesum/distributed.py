@@ -1,114 +1,223 @@
-"""Summing row-sparse gradients over ``torch.distributed``, with the same bits on every rank.
+"""Sums over ``torch.distributed``, with the same bits on every rank.
 
-Each row has an owner. Ranks send their rows to the owners, an owner sums a row's addends in rank
-order, and the finished rows go to everyone. No partial sum ever travels.
+Each row or shard has an owner. Ranks send their addends to the owners, an owner sums them, and the
+finished sums go to everyone. No rounded partial sum ever travels. With exact sums, the bits do not
+depend on which rank holds which addend either, nor on the number of ranks.
+
+If a rank's input is bad, or the ranks' shapes, dtypes or options differ, all of them raise
+ValueError, and the group stays usable.
 """
 
-import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, overload
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
 import samesum
-from samesum import RowSparse
+from samesum import Accumulator, RowSparse, _exchanges
+from samesum._call import Bounds
+from samesum._exchanges import Group
 
-__all__ = ["all_reduce"]
-
-_GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # as an int64
-_REFUSED = -1  # in place of a fingerprint, which is never negative
+__all__ = ["HookState", "all_reduce", "coalesce", "exact_hook"]
 
 
+def coalesce(
+    index: Tensor,
+    values: Tensor,
+    num_rows: int,
+    group: Group = None,
+    *,
+    alpha: float = 1,
+    bounds: Bounds = "error",
+    dtype: torch.dtype | None = None,
+) -> RowSparse:
+    """Gives every rank the bits of ``samesum.coalesce(..., exact=True)`` over all ranks' entries.
+
+    Args:
+        index, values: this rank's entries, unsummed, as (N) and (N, ...). N may be 0.
+        alpha, bounds, dtype: as for `samesum.coalesce`.
+
+    >>> total = samesum.distributed.coalesce(ids, rows, len(table))  # doctest: +SKIP
+    """
+    if not isinstance(index, Tensor) or not isinstance(values, Tensor):
+        raise TypeError("coalesce: index and values are not both PyTorch tensors")
+
+    def check() -> object:
+        if index.ndim != 1 or values.shape[:1] != index.shape:
+            raise ValueError(
+                f"index has shape {tuple(index.shape)} and values {tuple(values.shape)}, "
+                "not (N) and (N, ...)"
+            )
+        # The library checks the options on no entries, and the index on rows of no elements.
+        none = samesum.coalesce(index[:0], values[:0], num_rows, alpha=alpha, dtype=dtype)
+        _ = samesum.coalesce(index, values.new_empty(len(index), 0), num_rows, bounds=bounds).rows
+        return "coalesce", none.shape, values.dtype, float(alpha), none.dtype
+
+    with torch.no_grad():
+        _exchanges.agree("coalesce", check, values.device, group)
+        rows = index.long()
+        if bounds == "wrap":
+            rows = torch.where(rows < 0, rows + num_rows, rows)
+        elif bounds == "skip":
+            is_kept = (rows >= 0) & (rows < num_rows)
+            rows, values = rows[is_kept], values[is_kept]
+        return _sum_entries(rows, values, num_rows, group, alpha=alpha, dtype=dtype)
+
+
+def _sum_entries(
+    rows: Tensor, values: Tensor, num_rows: int, group: Group, **options: Any
+) -> RowSparse:
+    rows, values, _ = _exchanges.send_to_owners(*_exchanges.condensed(rows, values), group)
+    mine = samesum.coalesce(rows, values, num_rows, exact=True, **options)
+    return _exchanges.share_rows(mine, group)
+
+
+@overload
 def all_reduce(
-    x: RowSparse,
-    group: dist.ProcessGroup | None = None,
+    x: RowSparse | Sequence[RowSparse],
+    group: Group = None,
     *,
     alpha: float = 1,
     dtype: torch.dtype | None = None,
-) -> RowSparse:
+    exact: bool = False,
+) -> RowSparse: ...
+@overload
+def all_reduce(
+    x: Tensor | Sequence[Tensor],
+    group: Group = None,
+    *,
+    alpha: float = 1,
+    dtype: torch.dtype | None = None,
+    exact: bool = False,
+) -> Tensor: ...
+@overload
+def all_reduce(x: Accumulator, group: Group = None, *, exact: bool = False) -> Accumulator: ...
+def all_reduce(
+    x: Any,
+    group: Group = None,
+    *,
+    alpha: float = 1,
+    dtype: torch.dtype | None = None,
+    exact: bool = False,
+) -> RowSparse | Tensor | Accumulator:
     """Gives every rank the bits of ``samesum.add_n`` over the ranks' ``x``, in rank order.
 
-    If a rank's rows are bad, or the ranks' shapes, dtypes or options differ, all of them raise
-    ValueError, and the group stays usable.
+    Accumulators give a new one that holds every rank's addends. ``x`` is never changed.
 
     Args:
-        x: of PyTorch tensors, on a device that the group's back end serves. It may have no rows.
-        alpha, dtype: as for `samesum.add_n`; ``alpha=1 / world_size`` gives the mean.
+        x: a dense tensor, or a `RowSparse` of tensors, which may have no rows; on a device that the
+            group's back end serves. With ``exact``, also a list of them, of any length but 0.
+        alpha, dtype, exact: as for `samesum.add_n`; ``alpha=1 / world_size`` gives the mean.
 
     >>> gradient = samesum.torch.from_sparse_coo(table.weight.grad)  # doctest: +SKIP
     >>> total = samesum.distributed.all_reduce(gradient)  # doctest: +SKIP
     >>> table.weight.grad = samesum.torch.to_sparse_coo(total)  # doctest: +SKIP
     """
-    if not isinstance(x, RowSparse) or not isinstance(x.padded.values, Tensor):
-        raise TypeError("all_reduce: x is not a RowSparse of PyTorch tensors")
-    ranks = dist.get_world_size(group)
+    if isinstance(x, Accumulator):
+        return _merge_all(x, group, alpha != 1 or dtype is not None)
+    addends = list(x) if isinstance(x, list | tuple) else [x]
+    is_sparse = all(isinstance(each, RowSparse) for each in addends)
+    tensors = [each.padded.values for each in addends] if is_sparse else addends
+    if not addends or not all(isinstance(each, Tensor) for each in tensors):
+        raise TypeError(
+            "all_reduce: x is not a PyTorch tensor, a RowSparse of them, a list of either, "
+            "or an Accumulator"
+        )
+    options: dict[str, Any] = {"alpha": alpha, "dtype": dtype}
+    first, device = addends[0], tensors[0].device
+
+    def check() -> object:
+        if len(addends) > 1 and not exact:
+            raise ValueError("a list needs exact=True")
+        if is_sparse:
+            _ = samesum.add_n(addends, **options).rows  # waits for the verdict on the ids
+        else:
+            _check_dense(addends, options)
+        kind = "row-sparse" if is_sparse else "dense"
+        return kind, tuple(first.shape), first.dtype, float(alpha), dtype, bool(exact)
+
     with torch.no_grad():
-        _agree(x, (x.shape, x.dtype, float(alpha), dtype), group)
-        rows, values = x.rows, x.values
-        owners = _owners(rows, ranks)
-        order = owners.argsort(stable=True)
-        counts = owners.bincount(minlength=ranks).tolist()
-        addends = _exchange(rows[order], values[order], counts, x.shape, group)
-
-        mine = samesum.add_n(addends, alpha=alpha, dtype=dtype)
-        rows, values = (torch.cat([part] * ranks) for part in (mine.rows, mine.values))
-        finished = _exchange(rows, values, [len(rows) // ranks] * ranks, x.shape, group)
-        total = samesum.add_n(finished)  # owners share no row, so this only merges
-        total = total.trimmed()
-        return RowSparse(total.rows, total.values, x.shape)
-
-
-def _owners(rows: Tensor, ranks: int) -> Tensor:
-    """By a multiplicative hash, so that ids with a common stride are spread too."""
-    return (rows * _GOLDEN >> 32) % ranks
-
-
-def _agree(x: RowSparse, settings: object, group: dist.ProcessGroup | None) -> None:
-    """Raises on all ranks or on none, since one that left early would leave the others waiting."""
-    fingerprint = int.from_bytes(hashlib.sha256(repr(settings).encode()).digest()[:7], "big")
-    refusal = None
-    try:
-        _ = samesum.add_n([x]).rows  # has the library check the ids, and waits for its verdict
-    except (IndexError, TypeError, ValueError) as error:
-        fingerprint, refusal = _REFUSED, error
-    sent = [fingerprint] * dist.get_world_size(group)
-    fingerprints = _swap_numbers(sent, x.padded.rows.device, group)
-    if _REFUSED in fingerprints:
-        rank = fingerprints.index(_REFUSED)
-        cause = "" if refusal is None else f"; here, {refusal}"
-        raise ValueError(f"all_reduce: rank {rank} has a bad input{cause}") from refusal
-    for rank, other in enumerate(fingerprints):
-        if other != fingerprints[0]:
-            raise ValueError(
-                f"all_reduce: ranks 0 and {rank} differ in shape, dtype or options; "
-                f"here they are {settings}"
+        _exchanges.agree("all_reduce", check, device, group)
+        if not is_sparse:
+            sent = [len(addends)] * dist.get_world_size(group)
+            counts = _exchanges.swap_numbers(sent, device, group)
+            return _exchanges.sum_by_shards(addends, counts, group, exact=exact, **options)
+        if exact:
+            rows, values = (
+                torch.cat([a.rows for a in addends]),
+                torch.cat([a.values for a in addends]),
             )
+            return _sum_entries(rows, values, first.shape[0], group, **options)
+        owned = _exchanges.send_to_owners(first.rows, first.values, group)
+        mine = samesum.add_n(_exchanges.by_rank(*owned, first.shape), **options)
+        return _exchanges.share_rows(mine, group)
 
 
-def _swap_numbers(
-    numbers: list[int], device: torch.device, group: dist.ProcessGroup | None
-) -> list[int]:
-    """Sends number r to rank r, and returns the one from each rank."""
-    sent = torch.tensor(numbers, device=device)
-    received = torch.empty_like(sent)
-    dist.all_to_all_single(received, sent, group=group)
-    return received.tolist()
+def _check_dense(addends: list[Tensor], options: dict[str, Any]) -> None:
+    if any(x.layout != torch.strided for x in addends):
+        raise TypeError("x is a sparse tensor: see samesum.torch.from_sparse_coo")
+    if len({(x.shape, x.dtype, x.device) for x in addends}) > 1:
+        raise ValueError("the tensors of x differ in shape, dtype or device")
+    samesum.add_n([addends[0].new_empty(0)], **options)
 
 
-def _exchange(
-    rows: Tensor,
-    values: Tensor,
-    counts: list[int],
-    shape: Sequence[int],
-    group: dist.ProcessGroup | None,
-) -> list[RowSparse]:
-    """Sends the next `counts[r]` rows to rank r, and returns what came from each rank."""
-    arriving = _swap_numbers(counts, rows.device, group)
+def _merge_all(x: Accumulator, group: Group, has_options: bool) -> Accumulator:
+    if x._place[0].name == "CuPy":
+        raise TypeError("all_reduce: x is CuPy's: wrap torch.as_tensor(x.limbs) in an Accumulator")
+    total = Accumulator.like(x)
 
-    def swap(sent: Tensor) -> Sequence[Tensor]:
-        received = sent.new_empty((sum(arriving), *sent.shape[1:]))
-        dist.all_to_all_single(received, sent.contiguous(), arriving, counts, group=group)
-        return received.split(arriving)  # type: ignore[no-any-return, no-untyped-call]
+    def check() -> object:
+        if has_options:
+            raise ValueError("an accumulator takes alpha and dtype in result()")
+        total.merge(x)
+        total._wait("all_reduce")
+        return "accumulator", x.shape, x._dtype.name
 
-    return [RowSparse(*part, shape) for part in zip(swap(rows), swap(values), strict=True)]
+    _exchanges.agree("all_reduce", check, torch.as_tensor(total.limbs).device, group)
+    _exchanges.sum_limbs(total, group)
+    total.carry()
+    total._wait("all_reduce")
+    return total
+
+
+@dataclass(frozen=True)
+class HookState:
+    """For `exact_hook`: the model's group, and what multiplies the sum; by default, to a mean."""
+
+    group: Group = None
+    alpha: float | None = None
+
+
+def exact_hook(state: HookState | Group, bucket: dist.GradBucket) -> torch.futures.Future[Tensor]:
+    """A communication hook for ``DistributedDataParallel`` that sums the gradients exactly.
+
+    A sparse gradient's entries go through `coalesce`, unsummed.
+
+    >>> model.register_comm_hook(None, samesum.distributed.exact_hook)  # doctest: +SKIP
+    """
+    state = state if isinstance(state, HookState) else HookState(state)
+    ranks, x = dist.get_world_size(state.group), bucket.buffer()
+    alpha = 1 / ranks if state.alpha is None else state.alpha
+    # Not from a future's callback: ranks could then start their buckets' messages in other orders.
+    with torch.no_grad():
+        if x.is_sparse:
+            total = _sum_sparse_gradient(x, state.group, alpha)
+        else:
+            total = _exchanges.sum_by_shards([x], [1] * ranks, state.group, alpha=alpha, exact=True)
+    done: torch.futures.Future[Tensor] = torch.futures.Future(
+        devices=[x.device] if x.is_cuda else None
+    )
+    done.set_result(total)
+    return done
+
+
+def _sum_sparse_gradient(x: Tensor, group: Group, alpha: float) -> Tensor:
+    if x.sparse_dim() != 1:
+        raise ValueError(f"exact_hook: a gradient has {x.sparse_dim()} sparse dimensions, not 1")
+    total = coalesce(x._indices()[0], x._values(), x.shape[0], group, alpha=alpha)
+    return torch.sparse_coo_tensor(
+        total.rows[None], total.values, x.shape, is_coalesced=True, check_invariants=False
+    )

@@ -1,4 +1,4 @@
-"""all_reduce over Gloo, between processes on this machine."""
+"""Sums over Gloo, between processes on this machine."""
 
 import multiprocessing
 import os
@@ -10,7 +10,9 @@ import torch
 import torch.distributed as dist
 
 import samesum
-from samesum.distributed import all_reduce
+from samesum import Accumulator
+from samesum._exchanges import condensed
+from samesum.distributed import HookState, all_reduce, coalesce, exact_hook
 from support import noise, same
 
 SHAPE = (2**40, 3)
@@ -26,41 +28,169 @@ def gradient(rank, dtype=torch.float32, empty=EMPTY_RANK):
 
 
 def check_sum(inputs, rank, group=None, **options):
-    found, expected = all_reduce(inputs[rank], group, **options), samesum.add_n(inputs, **options)
+    same_rows(all_reduce(inputs[rank], group, **options), samesum.add_n(inputs, **options))
+
+
+def same_rows(found, expected):
+    assert found.shape == expected.shape
     same(found.rows, expected.rows)
     same(found.values, expected.values)
 
 
+def hard_entries(dtype, device="cpu"):
+    """Rows 0 to 5 are hot: plain, cancelling, over the whole range, overflowing on the way or in
+    the end, and infinite. The others have an entry or two."""
+    rng, info = np.random.default_rng(0), torch.finfo(dtype)
+    index = np.concatenate([np.arange(6).repeat(100), rng.integers(6, 90, 100)])
+    values = noise(rng, (7, 100, 3), np.float64)
+    values[1, 50:] = -values[1, :50]
+    exponents = rng.integers(np.log2(info.tiny) - 8, np.log2(info.max) - 4, (50, 3))
+    values[2, :50] = np.ldexp(rng.normal(size=(50, 3)), exponents)
+    values[2, 50:] = np.where(abs(values[2, :50]) > 1e-3, -values[2, :50], 0)
+    values[3, :40], values[3, 40:80], values[4, :40] = info.max, -info.max, info.max
+    values[5, 0], values[5, 99] = (np.inf, np.inf, np.nan), (np.inf, -np.inf, 1)
+    return torch.tensor(index, device=device), torch.tensor(values).view(-1, 3).to(device, dtype)
+
+
+def deals(n, group):
+    """This rank's shares of n things: in stretches, at random, and with all on the last rank."""
+    rank, ranks = dist.get_rank(group), dist.get_world_size(group)
+    order = np.random.default_rng(ranks).permutation(n)
+    everything = order if rank == ranks - 1 else order[:0]
+    return map(
+        torch.tensor, [np.array_split(range(n), ranks)[rank], order[rank::ranks], everything]
+    )
+
+
+def check_entries(dtype, group, device="cpu"):
+    index, values = hard_entries(dtype, device)
+    expected = samesum.coalesce(index, values, 90, exact=True, alpha=0.3)
+    whole = Accumulator.like(expected)
+    whole.add(index, values)
+    for mine in deals(len(index), group):
+        same_rows(coalesce(index[mine], values[mine], 90, group, alpha=0.3), expected)
+        total = Accumulator.like(expected)
+        total.add(index[mine], values[mine])
+        before = total.limbs.clone()
+        same(all_reduce(total, group).limbs, whole.limbs)
+        same(total.limbs, before)
+
+
+def check_bounds(group):
+    index, values = hard_entries(torch.bfloat16)
+    index, mine = index.int() - 3, next(deals(len(index), group))
+    for bounds, rows in ("skip", 50), ("wrap", 90):
+        options = {"bounds": bounds, "dtype": torch.float32}
+        expected = samesum.coalesce(index, values, rows, exact=True, **options)
+        same_rows(coalesce(index[mine], values[mine], rows, group, **options), expected)
+
+
+def check_tensors(dtype, group, device="cpu"):
+    rank, ranks = dist.get_rank(group), dist.get_world_size(group)
+    index, values = hard_entries(dtype, device)
+    dense = [values[k::20].T for k in range(20)]
+    sparse = [samesum.coalesce(index[k::20], values[k::20], 2**40) for k in range(20)]
+    for mine in list(deals(20, group))[:2]:
+        for addends, expect in (dense, same), (sparse, same_rows):
+            found = all_reduce([addends[k] for k in mine], group, exact=True, alpha=0.3)
+            expect(found, samesum.add_n(addends, exact=True, alpha=0.3))
+    for exact in False, True:
+        same(all_reduce(dense[rank], group, exact=exact), samesum.add_n(dense[:ranks], exact=exact))
+    for shape in (), (0, 2):
+        ones = torch.ones(shape, dtype=dtype, device=device)
+        same(all_reduce(ones, group, exact=True), ones * ranks)
+
+
+def check_hook(group, device="cpu"):
+    """The table's gradient is the batch's weights, and so is the same however they are dealt."""
+    index, weights = (part[600:] for part in hard_entries(torch.float32, device))
+    shares = list(np.array_split(range(100), dist.get_world_size(group)))
+    mine = torch.tensor(shares[dist.get_rank(group)])
+    for sparse, state in (True, HookState(group, alpha=0.01)), (False, group):
+        table = torch.nn.Embedding(90, 3, sparse=sparse, device=device)
+        if not sparse:  # so that a rank's own gradient is no sum
+            index = torch.arange(100, device=device) % 90
+            weights = weights * (torch.arange(100, device=device) < 90)[:, None]
+        model = torch.nn.parallel.DistributedDataParallel(table, process_group=group)
+        model.register_comm_hook(state, exact_hook)
+        (model(index[mine]) * weights[mine]).sum().backward()
+        alpha = 0.01 if sparse else 1 / len(shares)
+        expected = samesum.scatter_sum(weights, index, 90, exact=True, alpha=alpha)
+        same(table.weight.grad.to_dense(), expected)
+
+
+def check_exact_sums(group, device="cpu"):
+    for dtype in torch.float16, torch.bfloat16, torch.float32, torch.float64:
+        check_entries(dtype, group, device)
+    for dtype in torch.bfloat16, torch.float32:
+        check_tensors(dtype, group, device)
+    check_hook(group, device)
+
+
 def check_refusals(rank):
-    unsorted = samesum.RowSparse([5, 2], torch.ones(2, SHAPE[1]), SHAPE)
-    with pytest.raises(ValueError, match="rank 1 has a bad input"):
-        all_reduce(unsorted if rank == 1 else gradient(rank))
-    with pytest.raises(ValueError, match="ranks 0 and 1 differ"):
-        all_reduce(gradient(rank, torch.float64 if rank == 1 else torch.float32))
+    is_odd, ones = rank == 1, torch.ones(2, SHAPE[1])
+    unsorted, total = samesum.RowSparse([5, 2], ones, SHAPE), Accumulator.like(ones)
+    for call in (
+        lambda: all_reduce(unsorted if is_odd else gradient(rank)),
+        lambda: all_reduce([ones, ones[:1] if is_odd else ones], exact=True),
+        lambda: all_reduce([ones] * (1 + is_odd)),
+        lambda: all_reduce(total, alpha=1 + is_odd),
+        lambda: coalesce(torch.tensor([0, 4 + is_odd]), ones, 5),
+        lambda: coalesce(torch.tensor([0] * (2 + is_odd)), ones, 5),
+    ):
+        with pytest.raises(ValueError, match="rank 1 has a bad input"):
+            call()
+    for call in (
+        lambda: all_reduce(gradient(rank, torch.float64 if is_odd else torch.float32)),
+        lambda: all_reduce(ones, exact=is_odd),
+        lambda: all_reduce(total if is_odd else ones),
+        lambda: all_reduce(Accumulator.like(ones.T) if is_odd else total),
+        lambda: coalesce(torch.tensor([0, 1]), ones, 5 + is_odd),
+    ):
+        with pytest.raises(ValueError, match="ranks 0 and 1 differ"):
+            call()
+    total.limbs[-1] = 2**41
+    with pytest.raises(ValueError, match="but holds"):
+        all_reduce(total)
 
 
-def worker(rank, ranks, store):
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    timeout = timedelta(seconds=120)
-    dist.init_process_group("gloo", f"file://{store}", timeout, ranks, rank)
-    check_refusals(rank)
+def check_sums_in_rank_order(group):
+    rank, ranks = dist.get_rank(group), dist.get_world_size(group)
     everyone = range(ranks)
-    check_sum([gradient(r) for r in everyone], rank)
-    check_sum([gradient(r, empty=None) for r in everyone], rank)
-    check_sum([gradient(r, empty=r) for r in everyone], rank)
+    check_sum([gradient(r) for r in everyone], rank, group)
+    check_sum([gradient(r, empty=None) for r in everyone], rank, group)
+    check_sum([gradient(r, empty=r) for r in everyone], rank, group)
     halves = [gradient(r, torch.bfloat16, empty=None) for r in everyone]
-    check_sum(halves, rank, alpha=1 / ranks, dtype=torch.float32)
-    ends = dist.new_group([0, ranks - 1])
-    if rank in (0, ranks - 1):
-        check_sum([halves[0], halves[-1]], dist.get_rank(ends), ends)
+    check_sum(halves, rank, group, alpha=1 / ranks, dtype=torch.float32)
+    check_sum(halves, rank, group, exact=True)
+
+
+def worker(rank, store):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    torch.set_num_threads(1)
+    dist.init_process_group("gloo", f"file://{store}", timedelta(seconds=120), 3, rank)
+    check_refusals(rank)
+    ends, middle = dist.new_group([0, 2]), dist.new_group([1])
+    for group in None, middle if rank == 1 else ends:
+        check_sums_in_rank_order(group)
+        check_exact_sums(group)
+        check_bounds(group)
     dist.destroy_process_group()
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_every_rank_gets_the_bits_of_add_n(ranks, tmp_path):
+def test_groups_of_1_2_and_3_ranks_get_the_bits_of_one_call(tmp_path):
     multiprocessing.set_forkserver_preload(["samesum.distributed"])  # imports PyTorch only once
-    arguments = ranks, tmp_path / "store"
-    torch.multiprocessing.start_processes(worker, arguments, ranks, start_method="forkserver")
+    torch.multiprocessing.start_processes(
+        worker, (tmp_path / "store",), 3, start_method="forkserver"
+    )
+
+
+def test_a_hot_row_travels_as_a_few_terms(torch_device):
+    index, values = hard_entries(torch.float32, torch_device)
+    counts = condensed(index, values)[0].bincount().tolist()
+    assert counts[0] <= 3
+    assert counts[1] == 1
+    assert counts[4:] == index.bincount().tolist()[4:]
 
 
 def test_gpu_gradients_go_through_nccl(cuda, tmp_path, monkeypatch):
@@ -69,5 +199,6 @@ def test_gpu_gradients_go_through_nccl(cuda, tmp_path, monkeypatch):
     try:
         x = gradient(0, torch.bfloat16)
         check_sum([samesum.RowSparse(x.rows.to(cuda), x.values.to(cuda), SHAPE)], 0, alpha=0.3)
+        check_exact_sums(None, cuda)
     finally:
         dist.destroy_process_group()
