@@ -8,7 +8,9 @@ add_library(samesum_cases STATIC
   draw_options.c
   draw_shapes.c
   draw_sorted.c
+  draw_traps.c
   draw_values.c
+  exact_sum.c
   generate_along_axis.c
   generate_compare.c
   generate_dense.c

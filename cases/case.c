@@ -14,6 +14,12 @@ uint64_t case_seed(case_operation operation, samesum_dtype dtype, int scale, uin
     return hash_pair(salt, kind) << SALT_SHIFT | kind;
 }
 
+/* The oracle of exact sums is slow, so one operation takes the largest sizes for them all. */
+static int top_scale(const test_case *c) {
+    bool goes_on = c->operation == CASE_INDEX_ADD && is_real_type(c->dtype);
+    return c->options.exact && !goes_on ? SCALE_MEDIUM + 1 : CASE_SCALES - 1;
+}
+
 static generator start(uint64_t seed, uint64_t variant) {
     test_case *c = must_allocate(1, sizeof *c);
     c->seed = seed;
@@ -22,13 +28,17 @@ static generator start(uint64_t seed, uint64_t variant) {
     while (!case_takes(c->operation, c->dtype))
         c->dtype = (c->dtype + 1) % DTYPE_COUNT;
     c->options = (samesum_options)SAMESUM_OPTIONS_DEFAULTS;
+    c->options.exact = c->operation != case_without_exact(c->operation);
+    c->operation = case_without_exact(c->operation);
 
     generator g = {.c = c, .form = {scramble(seed)}, .data = {hash_pair(seed, variant)}};
     g.plain = random_below(&g.form, 5) < 2;
     g.owes_fault = one_in(&g.data, 12);
     c->one_buffer = one_in(&g.form, 4);
-    draw_sizes(&g, (int)((seed >> SCALE_SHIFT) % CASE_SCALES));
+    draw_sizes(&g, (int)smaller((int64_t)(seed >> SCALE_SHIFT) % CASE_SCALES, top_scale(c)));
     draw_style(&g);
+    if (c->options.exact)
+        draw_exact_style(&g);
     return g;
 }
 
@@ -46,6 +56,13 @@ static test_case *finish(generator *g) {
     expect_no_change(c->out.rows);
     expect_no_change(c->out.count);
     expect_no_change(c->second_out);
+    if (g->trap_rarity > 0) {
+        c->visit_addends = set_trap;
+        c->visitor = g;
+        operation_table[c->operation].oracle(c);
+        c->visit_addends = NULL;
+        c->visitor = NULL;
+    }
     operation_table[c->operation].oracle(c);
     return c;
 }
@@ -58,7 +75,7 @@ test_case *case_create(uint64_t seed) {
 static generator start_sized(uint64_t seed, case_sizes sizes) {
     generator g = start(seed, 0);
     g.sizes = sizes;
-    g.exact = true;
+    g.is_sized = true;
     g.owes_fault = false;
     return g;
 }

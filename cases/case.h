@@ -37,6 +37,18 @@ typedef enum {
     CASE_SCATTER_MIN,
     CASE_SCATTER_MEAN,
     CASE_INDEX_ADD_SORTED, /* index_add with `sorted`, a sorted plan or a plan from offsets */
+    /* These are operations above, with the option `exact`. */
+    CASE_EXACT_INDEX_ADD,
+    CASE_EXACT_INDEX_ADD_SORTED,
+    CASE_EXACT_INDEX_ADD_BACKWARD,
+    CASE_EXACT_ADD_ALONG_AXIS,
+    CASE_EXACT_SCATTER_MEAN,
+    CASE_EXACT_COALESCE,
+    CASE_EXACT_ADD_N,
+    CASE_EXACT_COUNT_SKETCH,
+    CASE_EXACT_COUNT_SKETCH_BACKWARD,
+    CASE_EXACT_SKETCH_APPLY,
+    CASE_EXACT_SKETCH_TRANSPOSE,
     CASE_OPERATIONS
 } case_operation;
 
@@ -69,11 +81,18 @@ typedef enum {
 /* What the caller says of the index, through the option `sorted` or a plan's constructor. */
 typedef enum { INDEX_UNSORTED, INDEX_SORTED, INDEX_OFFSETS } index_form;
 
+/* The element of an input that an addend is made from. */
+typedef struct {
+    const operand *tensor;
+    int64_t byte;
+    bool is_negated; /* by its factor */
+} addend_origin;
+
 /* Operands that the operation does not take are NULL. Two members may share one: that is a call in
  * place. */
 typedef struct {
     uint64_t seed;
-    case_operation operation;
+    case_operation operation; /* never an exact one: `options` says that */
     samesum_dtype dtype;
 
     operand **operands; /* owns them all */
@@ -109,12 +128,18 @@ typedef struct {
     samesum_tolerance tolerance;
     bool waits; /* a comparison that returns its result to the host */
 
+    /* While this is set, the oracle sums nothing, and shows it the addends of each element. */
+    void (*visit_addends)(void *visitor, addend_origin *origins, int64_t count);
+    void *visitor;
+
     samesum_status status; /* the oracle's */
     char fault[72];        /* the part of an error's message that names the lowest bad position */
 } test_case;
 
 const char *case_operation_name(case_operation operation);
 bool case_takes(case_operation operation, samesum_dtype dtype);
+
+case_operation case_without_exact(case_operation operation);
 
 /* Whether the operation promises to run whatever a device lacks. */
 bool case_only_moves_bits(case_operation operation);

@@ -11,11 +11,19 @@ typedef enum {
     VALUES_SPECIAL,    /* some are NaN, Inf, zero, subnormal or the largest */
     VALUES_ZEROS,      /* nearly all are -0 */
     VALUES_SUBNORMAL,
-    VALUES_TINY,  /* their squares are subnormal */
-    VALUES_HUGE,  /* their sums overflow */
-    VALUES_WHOLE, /* so small that every order gives the exact sum */
-    VALUES_TIED   /* a few, round zero, so that a maximum is held by many */
+    VALUES_TINY,   /* their squares are subnormal */
+    VALUES_HUGE,   /* their sums overflow */
+    VALUES_WHOLE,  /* so small that every order gives the exact sum */
+    VALUES_TIED,   /* a few, round zero, so that a maximum is held by many */
+    VALUES_SIGNS,  /* 1 and -1 */
+    VALUES_IN_BAND /* the generator's */
 } value_style;
+
+/* `depth` exponent fields, from `lowest` up. */
+typedef struct {
+    int64_t lowest;
+    int64_t depth;
+} exponent_band;
 
 typedef struct {
     test_case *c;
@@ -23,12 +31,15 @@ typedef struct {
     random_stream data; /* decides what the operands hold, and must not steer `form` */
     case_sizes sizes;
     value_style style;
+    exponent_band band;
+    int64_t trap_rarity;          /* one element in so many gets a trap, or none for 0 */
     const case_twist *only_twist; /* see case_create_twisted */
 
     bool plain;        /* contiguous, aligned and a multiple of 8 wide: the fast kernels' ground */
-    bool exact;        /* see case_create_sized */
+    bool is_sized;     /* see case_create_sized */
     bool has_variants; /* so a capacity may not follow the data */
-    bool owes_fault;   /* one bad index, row id, count or capacity is still to be planted */
+    bool has_unit_factors; /* which leave a trap whole */
+    bool owes_fault;       /* one bad index, row id, count or capacity is still to be planted */
 } generator;
 
 static inline int64_t smaller(int64_t a, int64_t b) {
@@ -77,6 +88,15 @@ operand *draw_factor(generator *g, const char *name, tuple shape);
 
 /* A dense output. It holds old values if the call accumulates, so draw that first. */
 void draw_output(generator *g, samesum_dtype dtype, tuple shape);
+
+/* draw_traps.c */
+
+/* Comes after draw_style. */
+void draw_exact_style(generator *g);
+uint64_t draw_in_band(random_stream *stream, samesum_dtype dtype, exponent_band band);
+
+/* A case's `visit_addends`. It reorders the origins. */
+void set_trap(void *generator_in_use, addend_origin *origins, int64_t count);
 
 /* draw_options.c */
 

@@ -105,7 +105,7 @@ static void fill_index(generator *g, operand *index, const tuple *extents, int64
             bool wrapped = bounds == SAMESUM_BOUNDS_WRAP && one_in(&g->data, rarity);
             set_coordinate(index, k, i, (double)(position.at[k] - (wrapped ? extents->at[k] : 0)));
         }
-        if (bounds == SAMESUM_BOUNDS_SKIP && !g->exact &&
+        if (bounds == SAMESUM_BOUNDS_SKIP && !g->is_sized &&
             (how == ANYHOW ? one_in(&g->data, rarity) : i < kept.first || i >= kept.end))
             spoil_entry(g, index, extents, i, bounds);
     }
@@ -156,7 +156,7 @@ static operand *draw_good_index(generator *g, const char *name, tuple shape, boo
     /* A device may lack what a plan of floats needs, and some operations must run on any. */
     bool may_be_real = is_hash || (c->planned && !case_only_moves_bits(c->operation));
     samesum_dtype dtype = draw_index_dtype(g, destinations, may_be_real);
-    bool may_repeat = c->extents.rank == 1 && !g->exact;
+    bool may_repeat = c->extents.rank == 1 && !g->is_sized;
     operand *index =
         draw_operand(g, name, dtype, shape, may_repeat ? LAYOUT_ANY : LAYOUT_NO_REPEATS);
     fill_line(g, index);
@@ -263,7 +263,7 @@ operand_array draw_sparse_input(generator *g, const char *name, samesum_dtype dt
     int64_t pool = smaller(larger(g->sizes.rows, count), num_rows);
     if (one_in(&g->form, 2)) {
         shape.at[0] += random_below(&g->form, 4);
-        if (!g->exact && one_in(&g->data, 2))
+        if (!g->is_sized && one_in(&g->data, 2))
             count = one_in(&g->data, 8) ? 0 : smaller(draw_extent(&g->data, count), count);
         array.count = draw_scalar(g, "count", SAMESUM_I64);
         set_integer(array.count, 0, count);

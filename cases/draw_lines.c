@@ -5,7 +5,7 @@
  * leaves one line, or any. */
 static unsigned draw_broadcast_axes(generator *g) {
     unsigned indexed = 1u << g->c->axis;
-    if (g->exact || one_in(&g->form, 3))
+    if (g->is_sized || one_in(&g->form, 3))
         return 0;
     unsigned others = one_in(&g->form, 6) ? ~0u : (unsigned)random_bits(&g->form);
     return one_in(&g->form, 8) ? others | indexed : others & ~indexed;

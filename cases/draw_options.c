@@ -11,7 +11,7 @@ void draw_backward_dtypes(generator *g, samesum_dtype *grad, samesum_dtype *out)
 
 void draw_order(generator *g) {
     g->c->options.ordered = !one_in(&g->form, 6);
-    if (!g->c->options.ordered && is_real_type(g->c->dtype))
+    if (!g->c->options.ordered && !g->c->options.exact && is_real_type(g->c->dtype))
         g->style = VALUES_WHOLE;
 }
 

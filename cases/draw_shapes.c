@@ -90,7 +90,7 @@ tuple draw_entries_shape(generator *g, int k) {
 }
 
 tuple draw_broadcast(generator *g, tuple shape, int kept) {
-    if (g->exact || !one_in(&g->form, g->plain ? 8 : 3))
+    if (g->is_sized || !one_in(&g->form, g->plain ? 8 : 3))
         return shape;
     for (int axis = 0; axis < shape.rank; axis++)
         if (axis != kept && one_in(&g->form, 2))
@@ -104,7 +104,7 @@ tuple draw_broadcast(generator *g, tuple shape, int kept) {
 
 int64_t draw_logical_rows(generator *g) {
     static const int key_bits[] = {8, 11, 16, 22, 31, 32, 33, 40};
-    if (g->exact || g->sizes.rows == 0 || one_in(&g->form, 2))
+    if (g->is_sized || g->sizes.rows == 0 || one_in(&g->form, 2))
         return g->sizes.rows;
     int64_t power = INT64_C(1) << RANDOM_ITEM(&g->form, key_bits);
     return larger(power + random_below(&g->form, 3) - 1, g->sizes.rows);

@@ -6,7 +6,7 @@
 entry_range draw_kept_entries(generator *g) {
     int64_t length = g->sizes.length;
     int64_t skipped[2] = {0, 0};
-    for (int side = 0; side < 2 && !g->exact; side++)
+    for (int side = 0; side < 2 && !g->is_sized; side++)
         if (one_in(&g->data, 2))
             skipped[side] = draw_extent(&g->data, one_in(&g->data, 4) ? length : length / 8);
     int64_t first = smaller(skipped[0], length);

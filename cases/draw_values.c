@@ -65,7 +65,15 @@ static uint64_t draw_tied(random_stream *stream, samesum_dtype dtype) {
     return sign | one_in(stream, 4);
 }
 
-static uint64_t draw_value(random_stream *stream, samesum_dtype dtype, value_style style) {
+static uint64_t draw_value(generator *g, samesum_dtype dtype, value_style style) {
+    random_stream *stream = &g->data;
+    if (style == VALUES_IN_BAND) {
+        exponent_band band = g->band; /* of the case's dtype, which may be narrower */
+        band.lowest += format_of(dtype)->bias - format_of(g->c->dtype)->bias;
+        return draw_in_band(stream, dtype, band);
+    }
+    if (style == VALUES_SIGNS)
+        return number_to_bits(dtype, (number){one_in(stream, 2) ? 1 : -1});
     if (style == VALUES_TIED)
         return draw_tied(stream, dtype);
     if (style == VALUES_WHOLE)
@@ -79,8 +87,8 @@ void fill_values(generator *g, operand *tensor, value_style style) {
     int64_t rarity = RANDOM_ITEM(&g->data, rarities);
     FOR_EACH (walk, tensor->shape) {
         bool special = style == VALUES_SPECIAL && one_in(&g->data, rarity);
-        uint64_t bits = special ? draw_special(&g->data, tensor->dtype)
-                                : draw_value(&g->data, tensor->dtype, style);
+        uint64_t bits =
+            special ? draw_special(&g->data, tensor->dtype) : draw_value(g, tensor->dtype, style);
         image_set(tensor, tensor->before, &walk.position, bits);
     }
 }
@@ -95,12 +103,15 @@ operand *draw_factor(generator *g, const char *name, tuple shape) {
     operand *tensor = draw_operand(g, name, draw_wider_dtype(g), shape, LAYOUT_ANY);
     /* An ordinary factor leaves a product in the range that the data's style aims at. */
     bool shares_style = g->style == VALUES_SPECIAL || g->style == VALUES_WHOLE;
-    fill_values(g, tensor, shares_style ? g->style : VALUES_ORDINARY);
+    value_style style = shares_style ? g->style : VALUES_ORDINARY;
+    fill_values(g, tensor, g->has_unit_factors ? VALUES_SIGNS : style);
     return tensor;
 }
 
 void draw_output(generator *g, samesum_dtype dtype, tuple shape) {
     g->c->out.values = draw_operand(g, "out", dtype, shape, LAYOUT_NO_REPEATS);
+    /* A -0 hides no small sum, and shows whether a sum of zero has touched it. */
+    bool starts_at_zero = g->trap_rarity > 0 && one_in(&g->form, 2);
     if (g->c->accumulate)
-        fill_values(g, g->c->out.values, g->style);
+        fill_values(g, g->c->out.values, starts_at_zero ? VALUES_ZEROS : g->style);
 }

@@ -82,7 +82,7 @@ static void draw_pair(generator *g) {
     test_case *c = g->c;
     draw_tolerance(g);
     c->waits = !g->has_variants && one_in(&g->form, 2);
-    tuple shape = one_in(&g->form, 40) && !g->exact ? NO_AXES : draw_entries_shape(g, 1);
+    tuple shape = one_in(&g->form, 40) && !g->is_sized ? NO_AXES : draw_entries_shape(g, 1);
     samesum_dtype dtypes[] = {c->dtype, c->dtype};
     int other = one_in(&g->form, 2);
     dtypes[other] = draw_other_dtype(g);

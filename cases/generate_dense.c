@@ -79,13 +79,13 @@ void generate_gather_dot(generator *g) {
     draw_accumulate(g, false);
 
     tuple shape = TUPLE(g->sizes.length);
-    if (c->axis + 1 < shapes.entries.rank && !g->exact && one_in(&g->form, 3))
+    if (c->axis + 1 < shapes.entries.rank && !g->is_sized && one_in(&g->form, 3))
         shape = tuple_joined(shape, TUPLE(shapes.entries.at[c->axis + 1]));
     draw_output(g, draw_wider_dtype(g), shape);
 }
 
 void generate_copy(generator *g) {
-    tuple shape = one_in(&g->form, 40) && !g->exact ? NO_AXES : draw_entries_shape(g, 1);
+    tuple shape = one_in(&g->form, 40) && !g->is_sized ? NO_AXES : draw_entries_shape(g, 1);
     g->c->x.values = draw_input(g, "a", g->c->dtype, draw_broadcast(g, shape, -1));
     draw_output(g, g->c->dtype, shape);
 }

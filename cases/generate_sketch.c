@@ -48,7 +48,7 @@ static void draw_nnz(generator *g) {
     samesum_sketch *sketch = &g->c->sketch;
     sketch->out_dim = g->sizes.rows = larger(g->sizes.rows, 1);
     sketch->nnz = draw_extent(&g->form, RANDOM_ITEM(&g->form, limits));
-    sketch->nnz = g->exact ? 1 : smaller(sketch->nnz, sketch->out_dim);
+    sketch->nnz = g->is_sized ? 1 : smaller(sketch->nnz, sketch->out_dim);
     /* Only a power of 4 has weights that keep an unordered sum exact. */
     if (!g->c->options.ordered)
         sketch->nnz = sketch->nnz >= 4 ? 4 : 1;

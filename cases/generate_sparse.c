@@ -50,7 +50,7 @@ static int64_t draw_addends(generator *g, tuple shape, int64_t num_rows, int den
             continue;
         }
         tuple stored = shape;
-        if (!g->exact && one_in(&g->form, 2))
+        if (!g->is_sized && one_in(&g->form, 2))
             stored.at[0] = random_below(&g->form, shape.at[0] + 1);
         c->inputs[i] = draw_sparse_input(g, "input", c->dtype, stored, num_rows);
         capacity += c->inputs[i].rows->shape.at[0];
@@ -74,7 +74,7 @@ void generate_add_n(generator *g) {
     static const int dense_percents[] = {0, 30, 100};
     test_case *c = g->c;
     draw_order(g);
-    if (!g->exact)
+    if (!g->is_sized)
         draw_input_count(g);
     c->input_count = (int)g->sizes.outer;
     c->inputs = must_allocate(c->input_count, sizeof *c->inputs);
@@ -102,7 +102,7 @@ static tuple draw_squared(generator *g, bool sums_are_sparse) {
     draw_axis_option(g, 2, -1);
 
     tuple shape = TUPLE(g->sizes.length, g->sizes.inner);
-    if (!g->exact && one_in(&g->form, 3))
+    if (!g->is_sized && one_in(&g->form, 3))
         shape = TUPLE(g->sizes.inner, g->sizes.length);
     if (one_in(&g->form, 2)) {
         c->x.values = draw_input(g, "x", c->dtype, shape);
@@ -159,7 +159,7 @@ void generate_square_sum_backward(generator *g) {
 static tuple draw_stored_rows(generator *g) {
     fold_outer(g);
     tuple shape = draw_rows_shape(g);
-    if (!g->exact && one_in(&g->form, 2))
+    if (!g->is_sized && one_in(&g->form, 2))
         g->sizes.rows += g->sizes.length;
     g->c->x = draw_sparse_input(g, "x", g->c->dtype, shape, g->sizes.rows);
     return tuple_with(&shape, 0, g->sizes.rows);

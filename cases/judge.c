@@ -18,7 +18,7 @@ static bool uses_f64(const test_case *c) {
 }
 
 static bool may_reorder(const test_case *c) {
-    return !c->options.ordered && !case_only_moves_bits(c->operation) &&
+    return !c->options.ordered && !c->options.exact && !case_only_moves_bits(c->operation) &&
            c->operation != CASE_SCATTER_MEAN;
 }
 

@@ -11,7 +11,7 @@
 /* The default stays: release 1 had no other list, and promised the digest of a plain check. */
 enum {
     DEFAULT_CASE_LIST = 1,
-    NEWEST_CASE_LIST = 2,
+    NEWEST_CASE_LIST = 3,
     MAX_CASE_KINDS = CASE_OPERATIONS * DTYPE_COUNT
 };
 

@@ -65,4 +65,7 @@ number number_mean(samesum_dtype dtype, number sum, int64_t count);
 /* The sum rule, for count >= 1. Overwrites the addends. */
 number pairwise_sum(samesum_dtype dtype, number *addends, int64_t count);
 
+/* The exact rule, for a float type. It gives 0 only if the exact sum is. */
+number exact_sum(samesum_dtype dtype, const number *addends, int64_t count);
+
 #endif

@@ -31,7 +31,7 @@ int64_t operand_element(const operand *tensor, const tuple *position) {
     return element;
 }
 
-static int64_t operand_byte(const operand *tensor, const tuple *position) {
+int64_t operand_byte(const operand *tensor, const tuple *position) {
     int64_t elements = 0;
     for (int axis = 0; axis < tensor->shape.rank; axis++)
         elements += tensor->strides[axis] * coordinate(tensor, position, axis);
@@ -46,8 +46,7 @@ operand operand_line(const operand *tensor, const tuple *position, int axis) {
     return line;
 }
 
-uint64_t image_bits(const operand *tensor, const unsigned char *image, const tuple *position) {
-    const void *element = image + operand_byte(tensor, position);
+static uint64_t load(const operand *tensor, const void *element) {
     switch (format_of(tensor->dtype)->bits) {
     case 8:
         return *(const uint8_t *)element;
@@ -60,8 +59,7 @@ uint64_t image_bits(const operand *tensor, const unsigned char *image, const tup
     }
 }
 
-void image_set(const operand *tensor, unsigned char *image, const tuple *position, uint64_t bits) {
-    void *element = image + operand_byte(tensor, position);
+static void store(const operand *tensor, void *element, uint64_t bits) {
     switch (format_of(tensor->dtype)->bits) {
     case 8:
         *(uint8_t *)element = (uint8_t)bits;
@@ -75,6 +73,22 @@ void image_set(const operand *tensor, unsigned char *image, const tuple *positio
     default:
         *(uint64_t *)element = bits;
     }
+}
+
+uint64_t image_bits(const operand *tensor, const unsigned char *image, const tuple *position) {
+    return load(tensor, image + operand_byte(tensor, position));
+}
+
+void image_set(const operand *tensor, unsigned char *image, const tuple *position, uint64_t bits) {
+    store(tensor, image + operand_byte(tensor, position), bits);
+}
+
+uint64_t bits_at(const operand *tensor, int64_t byte) {
+    return load(tensor, tensor->before + byte);
+}
+
+void set_bits_at(const operand *tensor, int64_t byte, uint64_t bits) {
+    store(tensor, tensor->before + byte, bits);
 }
 
 uint64_t operand_bits(const operand *tensor, const tuple *position) {

@@ -35,6 +35,7 @@ void *must_resize(void *memory, int64_t count, size_t size);
 
 /* Positions broadcast: they are right-aligned, and ignored along an extent of 1. */
 int64_t operand_element(const operand *tensor, const tuple *position);
+int64_t operand_byte(const operand *tensor, const tuple *position);
 
 /* The vector along `axis` that starts at `position`. It shares the tensor's images. */
 operand operand_line(const operand *tensor, const tuple *position, int axis);
@@ -43,7 +44,9 @@ operand operand_line(const operand *tensor, const tuple *position, int axis);
 uint64_t image_bits(const operand *tensor, const unsigned char *image, const tuple *position);
 void image_set(const operand *tensor, unsigned char *image, const tuple *position, uint64_t bits);
 
-/* These read `before`. */
+/* These take `before`. */
+uint64_t bits_at(const operand *tensor, int64_t byte);
+void set_bits_at(const operand *tensor, int64_t byte, uint64_t bits);
 uint64_t operand_bits(const operand *tensor, const tuple *position);
 number operand_value(const operand *tensor, const tuple *position);
 int64_t operand_integer(const operand *tensor, int64_t last_coordinate);

@@ -48,6 +48,18 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
     [CASE_SCATTER_MEAN] = {"scatter_mean", ALL, generate_mean, oracle_scatter, call_scatter_mean},
     [CASE_INDEX_ADD_SORTED] = {"index_add_sorted", ONE_OF_EACH_SIZE, generate_index_add_sorted,
                                oracle_scatter, call_index_add},
+    [CASE_EXACT_INDEX_ADD] = {.name = "exact_index_add", .dtypes = ALL},
+    [CASE_EXACT_INDEX_ADD_SORTED] = {.name = "exact_index_add_sorted", .dtypes = REALS},
+    [CASE_EXACT_INDEX_ADD_BACKWARD] = {.name = "exact_index_add_backward",
+                                       .dtypes = REALS | 1 << SAMESUM_I32},
+    [CASE_EXACT_ADD_ALONG_AXIS] = {.name = "exact_add_along_axis", .dtypes = REALS},
+    [CASE_EXACT_SCATTER_MEAN] = {.name = "exact_scatter_mean", .dtypes = REALS | 1 << SAMESUM_I8},
+    [CASE_EXACT_COALESCE] = {.name = "exact_coalesce", .dtypes = REALS},
+    [CASE_EXACT_ADD_N] = {.name = "exact_add_n", .dtypes = REALS | 1 << SAMESUM_I64},
+    [CASE_EXACT_COUNT_SKETCH] = {.name = "exact_count_sketch", .dtypes = REALS},
+    [CASE_EXACT_COUNT_SKETCH_BACKWARD] = {.name = "exact_count_sketch_backward", .dtypes = REALS},
+    [CASE_EXACT_SKETCH_APPLY] = {.name = "exact_sketch_apply", .dtypes = REALS},
+    [CASE_EXACT_SKETCH_TRANSPOSE] = {.name = "exact_sketch_transpose", .dtypes = REALS},
 };
 
 const char *case_operation_name(case_operation operation) {
@@ -61,4 +73,21 @@ bool case_takes(case_operation operation, samesum_dtype dtype) {
 bool case_only_moves_bits(case_operation operation) {
     return operation == CASE_TAKE_ALONG_AXIS || operation == CASE_SCATTER_MAX ||
            operation == CASE_SCATTER_MIN;
+}
+
+case_operation case_without_exact(case_operation operation) {
+    static const case_operation plain[CASE_OPERATIONS] = {
+        [CASE_EXACT_INDEX_ADD] = CASE_INDEX_ADD,
+        [CASE_EXACT_INDEX_ADD_SORTED] = CASE_INDEX_ADD_SORTED,
+        [CASE_EXACT_INDEX_ADD_BACKWARD] = CASE_INDEX_ADD_BACKWARD,
+        [CASE_EXACT_ADD_ALONG_AXIS] = CASE_ADD_ALONG_AXIS,
+        [CASE_EXACT_SCATTER_MEAN] = CASE_SCATTER_MEAN,
+        [CASE_EXACT_COALESCE] = CASE_COALESCE,
+        [CASE_EXACT_ADD_N] = CASE_ADD_N,
+        [CASE_EXACT_COUNT_SKETCH] = CASE_COUNT_SKETCH,
+        [CASE_EXACT_COUNT_SKETCH_BACKWARD] = CASE_COUNT_SKETCH_BACKWARD,
+        [CASE_EXACT_SKETCH_APPLY] = CASE_SKETCH_APPLY,
+        [CASE_EXACT_SKETCH_TRANSPOSE] = CASE_SKETCH_TRANSPOSE,
+    };
+    return operation < CASE_EXACT_INDEX_ADD ? operation : plain[operation];
 }

@@ -12,7 +12,12 @@ typedef struct addend_list addend_list;
 addend_list *sums_start(const test_case *c);
 void sums_append(const test_case *c, addend_list *sums, const tuple *position, number addend);
 
-/* Applies the sum rule to the output, or to its stored rows, and frees the lists. */
+/* Appends factor * input[from]. The operations that take `exact` use nothing else. */
+void sums_append_input(const test_case *c, addend_list *sums, const tuple *position,
+                       const operand *input, const tuple *from, number factor);
+
+/* Applies the sum rule or the exact one to the output, or to its stored rows, and frees the lists.
+ */
 void sums_finish(const test_case *c, addend_list *sums);
 
 /* oracle_indices.c */
@@ -80,8 +85,8 @@ tuple entries_shape(const test_case *c, const operand *table);
 tuple in_table(const test_case *c, const tuple *position, oracle_entry entry);
 tuple in_values(const test_case *c, const tuple *position, oracle_entry entry);
 
-/* weights[i] * values[source[i]], at a position in the entries. */
-number oracle_addend(const test_case *c, const tuple *position, oracle_entry entry);
+/* weights[i] or s[i], or else 1, at a position in the entries. */
+number oracle_factor(const test_case *c, const tuple *position);
 
 /* oracle_sparse.c: the rows that a row-sparse result with `rank` axes gets; none, with the status
  * set, if an input is bad. */

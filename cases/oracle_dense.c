@@ -15,13 +15,13 @@ static tuple entry_and_head(const test_case *c, const operand *tensor, const tup
     return tensor->shape.rank == 2 ? TUPLE(at[0], at[1]) : TUPLE(at[0]);
 }
 
-static number weighted(const test_case *c, const tuple *position, number value) {
+number oracle_factor(const test_case *c, const tuple *position) {
     if (c->s)
-        return number_product(c->dtype, operand_value(c->s, &TUPLE(position->at[c->axis])), value);
+        return operand_value(c->s, &TUPLE(position->at[c->axis]));
     if (!c->weights)
-        return value;
+        return number_from_double(c->dtype, 1);
     tuple at = entry_and_head(c, c->weights, position);
-    return number_product(c->dtype, operand_value(c->weights, &at), value);
+    return operand_value(c->weights, &at);
 }
 
 tuple in_table(const test_case *c, const tuple *position, oracle_entry entry) {
@@ -31,11 +31,6 @@ tuple in_table(const test_case *c, const tuple *position, oracle_entry entry) {
 
 tuple in_values(const test_case *c, const tuple *position, oracle_entry entry) {
     return tuple_with(position, c->axis, entry.row);
-}
-
-number oracle_addend(const test_case *c, const tuple *position, oracle_entry entry) {
-    tuple from = in_values(c, position, entry);
-    return weighted(c, position, operand_value(c->x.values, &from));
 }
 
 /* Appends the addend of one place in the entries. */
@@ -61,14 +56,15 @@ static void sum_entries(test_case *c, const operand *table, const operand *value
 static void values_to_table(const test_case *c, addend_list *sums, const tuple *position,
                             oracle_entry entry) {
     tuple to = in_table(c, position, entry);
-    sums_append(c, sums, &to, oracle_addend(c, position, entry));
+    tuple from = in_values(c, position, entry);
+    sums_append_input(c, sums, &to, c->x.values, &from, oracle_factor(c, position));
 }
 
 static void table_to_values(const test_case *c, addend_list *sums, const tuple *position,
                             oracle_entry entry) {
     tuple from = in_table(c, position, entry);
     tuple to = in_values(c, position, entry);
-    sums_append(c, sums, &to, weighted(c, position, operand_value(c->x.values, &from)));
+    sums_append_input(c, sums, &to, c->x.values, &from, oracle_factor(c, position));
 }
 
 static void table_times_values(const test_case *c, addend_list *sums, const tuple *position,

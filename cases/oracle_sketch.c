@@ -32,11 +32,10 @@ void oracle_sketch_apply(test_case *c) {
         return;
     addend_list *sums = sums_start(c);
     FOR_EACH (walk, stored_shape(&c->x)) {
-        number x = operand_value(c->x.values, &walk.position);
         for (int64_t k = 0; k < c->sketch.nnz; k++) {
             sketch_entry entry = entry_of(c, stored_id(&c->x, walk.position.at[c->axis]), k);
             tuple to = tuple_with(&walk.position, c->axis, entry.bucket);
-            sums_append(c, sums, &to, number_product(c->dtype, entry.weight, x));
+            sums_append_input(c, sums, &to, c->x.values, &walk.position, entry.weight);
         }
     }
     sums_finish(c, sums);
@@ -48,8 +47,7 @@ void oracle_sketch_transpose(test_case *c) {
         for (int64_t k = 0; k < c->sketch.nnz; k++) {
             sketch_entry entry = entry_of(c, walk.position.at[c->axis], k);
             tuple from = tuple_with(&walk.position, c->axis, entry.bucket);
-            number y = operand_value(c->x.values, &from);
-            sums_append(c, sums, &walk.position, number_product(c->dtype, entry.weight, y));
+            sums_append_input(c, sums, &walk.position, c->x.values, &from, entry.weight);
         }
     }
     sums_finish(c, sums);

@@ -76,7 +76,8 @@ static void append_entries(test_case *c, addend_list *sums, row_list rows) {
         if (entry.destination == NOWHERE)
             continue;
         tuple to = tuple_with(&walk.position, 0, slot_of(rows, entry.destination));
-        sums_append(c, sums, &to, oracle_addend(c, &walk.position, entry));
+        tuple from = in_values(c, &walk.position, entry);
+        sums_append_input(c, sums, &to, c->x.values, &from, oracle_factor(c, &walk.position));
     }
     free(entries);
 }
@@ -90,7 +91,8 @@ static void append_array(test_case *c, addend_list *sums, row_list rows,
     FOR_EACH (walk, stored_shape(array)) {
         int64_t row = output_row(c, rows, stored_id(array, walk.position.at[0]));
         tuple to = tuple_with(&walk.position, 0, row);
-        sums_append(c, sums, &to, operand_value(array->values, &walk.position));
+        sums_append_input(c, sums, &to, array->values, &walk.position,
+                          number_from_double(c->dtype, 1));
     }
 }
 

@@ -4,6 +4,7 @@
 
 struct addend_list {
     number *addends;
+    addend_origin *origins; /* in their place, for a visitor */
     int64_t count;
 };
 
@@ -13,25 +14,46 @@ addend_list *sums_start(const test_case *c) {
     return must_allocate(tuple_product(&c->out.values->shape), sizeof(addend_list));
 }
 
+/* The room is a power of two, so a list is full when its count is one. */
+static void *with_room(void *items, int64_t count, size_t size) {
+    if (count == 0)
+        return must_resize(NULL, FIRST_ROOM, size);
+    bool is_full = count >= FIRST_ROOM && (count & (count - 1)) == 0;
+    return is_full ? must_resize(items, 2 * count, size) : items;
+}
+
 void sums_append(const test_case *c, addend_list *sums, const tuple *position, number addend) {
     addend_list *list = &sums[operand_element(c->out.values, position)];
-    /* The room is a power of two, so the list is full when its count is one. */
-    if (list->count == 0)
-        list->addends = must_resize(NULL, FIRST_ROOM, sizeof(number));
-    else if (list->count >= FIRST_ROOM && (list->count & (list->count - 1)) == 0)
-        list->addends = must_resize(list->addends, 2 * list->count, sizeof(number));
+    list->addends = with_room(list->addends, list->count, sizeof(number));
     list->addends[list->count++] = addend;
+}
+
+void sums_append_input(const test_case *c, addend_list *sums, const tuple *position,
+                       const operand *input, const tuple *from, number factor) {
+    if (!c->visit_addends) {
+        sums_append(c, sums, position,
+                    number_product(c->dtype, factor, operand_value(input, from)));
+        return;
+    }
+    addend_list *list = &sums[operand_element(c->out.values, position)];
+    list->origins = with_room(list->origins, list->count, sizeof(addend_origin));
+    list->origins[list->count++] =
+        (addend_origin){input, operand_byte(input, from), factor.real < 0};
 }
 
 static void finish_element(const test_case *c, const tuple *position, addend_list list,
                            number alpha) {
     const operand *out = c->out.values;
     const operand *old = c->a ? c->a : out;
-    if (list.count == 0) {
+    bool is_exact = c->options.exact && is_real_type(c->dtype);
+    number sum = {0};
+    if (list.count > 0)
+        sum = is_exact ? exact_sum(c->dtype, list.addends, list.count)
+                       : pairwise_sum(c->dtype, list.addends, list.count);
+    if (list.count == 0 || (is_exact && sum.real == 0)) {
         image_set(out, out->after, position, c->accumulate ? operand_bits(old, position) : 0);
         return;
     }
-    number sum = pairwise_sum(c->dtype, list.addends, list.count);
     if (c->operation == CASE_SCATTER_MEAN)
         sum = number_mean(c->dtype, sum, list.count);
     number result = number_product(c->dtype, alpha, sum);
@@ -47,8 +69,13 @@ void sums_finish(const test_case *c, addend_list *sums) {
     if (c->out.rows)
         written.at[0] = (int64_t)image_bits(c->out.count, c->out.count->after, &NO_AXES);
     FOR_EACH (walk, written) {
-        finish_element(c, &walk.position, sums[walk.element], alpha);
-        free(sums[walk.element].addends);
+        addend_list list = sums[walk.element];
+        if (!c->visit_addends)
+            finish_element(c, &walk.position, list, alpha);
+        else if (list.count > 0)
+            c->visit_addends(c->visitor, list.origins, list.count);
+        free(list.addends);
+        free(list.origins);
     }
     free(sums);
 }

@@ -27,9 +27,9 @@ static void print_options(FILE *file, const test_case *c) {
                 c->tolerance.atol, c->tolerance.equal_nan, c->waits ? "waits" : "does not wait");
         return;
     }
-    fprintf(file, "  axis %d, %s, alpha %g, bounds %s, %s%s\n", c->axis,
+    fprintf(file, "  axis %d, %s, alpha %g, bounds %s, %s%s%s\n", c->axis,
             c->accumulate ? "accumulates" : "writes", c->options.alpha, policies[c->options.bounds],
-            c->options.ordered ? "ordered" : "unordered",
+            c->options.ordered ? "ordered" : "unordered", c->options.exact ? ", exact" : "",
             c->a == c->out.values ? ", a is out" : "");
 }
 

@@ -97,6 +97,12 @@ Test(command, check_of_list_2_gives_the_published_digests) {
     cr_expect(has_line("^scatter_max +identical$") && !has_line("^gather "), "%s", output);
 }
 
+Test(command, check_of_list_3_gives_the_published_digests) {
+    cr_expect_eq(run(SAMESUM, "check cpu --list 3"), 0);
+    EXPECT_LINE("^cpu +1632 of 1632 cases identical, digest 2ae2f92387427354$");
+    cr_expect(has_line("^exact_coalesce +identical$") && !has_line("^coalesce "), "%s", output);
+}
+
 Test(command, check_takes_list_1_as_release_1_did_and_points_to_the_others) {
     cr_expect_eq(run(SAMESUM, "check cpu --cases 1000 --seed 7 --scales 12 2>&1"), 0);
     EXPECT_LINE("^cpu +1000 of 1000 cases identical, digest 37f3d04484db4120$");

@@ -68,12 +68,12 @@ static int column_width(const survey *found, int device) {
 }
 
 static void print_verdicts(const survey *found) {
-    printf("\n%-22s", "operation");
+    printf("\n%-28s", "operation");
     for (int device = 0; device < found->devices->count; device++)
         printf("  %-*s", column_width(found, device), device_at(found, device)->name);
     for (int operation = found->list.first_operation; operation < found->list.end_operation;
          operation++) {
-        printf("\n%-22s", case_operation_name(operation));
+        printf("\n%-28s", case_operation_name(operation));
         for (int device = 0; device < found->devices->count; device++)
             printf("  %-*s", column_width(found, device),
                    operation_verdict(found, device, operation));
@@ -82,13 +82,13 @@ static void print_verdicts(const survey *found) {
 }
 
 static void print_digests(const survey *found, int device) {
-    printf("\n%-22s", device_at(found, device)->name);
+    printf("\n%-28s", device_at(found, device)->name);
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
         printf(" %8s", samesum_dtype_name(dtype));
     const kind_result *result = found->results[device];
     for (int operation = found->list.first_operation; operation < found->list.end_operation;
          operation++) {
-        printf("\n%-22s", case_operation_name(operation));
+        printf("\n%-28s", case_operation_name(operation));
         for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
             bool taken = case_takes(operation, dtype);
             if (taken && has_digest(result))
