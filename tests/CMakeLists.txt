@@ -6,7 +6,8 @@ find_path(CRITERION_HEADERS criterion/criterion.h REQUIRED)
 find_library(CRITERION_LIBRARY criterion REQUIRED)
 
 set(operation_suites
-  index_add gather along_axis scatter plan row_sparse add_n square_sum count_sketch sketch compare)
+  index_add gather along_axis scatter plan row_sparse add_n square_sum count_sketch sketch compare
+  exact)
 set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
 
@@ -106,6 +107,7 @@ if(SAMESUM_HAS_OPENCL)
   set(gpu_shapes DEVICE opencl/cpu DTYPES bf16,f32,f64)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu ${generated})
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted skew sum_rule layouts indices errors paths)
+  add_suites(gpu-shapes-known ${gpu_shapes} TUNING shape=gpu SUITES exact ONLY "!(matches_*)")
   add_suites(gpu-shapes-rows ${gpu_shapes} TUNING shape=gpu SUITES sketch ONLY *_many_rows_*)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu,atomics=1 SUITES unordered)
   add_suites(gpu-shapes-payload ${gpu_shapes} TUNING shape=gpu,path=payload SUITES index_add
@@ -140,6 +142,7 @@ endif()
 # Reaches every device, those that no entry above names included.
 add_test(NAME every-device.check COMMAND samesum_cli check --cases 264 --seed 1)
 add_test(NAME every-device.check-2 COMMAND samesum_cli check --list 2 --cases 88 --seed 1)
+add_test(NAME every-device.check-3 COMMAND samesum_cli check --list 3 --cases 51 --seed 1)
 
 option(SAMESUM_FUZZER "Build the libFuzzer target; see scripts/fuzz" OFF)
 if(SAMESUM_FUZZER)

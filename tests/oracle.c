@@ -1,9 +1,13 @@
 /* The oracle's own arithmetic, and what the generator reaches. No device takes part. */
 #include <criterion/criterion.h>
+#include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "cases/draw.h"
 #include "cases/list.h"
+#include "cases/operations.h"
 #include "cases/oracle.h"
 
 static double decoded(samesum_dtype dtype, uint64_t bits) {
@@ -34,6 +38,35 @@ Test(oracle, rounds_between_every_two_halves_to_nearest_even) {
             wrong += encoded(dtype, tie) != low + low % 2;
             wrong += encoded(dtype, nextafter(tie, INFINITY)) != low + 1;
         }
+    }
+    cr_expect_eq(wrong, 0);
+}
+
+#define EXACT_SUM(dtype, ...)                                                                      \
+    exact_sum(dtype, (const number[]){__VA_ARGS__}, LENGTH_OF(((const number[]){__VA_ARGS__}))).real
+
+Test(oracle, rounds_an_exact_sum_once) {
+    cr_expect_eq(EXACT_SUM(SAMESUM_F32, {0x1p24}, {1}), 0x1p24);
+    cr_expect_eq(EXACT_SUM(SAMESUM_F32, {0x1p24 + 2}, {1}), 0x1p24 + 4);
+    cr_expect_eq(EXACT_SUM(SAMESUM_BF16, {0x1p24}, {1}, {0x1p-133}), 0x1p24 + 2);
+    cr_expect_eq(EXACT_SUM(SAMESUM_F32, {-FLT_MAX}, {-0x1p103}), -INFINITY);
+    cr_expect_eq(EXACT_SUM(SAMESUM_F64, {DBL_MAX}, {0x1p970}, {-0x1p-1074}), DBL_MAX);
+    cr_expect_eq(EXACT_SUM(SAMESUM_F64, {DBL_MAX}, {-0x1p-1074}, {-DBL_MAX}), -0x1p-1074);
+    cr_expect(isnan(EXACT_SUM(SAMESUM_F64, {INFINITY}, {-INFINITY})));
+}
+
+/* The processor rounds one addition correctly. */
+Test(oracle, sums_two_numbers_exactly_as_the_processor_does) {
+    random_stream stream = {0};
+    int wrong = 0;
+    for (int i = 0; i < 200000; i++) {
+        samesum_dtype dtype = i % 2 ? SAMESUM_F32 : SAMESUM_F64;
+        exponent_band band = {random_below(&stream, 2 * (int64_t)format_of(dtype)->bias),
+                              1 + i % 61};
+        number pair[2];
+        for (int k = 0; k < 2; k++)
+            pair[k] = number_from_bits(dtype, draw_in_band(&stream, dtype, band));
+        wrong += exact_sum(dtype, pair, 2).real != number_sum(dtype, pair[0], pair[1]).real;
     }
     cr_expect_eq(wrong, 0);
 }
@@ -117,4 +150,57 @@ Test(oracle, small_cases_of_list_2_already_reach_every_feature) {
     }
     for (int feature = 0; feature < FEATURES; feature++)
         cr_expect_gt(reached[feature], 0, "feature %d", feature);
+}
+
+enum {
+    CANCELS,
+    LEAVES_A_SUBNORMAL,
+    BREAKS_A_TIE,
+    OVERFLOWS_ON_THE_WAY,
+    OVERFLOWS,
+    IS_NAN,
+    HARD_SUMS
+};
+
+/* Counts what is hard in the long sums of f32 addends. */
+static void count_hard_sums(void *counts, addend_origin *origins, int64_t count) {
+    if (count <= 64)
+        return;
+    number *x = must_allocate(count, sizeof *x);
+    bool are_finite = true;
+    for (int64_t i = 0; i < count; i++) {
+        x[i] = number_from_bits(SAMESUM_F32, bits_at(origins[i].tensor, origins[i].byte));
+        x[i].real *= origins[i].is_negated ? -1 : 1;
+        are_finite &= isfinite(x[i].real);
+    }
+    double sum = exact_sum(SAMESUM_F32, x, count).real;
+    double in_f64 = exact_sum(SAMESUM_F64, x, count).real;
+    double pairwise = pairwise_sum(SAMESUM_F32, x, count).real;
+    const bool found[HARD_SUMS] = {[CANCELS] = sum == 0 && pairwise != 0,
+                                   [LEAVES_A_SUBNORMAL] =
+                                       sum != 0 && fabs(sum) < FLT_MIN && fabs(pairwise) > 1,
+                                   [BREAKS_A_TIE] = isfinite(sum) && (float)in_f64 != sum,
+                                   [OVERFLOWS_ON_THE_WAY] = isfinite(sum) && !isfinite(pairwise),
+                                   [OVERFLOWS] = are_finite && isinf(sum),
+                                   [IS_NAN] = isnan(sum)};
+    for (int kind = 0; kind < HARD_SUMS; kind++)
+        ((int *)counts)[kind] += found[kind];
+    free(x);
+}
+
+Test(oracle, list_3_has_long_sums_that_are_hard_in_each_way) {
+    int counts[HARD_SUMS] = {0};
+    case_list list = standard_case_list(3);
+    for (int64_t i = 0; i < list.count; i++) {
+        if (list.kinds[i % list.kind_count].dtype != SAMESUM_F32)
+            continue;
+        test_case *c = case_create(case_list_seed(&list, i));
+        c->visit_addends = count_hard_sums;
+        c->visitor = counts;
+        if (!c->weights && !c->s && !c->sketch.nnz)
+            operation_table[c->operation].oracle(c);
+        case_free(c);
+    }
+    for (int kind = 0; kind < HARD_SUMS; kind++)
+        cr_expect_gt(counts[kind], 0, "kind %d", kind);
 }

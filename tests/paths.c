@@ -36,6 +36,8 @@ static const route paths[] = {
     {"tiles", GPU, CASE_INDEX_ADD, {1, 2500, 64, 2000}},
     {"staged", GPU, CASE_INDEX_ADD, {1, 2500, 1, 3000}},
     {"runs", BOTH, CASE_INDEX_ADD, {1, 2500, 2, 3000}},
+    {"exact_planes", BOTH, CASE_EXACT_INDEX_ADD, {1, 3000, 3, 100}},
+    {"exact_runs", BOTH, CASE_EXACT_INDEX_ADD, {1, 2500, 2, 9000}},
     {"extreme_cells", BOTH, CASE_SCATTER_MAX, {1, 2500, 2, 300}},
     {"extreme_runs", BOTH, CASE_SCATTER_MIN, {1, 2500, 48, 30}},
 };
@@ -59,6 +61,10 @@ static const route kernels[] = {
     {"place_entries", CPU, CASE_COUNT_SKETCH, {11, 700, 1, 2500}},
     {"move_keys", CPU, CASE_COALESCE, {1, 40000, 2, 900000}},
     {"extreme_packed", GPU, CASE_SCATTER_MAX, {1, 2500, 48, 30}},
+    {"exact_single", BOTH, CASE_EXACT_COALESCE, {1, 300, 1, 30}},
+    {"exact_packed", GPU, CASE_EXACT_INDEX_ADD, {1, 500, 48, 3}},
+    {"exact_spans", CPU, CASE_EXACT_INDEX_ADD, {1, 500, 48, 3}},
+    {"exact_records", BOTH, CASE_EXACT_INDEX_ADD, {1, 500, 12, 3}},
     {"repack", BOTH, CASE_COPY, {16, 6, 16, 1}},
     {"reduce_short", GPU, CASE_SQUARE_SUM, {1, 3003, 3, 6006}},
     {"reduce_staged", GPU, CASE_SQUARE_SUM, {1, 903, 10, 1806}},
@@ -100,11 +106,12 @@ static void reach(const char *kind, const route *r, samesum_dtype dtype, bool fo
     cr_expect_gt(reached, 0, "no %s case ran the %s %s", samesum_dtype_name(dtype), kind, r->name);
 }
 
-/* Atomics take no half types, and the sort's payload, cells and one kernel no more than four bytes.
+/* Atomics take no half types, and the sort's payload, cells, planes and one kernel no more than
+ * four bytes.
  */
 static bool takes(const route *r, samesum_dtype dtype) {
     if (dtype == SAMESUM_F64)
-        return !strstr("payload extreme_cells sum_tile_once", r->name);
+        return !strstr("payload extreme_cells exact_planes sum_tile_once", r->name);
     return dtype != SAMESUM_BF16 || !is_unordered(r);
 }
 
@@ -148,6 +155,51 @@ Test(paths, unfinished_trees_take_longer_rows_too) {
 
 Test(paths, special_kernels_are_taken_at_their_own_sizes) {
     reach_each("kernel", kernels, LENGTH_OF(kernels), NULL);
+}
+
+/* Enough cases for each kind of trap in cases/draw_traps.c to meet the route. */
+static void run_hard_data(const char *kind, const route *r, samesum_dtype dtype, int cases) {
+    forget_trace();
+    for (int draw = 0; draw < cases; draw++)
+        check_case(ctx, case_create_sized(case_seed(r->operation, dtype, 1, draw), r->sizes));
+    cr_expect(has_run(kind, r->name), "no %s case ran %s", samesum_dtype_name(dtype), r->name);
+}
+
+Test(paths, exact_planes_hold_hard_data) {
+    static const case_sizes sizes[] = {{1, 2000, 1, 40}, {1, 300, 3, 50}, {3, 100, 12, 9}};
+    trace_with("path=exact_planes");
+    for (int i = 0; i < LENGTH_OF(sizes); i++) {
+        route planes = {"exact_planes", BOTH, CASE_EXACT_INDEX_ADD, sizes[i]};
+        run_hard_data("path", &planes, SAMESUM_F32, 60);
+        run_hard_data("path", &planes, SAMESUM_BF16, 20);
+    }
+    /* More entries make narrower planes, and give each thread of a CPU its own. */
+    run_hard_data("path", &(route){"exact_planes", BOTH, CASE_EXACT_INDEX_ADD, {1, 140000, 1, 30}},
+                  SAMESUM_F32, 8);
+}
+
+Test(paths, exact_runs_hold_hard_data_at_each_level) {
+    static const samesum_dtype dtypes[] = {SAMESUM_F32, SAMESUM_BF16, SAMESUM_F64};
+    static const case_sizes sizes[] = {{1, 9000, 1, 2}, {1, 300, 24, 3}};
+    trace_with("path=exact_runs");
+    for (int i = 0; i < LENGTH_OF(dtypes) * LENGTH_OF(sizes); i++) {
+        route records = {"exact_records", BOTH, CASE_EXACT_INDEX_ADD, sizes[i % LENGTH_OF(sizes)]};
+        run_hard_data("kernel", &records, dtypes[i / LENGTH_OF(sizes)], 30);
+    }
+    run_hard_data("kernel",
+                  &(route){"exact_records", BOTH, CASE_EXACT_INDEX_ADD, {1, 270000, 1, 1}},
+                  SAMESUM_F32, 4);
+}
+
+Test(paths, exact_sums_are_sorted_on_a_gpu_without_64_bit_atomics) {
+    char switches[64];
+    snprintf(switches, sizeof switches, "lacks=%d,path=exact_planes", SAMESUM_LACKS_ATOMICS_64);
+    trace_with(switches);
+    if (!has_gpu_shape())
+        cr_skip_test("a CPU's planes need no atomics");
+    run_hard_data("path", &(route){"exact_runs", GPU, CASE_EXACT_INDEX_ADD, {1, 2000, 1, 40}},
+                  SAMESUM_F32, 20);
+    cr_expect_not(has_run("path", "exact_planes"));
 }
 
 /* Other suites judge these results. */
@@ -203,7 +255,11 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     EXPECT_RUN(INDEX_KERNELS);
     EXPECT_RUN(TYPED_KERNELS);
     EXPECT_RUN(CELL_KERNELS);
+    EXPECT_RUN(FLOAT_KERNELS);
+    EXPECT_RUN(RECORD_KERNELS);
+    EXPECT_RUN(PLANE_KERNELS);
     if (shape == CPU) {
+        EXPECT_RUN(CPU_EXACT_KERNELS);
         EXPECT_RUN(CPU_INDEX_KERNELS);
         EXPECT_RUN(CPU_KERNELS);
         EXPECT_RUN(CPU_BIT_KERNELS);
@@ -213,6 +269,7 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     EXPECT_RUN(GPU_KERNELS);
     EXPECT_RUN(GPU_BIT_KERNELS);
     EXPECT_RUN(ATOMIC_KERNELS);
+    EXPECT_RUN(GPU_EXACT_KERNELS);
 }
 
 static void expect_refused(const char *tuning, const char *part) {

@@ -82,6 +82,7 @@ static void spoil_roles(reader *input, test_case *c) {
 static void spoil(reader *input, const case_stage *stage, test_case *c) {
     int byte = read_byte(input), choice = byte % 4;
     c->options.sorted = byte >= 192;
+    c->options.exact ^= byte / 16 == 11;
     if (choice == 0)
         spoil_scalar(input, c);
     else if (choice == 1)

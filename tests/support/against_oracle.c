@@ -60,10 +60,14 @@ case_outcome check_case(samesum_context *on, test_case *c) {
 }
 
 void check_random_cases(case_operation operation) {
+    check_share_of_random_cases(operation, 1);
+}
+
+void check_share_of_random_cases(case_operation operation, int shares) {
     const effort *how = chosen_effort();
     int identical = 0;
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-        for (int i = 0; i < how->random_cases && is_tried(operation, dtype); i++) {
+        for (int i = 0; i * shares < how->random_cases && is_tried(operation, dtype); i++) {
             /* 7 shares no factor with a number of scales, so this visits them all. */
             int scale = (7 * i + 5 * dtype + (int)operation) % how->scales;
             test_case *c = case_create(case_seed(operation, dtype, scale, i));

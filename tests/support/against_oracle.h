@@ -17,6 +17,9 @@ case_outcome check_case(samesum_context *on, test_case *c);
 /* Random cases of every dtype that the operation takes. */
 void check_random_cases(case_operation operation);
 
+/* One in `shares` of those. */
+void check_share_of_random_cases(case_operation operation, int shares);
+
 /* Cases in which one size is one below, at and one above each tile. EDGE in `sizes` marks it. */
 #define CHECK_EDGES(operation, sizes, ...)                                                         \
     check_edges(operation, (case_sizes)sizes, TUPLE(__VA_ARGS__))
