@@ -104,6 +104,21 @@ Test(exact, gives_the_bits_of_long_sums_of_fractions) {
     }
 }
 
+/* From 2^23 entries on, the planes narrow to leave room for more carries. */
+Test(exact, has_room_for_the_carries_of_millions_of_addends) {
+    enum { COUNT = 9000000 };
+    float *x = must_allocate(COUNT, sizeof *x);
+    for (int64_t i = 0; i < COUNT; i++)
+        x[i] = i % 9 == 8 ? 0 : 0x1.fffffep0f;
+    x[8] = 0x1p100f, x[17] = -0x1p100f, x[26] = 0x1p-149f; /* which the sample misses */
+    samesum_tensor zeros = view_of(IDS(0), 0, TUPLE(COUNT), TUPLE(0));
+    samesum_tensor *out = VECTOR(SAMESUM_F32, UNWRITTEN);
+    ASSERT_OK(samesum_index_add(ctx, out, INDEX(&zeros), tensor_from(SAMESUM_F32, TUPLE(COUNT), x),
+                                WRITTEN));
+    EXPECT_VALUES(out, 8000000 * 0x1.fffffep0);
+    free(x);
+}
+
 enum { ENTRIES = 3000, PADDED = 2 * ENTRIES, ROWS = 7, MOST_WIDTH = 16 };
 
 typedef struct {

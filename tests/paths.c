@@ -173,7 +173,7 @@ Test(paths, exact_planes_hold_hard_data) {
         run_hard_data("path", &planes, SAMESUM_F32, 60);
         run_hard_data("path", &planes, SAMESUM_BF16, 20);
     }
-    /* More entries make narrower planes, and give each thread of a CPU its own. */
+    /* So many entries give each thread of a CPU planes of its own. */
     run_hard_data("path", &(route){"exact_planes", BOTH, CASE_EXACT_INDEX_ADD, {1, 140000, 1, 30}},
                   SAMESUM_F32, 8);
 }
