@@ -1,0 +1,218 @@
+"""``exact=True`` in the functions of samesum.torch, and in its switches."""
+
+import functools
+import inspect
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from torch import func
+
+import samesum
+import samesum.torch as sst
+from exact_oracle import cancelling, exact_scatter
+from samesum import _call, _shortcut
+from support import rule_index_add, same
+from test_reproducible import SCATTERS
+from torch_cases import CASES, indices
+
+SIZE = 3
+INDEX, VALUES = cancelling(np.random.default_rng(0), 120, 4, SIZE)
+ZEROS = np.zeros((SIZE, 4), np.float32)
+EXACT, ORDERED = exact_scatter(VALUES, INDEX, SIZE), rule_index_add(ZEROS, INDEX, VALUES)
+
+
+@pytest.fixture
+def case(torch_device):
+    assert (EXACT != ORDERED).all()
+    yield [torch.tensor(x, device=torch_device) for x in (ZEROS, INDEX, VALUES)]
+    sst.disable()
+
+
+def gradient(lookup):
+    return lambda a, i, v: func.vjp(lambda a: lookup(a, i), a)[1](v)[0]
+
+
+def sparse_gradient(a, i, v):
+    found = sst.embedding(i, a.requires_grad_(), sparse=True, exact=True)
+    return torch.autograd.grad(found, a, v)[0].to_dense()
+
+
+def by_planned_source(a, i, v):
+    each = torch.arange(len(i), device=i.device)
+    found = sst.aggregate(a.requires_grad_(), each, len(i), source=samesum.Plan(i, 3), exact=True)
+    return torch.autograd.grad(found, a, v)[0]
+
+
+def by_add_n(a, i, v):
+    rows = torch.arange(SIZE, device=i.device)[:, None]
+    return sst.add_n([torch.where(rows == i[k], v[k], 0) for k in range(len(i))], exact=True)
+
+
+# Each adds the rows of v to a, at i.
+SUMS = {
+    "index_add": lambda a, i, v: sst.index_add(a, 0, i, v, exact=True),
+    "aggregate": lambda a, i, v: sst.aggregate(v, i, SIZE, exact=True),
+    "scatter_sum": lambda a, i, v: sst.scatter_sum(v, i, 0, dim_size=SIZE, exact=True),
+    "scatter_sum-out": lambda a, i, v: sst.scatter_sum(v, i, 0, a + 0 * v[0], exact=True),
+    "add_along_axis": lambda a, i, v: sst.add_along_axis(a, i[:, None], v, 0, exact=True),
+    "coalesce": lambda a, i, v: sst.coalesce(i, v, SIZE, exact=True).values,
+    "add_n": by_add_n,
+    "count_sketch": lambda a, i, v: sst.count_sketch(
+        v, i, a.new_ones(len(i)), SIZE, dim=0, exact=True
+    ),
+    "gather": gradient(lambda a, i: sst.gather(a, i, exact=True)),
+    "embedding": gradient(lambda a, i: sst.embedding(i, a, exact=True)),
+    "take_along_axis": gradient(lambda a, i: sst.take_along_axis(a, i[:, None], 0, exact=True)),
+    "gather_dot": lambda a, i, v: func.grad(lambda a: sst.gather_dot(a, i, v, exact=True).sum())(a),
+}
+
+
+@pytest.mark.parametrize("name", SUMS)
+def test_sums_their_tangents_and_a_batch_of_orders_are_exact(case, name):
+    (a, i, v), function = case, SUMS[name]
+    same(function(a, i, v), EXACT)
+    same(func.jvp(lambda v: function(a, i, v), (v,), (v,))[1], EXACT)
+    orders = torch.stack([torch.randperm(len(i)) for _ in range(2)])
+    same(func.vmap(function, (None, 0, 0))(a, i[orders], v[orders]), np.stack([EXACT] * 2))
+
+
+@pytest.mark.parametrize("function", [sparse_gradient, by_planned_source])
+def test_the_other_forms_of_a_gradient_are_exact(case, function):
+    same(function(*case), EXACT)
+
+
+def test_a_mean_divides_the_exact_sum(case):
+    _, i, v = case
+    same(sst.scatter_mean(v, i, 0, exact=True), exact_scatter(VALUES, INDEX, SIZE, is_mean=True))
+
+
+def test_a_traced_program_stays_exact(case):
+    def both(a, i, v):
+        return sst.gather(a, i, exact=True), sst.add_n([v, -v, v], exact=True)
+
+    a, i, v = case
+    found, total = torch.compile(both, backend="aot_eager", fullgraph=True)(
+        a.requires_grad_(), i, v
+    )
+    same(torch.autograd.grad(found, a, v)[0], EXACT)
+    same(total, v)
+
+
+@pytest.fixture
+def rules(monkeypatch):
+    """For each sum by key of several float entries that reaches C, whether it is exact."""
+    found, options, run = [], _call.Call.options, _call.Call.run
+    not_by_key = ("gather", "take_along_axis", "scatter_max", "scatter_min", "plan")
+    for module in (samesum._dense, samesum._along_axis, samesum._scatter):
+        assert module.shortcut_for is _shortcut.shortcut_for
+        monkeypatch.setattr(module, "shortcut_for", lambda kind: None)
+    asked = []
+
+    def noting_options(self, *args, **keywords):
+        asked.append(keywords.get("exact", False))
+        return options(self, *args, **keywords)
+
+    def noting_run(self, function, *args):
+        tensors = [x for x in args if isinstance(x, samesum._core.Tensor)]
+        is_counting = tensors and all("int" in x.dtype.name for x in tensors)
+        # A step that only scales and rounds is spelled as the backward of one entry.
+        is_rounding = "backward" in function.__name__ and args[0].shape == args[2].shape
+        is_rounding = is_rounding and getattr(args[1], "shape", ()) == (1,)
+        if not (function.__name__.startswith(not_by_key) or is_counting or is_rounding):
+            found.append(asked[-1])
+        return run(self, function, *args)
+
+    monkeypatch.setattr(_call.Call, "options", noting_options)
+    monkeypatch.setattr(_call.Call, "run", noting_run)
+    return found
+
+
+def takes_exact(name):
+    return "exact" in inspect.signature(getattr(sst, name.partition("-")[0])).parameters
+
+
+@pytest.mark.parametrize("name", filter(takes_exact, CASES))
+def test_no_derivative_or_batch_falls_back_to_the_sum_rule(torch_device, monkeypatch, rules, name):
+    own, (function, *shapes) = name.partition("-")[0], CASES[name]
+    monkeypatch.setattr(sst, own, functools.partial(getattr(sst, own), exact=True))
+    tensors = [torch.randn(shape, device=torch_device) for shape in shapes]
+
+    def derivatives(i, j, *tensors):
+        def gradients(*tensors):
+            result, pull_back = func.vjp(functools.partial(function, i, j), *tensors)
+            return pull_back(result)
+
+        return func.jvp(gradients, tensors, tensors)
+
+    arguments = [*indices(torch_device), *tensors]
+    derivatives(*arguments)
+    for dims in ([0] * len(arguments), [None, None, *[0] * len(tensors)]):
+        batch = [
+            x if d is None else torch.stack([x, x]) for x, d in zip(arguments, dims, strict=True)
+        ]
+        func.vmap(derivatives, tuple(dims))(*batch)
+    assert set(rules) == {True}
+
+
+@pytest.mark.parametrize("name", SCATTERS)
+def test_torchs_scatters_are_exact_under_the_switch(case, name):
+    with sst.reproducible(strict=True, exact=True):
+        same(SCATTERS[name](*case), EXACT)
+
+
+def test_the_takeovers_with_other_arithmetic_sum_exactly_too(case, rules):
+    a, i, v = (x.cpu() for x in case)
+    image = torch.ones(1, 1, 3, 3, requires_grad=True)
+    matrix, dense = torch.ones(3, 3).to_sparse_csr(), a.requires_grad_()
+    with sst.reproducible(strict=True, exact=True):
+        torch.nn.functional.interpolate(image, scale_factor=2, mode="bilinear").sum().backward()
+        for mode in ("mean", "max"):
+            torch.nn.functional.embedding_bag(i[None], dense, mode=mode).sum().backward()
+        torch.sparse.mm(matrix, dense, "mean").sum().backward()
+        a.detach().index_reduce(0, i, v, "mean")
+    assert len(rules) >= 8
+    assert set(rules) == {True}
+
+
+def test_the_innermost_switch_decides(case):
+    def check(expected):
+        same(case[0].index_add(0, *case[1:]), expected)
+
+    sst.enable(exact=True)
+    check(EXACT)
+    with ThreadPoolExecutor(1) as other, sst.reproducible():
+        check(ORDERED)
+        other.submit(check, EXACT).result()
+        with sst.reproducible(exact=True):
+            check(EXACT)
+        check(ORDERED)
+    check(EXACT)
+    sst.enable()
+    with ThreadPoolExecutor(1) as other, sst.reproducible(exact=True):
+        check(EXACT)
+        other.submit(check, ORDERED).result()
+    check(ORDERED)
+
+
+def test_compiled_code_reads_the_switch_when_it_runs(case):
+    a, i, v = case
+
+    @torch.compile(fullgraph=True)
+    def step(a, table):
+        return a.index_add(0, i, v), a.put(4 * i[:, None], v[:, 0], accumulate=True), table[i]
+
+    def check(expected):
+        table = a.clone().requires_grad_()
+        fused, twin, rows = step(a, table)
+        same(fused, expected)
+        same(twin[:, 0], expected[:, 0])
+        same(torch.autograd.grad(rows, table, v)[0], expected)
+
+    with sst.reproducible(strict=True):
+        check(ORDERED)
+        with torch.compiler.set_stance("fail_on_recompile"):
+            with sst.reproducible(strict=True, exact=True):
+                check(EXACT)
+            check(ORDERED)
