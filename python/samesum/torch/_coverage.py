@@ -29,16 +29,30 @@ class Coverage:
 class Switch(NamedTuple):
     name: str
     is_strict: bool
+    is_exact: bool
     coverage: Coverage
 
 
 _for_all_threads: tuple[Switch, ...] = ()
+_may_be_exact = False
+"""Until some switch has been, a scatter need not look its thread's up again."""
 
 
 def switches() -> tuple[Switch, ...]:
-    """Those that apply to this thread."""
+    """Those that apply to this thread, the innermost first."""
     blocks: tuple[Switch, ...] = dispatcher.thread_value(_BLOCKS) or ()
     return blocks + _for_all_threads
+
+
+def is_exact() -> bool:
+    return _may_be_exact and any(switch.is_exact for switch in switches()[:1])
+
+
+def new_switch(name: str, strict: bool, exact: bool) -> Switch:
+    global _may_be_exact
+    if exact:
+        _may_be_exact = True
+    return Switch(name, strict, exact, Coverage())
 
 
 @contextlib.contextmanager

@@ -16,6 +16,7 @@ from samesum.torch._private import dispatcher
 from samesum.torch._routing import on_samesum, route
 from samesum.torch._takeovers import TAKEOVERS, Takeover
 from samesum.torch._takeovers.checks import on_torch
+from samesum.torch._takeovers.sums import current_sums
 
 _LIBRARY: Any = torch.library.Library("samesum_compiled", "DEF")  # type: ignore[no-untyped-call]
 _WAITING = ("bincount", "segment_reduce")
@@ -104,7 +105,7 @@ def add_rows(
     elif bounds != source_bounds:  # a plan keeps its own
         where = bare_plan(index, (size,), cast(Bounds, bounds))
     how: Any = {"source": source, "weights": weights, "alpha": alpha, "bounds": source_bounds}
-    result: Tensor = samesum.index_add(start, where, values, axis=axis, out=out, **how)
+    result: Tensor = current_sums().index_add(start, where, values, axis=axis, out=out, **how)
     count_taken(name)
     return result
 

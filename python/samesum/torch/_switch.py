@@ -10,8 +10,8 @@ import torch
 
 from samesum.torch._coverage import (
     Coverage,
-    Switch,
     count_missed,
+    new_switch,
     on_all_threads,
     on_this_thread,
     switches,
@@ -99,12 +99,13 @@ def _deterministic_mode(warn_only: bool) -> Iterator[None]:
         settings.fill_uninitialized_memory = fills
 
 
-def enable(strict: bool = False) -> Coverage:
+def enable(strict: bool = False, exact: bool = False) -> Coverage:
     """Makes PyTorch repeat, on every thread and in compiled code, until `disable`.
 
     Floating-point scatters run on samesum, and the rest in PyTorch's deterministic mode. A scatter
     that samesum cannot take is listed in the result, and another operator that may not repeat
-    warns. With ``strict``, both raise. A second call starts again with the new setting.
+    warns. With ``strict``, both raise. With ``exact``, the scatters follow the exact rule, so the
+    order of their entries changes nothing. A second call starts again with the new settings.
 
     >>> coverage = samesum.torch.enable()
     >>> torch.zeros(3).index_add(0, torch.tensor([2, 0, 2]), torch.ones(3))
@@ -114,7 +115,7 @@ def enable(strict: bool = False) -> Coverage:
     on samesum        1  index_add
     """
     disable()
-    switch = Switch("enable", strict, Coverage())
+    switch = new_switch("enable", strict, exact)
     with contextlib.ExitStack() as stack:
         stack.enter_context(_hooks)
         stack.enter_context(_deterministic_mode(warn_only=not strict))
@@ -135,12 +136,12 @@ def disable() -> None:
 
 
 @contextlib.contextmanager
-def reproducible(*, strict: bool = False) -> Iterator[Coverage]:
+def reproducible(*, strict: bool = False, exact: bool = False) -> Iterator[Coverage]:
     """Within the block, this thread's floating-point scatters run on samesum.
 
     Call ``backward()`` within the block too. Scatters that samesum cannot take are listed in the
     result, or with ``strict`` raise NotImplementedError. Unlike `enable`, it leaves PyTorch's other
-    operators as they are.
+    operators as they are. ``exact`` is as there, and the innermost switch decides it.
 
     >>> with samesum.torch.reproducible() as coverage:
     ...     ones = torch.ones(512, dtype=torch.bfloat16)
@@ -150,6 +151,6 @@ def reproducible(*, strict: bool = False) -> Iterator[Coverage]:
     >>> coverage.taken, coverage.missed
     (Counter({'index_add': 1}), Counter())
     """
-    switch = Switch("reproducible", strict, Coverage())
+    switch = new_switch("reproducible", strict, exact)
     with _hooks, on_this_thread(switch):
         yield switch.coverage

@@ -9,7 +9,6 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-import samesum
 from samesum._plan import with_axes
 from samesum.torch._indices import unexpanded, with_length
 from samesum.torch._ops import accumulator
@@ -22,6 +21,7 @@ from samesum.torch._takeovers.checks import (
     require_alike,
     require_indices,
 )
+from samesum.torch._takeovers.sums import current_sums
 
 MASK_TYPES = (torch.bool, torch.uint8)
 
@@ -61,11 +61,13 @@ def index_add(
         return out
     dim = _check_rows(self, dim, index, source)
     source, alpha = real_alpha(source, alpha)
-    return cast(Tensor, samesum.index_add(self, index, source, axis=dim, alpha=alpha, out=out))
+    return cast(
+        Tensor, current_sums().index_add(self, index, source, axis=dim, alpha=alpha, out=out)
+    )
 
 
 def _added(out: Tensor | None, table: Tensor, dim: int, index: Tensor, values: Tensor) -> Tensor:
-    return cast(Tensor, samesum.add_along_axis(table, index, values, dim, out=out))
+    return cast(Tensor, current_sums().add_along_axis(table, index, values, dim, out=out))
 
 
 def _reduced(
@@ -231,7 +233,7 @@ def index_put(
         require(_broadcasts(values.shape, shape))
         values = values.to(self.device).expand(shape).reshape(rows)
     axis = axes if count > 1 else first
-    samesum.index_add(table, index, values, axis=axis, bounds="wrap", out=table)
+    current_sums().index_add(table, index, values, axis=axis, bounds="wrap", out=table)
     return out
 
 
@@ -243,5 +245,5 @@ def put(out: Tensor | None, self: Tensor, index: Tensor, source: Tensor, _: bool
     is_flat = out.is_contiguous()
     require(is_flat or not (share_memory(out, index) or share_memory(out, source)))
     flat = out.contiguous().view(-1)
-    samesum.index_add(flat, index.reshape(-1), source.reshape(-1), bounds="wrap", out=flat)
+    current_sums().index_add(flat, index.reshape(-1), source.reshape(-1), bounds="wrap", out=flat)
     return out if is_flat else out.copy_(flat.view(out.shape))

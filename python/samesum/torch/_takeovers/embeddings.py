@@ -10,6 +10,7 @@ import samesum
 from samesum.torch._indices import without_padding
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import require, require_alike, require_indices
+from samesum.torch._takeovers.sums import current_sums
 
 SUM, MEAN, MAX = range(3)
 
@@ -25,7 +26,7 @@ def _table_gradient(
 ) -> Tensor:
     """An id that is out of range is skipped, as in PyTorch."""
     wide = accumulator(dtype) if by_frequency else grad.dtype
-    total: Tensor = samesum.scatter_sum(
+    total: Tensor = current_sums().scatter_sum(
         grad,
         index,
         rows,
@@ -36,7 +37,7 @@ def _table_gradient(
     )
     if by_frequency:
         ones = index.new_ones(()).expand(index.shape)
-        total /= samesum.scatter_sum(ones, index, rows, bounds="skip").clamp(min=1)[:, None]
+        total /= current_sums().scatter_sum(ones, index, rows, bounds="skip").clamp(min=1)[:, None]
     return total.to(dtype)
 
 
@@ -99,8 +100,8 @@ def embedding_bag(
         samesum.gather(ids.new_ones(()).expand(len(weight)), indices)  # refuses a bad id
         bag_of, where = bag_of.masked_fill(is_padding, -1), {"source": indices, "bounds": "skip"}
     if mode == MEAN:
-        return samesum.scatter_mean(weight, bag_of, bags, **where), *others
-    return samesum.scatter_sum(weight, bag_of, bags, weights=scale, **where), *others
+        return current_sums().scatter_mean(weight, bag_of, bags, **where), *others
+    return current_sums().scatter_sum(weight, bag_of, bags, weights=scale, **where), *others
 
 
 def bag_backward(
@@ -144,7 +145,7 @@ def dense_bag_backward(
         places = maxima.masked_fill(sizes[: len(grad), None] == 0, -1)
         table = grad.new_zeros(num_weights, grad.shape[1])
         return cast(
-            Tensor, samesum.add_along_axis(table, places, grad, 0, bounds="skip", out=table)
+            Tensor, current_sums().add_along_axis(table, places, grad, 0, bounds="skip", out=table)
         )
     if mode == MEAN:
         grad = grad.to(accumulator(dtype)) / sizes[: len(grad), None].clamp(min=1)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-import samesum
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import require
 from samesum.torch._takeovers.constants import constants
 from samesum.torch._takeovers.sampling import CUBIC, LINEAR, STEPS, weights_at
+from samesum.torch._takeovers.sums import current_sums
 
 
 def _taps(
@@ -46,7 +46,7 @@ def upsample_backward(
             index, source, weights = constants(
                 _taps, grad, mode, before, after, scale, align_corners, wide
             )
-            total = samesum.scatter_sum(
+            total = current_sums().scatter_sum(
                 total,
                 index,
                 before,

@@ -17,6 +17,7 @@ import samesum
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import Declined, require, require_alike
 from samesum.torch._takeovers.constants import constants
+from samesum.torch._takeovers.sums import current_sums
 
 LINEAR, NEAREST, CUBIC = range(3)
 ZEROS, BORDER, REFLECTION = range(3)
@@ -134,7 +135,7 @@ def grid_sampler_backward(
     factors = () if weights is None else weights.unbind()
     if wanted[0]:
         products = _product(factors).view(-1) if factors else None
-        sums = samesum.scatter_sum(rows, index, (samples, *extents), weights=products, **how)
+        sums = current_sums().scatter_sum(rows, index, (samples, *extents), weights=products, **how)
         for_input = sums.movedim(-1, 1).contiguous()
     if slopes is not None:
         table = input.movedim(1, -1).contiguous()

@@ -9,6 +9,7 @@ import samesum
 from samesum._plan import bare_plan_from_offsets, with_axes
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import no_such_operation, require, require_indices
+from samesum.torch._takeovers.sums import current_sums
 
 
 def bincount(self: Tensor, weights: Tensor, minlength: int = 0) -> Tensor:
@@ -19,7 +20,7 @@ def bincount(self: Tensor, weights: Tensor, minlength: int = 0) -> Tensor:
     require(lowest >= 0 and highest < 2**63 - 1)
     weights = weights if weights.dtype == torch.float32 else weights.double()
     bins = weights.new_zeros(max(highest + 1, minlength))
-    return cast(Tensor, samesum.index_add(bins, self, weights, out=bins))
+    return cast(Tensor, current_sums().index_add(bins, self, weights, out=bins))
 
 
 def _offsets_of(lengths: Tensor, total: int, is_trusted: bool) -> Tensor:
@@ -64,7 +65,7 @@ def segment_reduce(
     total = data.new_full(shape, initial or 0, dtype=accumulator(data.dtype))
     plan = _plan_of(offsets, length) if axis else bare_plan_from_offsets(offsets, length)
     rows = total.flatten(0, axis)
-    samesum.index_add(rows, plan, data.flatten(0, axis), out=rows)
+    current_sums().index_add(rows, plan, data.flatten(0, axis), out=rows)
     total = total.narrow(axis, 0, segments)
     if reduce == "mean":  # of nothing, it is `initial` or else 0 / 0
         counts = offsets.diff() if initial is None else offsets.diff().clamp(min=1)

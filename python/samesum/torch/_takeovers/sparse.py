@@ -11,6 +11,7 @@ from samesum._plan import bare_plan_from_offsets
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import Declined, no_such_operation, require, require_alike
 from samesum.torch._takeovers.dense import real_alpha
+from samesum.torch._takeovers.sums import current_sums
 
 
 def _keys(x: Tensor) -> Tensor:
@@ -24,7 +25,7 @@ def _keys(x: Tensor) -> Tensor:
 
 def coalesce(self: Tensor) -> Tensor:
     extents = self.shape[: self.sparse_dim()]
-    sums = samesum.coalesce(_keys(self), self._values(), math.prod(extents)).trimmed()
+    sums = current_sums().coalesce(_keys(self), self._values(), math.prod(extents)).trimmed()
     keys = sums.rows
     indices = keys[None] if len(extents) == 1 else keys.new_empty(len(extents), len(keys))
     for dim in reversed(range(len(extents) if len(extents) > 1 else 0)):
@@ -45,10 +46,12 @@ def add(out: Tensor | None, self: Tensor, other: Tensor, alpha: complex = 1) -> 
     values, alpha = real_alpha(values, alpha)
     count = indices.shape[0]
     if count == 0:
-        total = samesum.index_add(self[None], _keys(other), values, alpha=alpha)[0]
+        total = current_sums().index_add(self[None], _keys(other), values, alpha=alpha)[0]
         return cast(Tensor, total if out is None else out.copy_(total))
     index, axis = (indices, tuple(range(count))) if count > 1 else (indices[0], 0)
-    return cast(Tensor, samesum.index_add(self, index, values, axis=axis, alpha=alpha, out=out))
+    return cast(
+        Tensor, current_sums().index_add(self, index, values, axis=axis, alpha=alpha, out=out)
+    )
 
 
 def to_dense(self: Tensor, dtype: torch.dtype | None = None, *_: bool | None) -> Tensor:
@@ -95,8 +98,8 @@ def _product(
         return _product(start, imaginary, size, turned, axis, alpha)
     how: Any = {"axis": axis, "source": columns, "weights": values, "alpha": alpha}
     if start is None:
-        return cast(Tensor, samesum.scatter_sum(dense, rows, size, **how))
-    return cast(Tensor, samesum.index_add(start, rows, dense, **how))
+        return cast(Tensor, current_sums().scatter_sum(dense, rows, size, **how))
+    return cast(Tensor, current_sums().index_add(start, rows, dense, **how))
 
 
 def _start(self: Tensor, beta: complex, shape: tuple[int, ...]) -> Tensor | None:
@@ -161,7 +164,9 @@ def mm_reduce(self: Tensor, other: Tensor, reduce: str) -> tuple[Tensor, Tensor]
     _check_reduction(self, other, reduce)
     rows, columns, values = _entries(self)
     dtype = accumulator(other.dtype) if reduce == "mean" else other.dtype
-    total = samesum.scatter_sum(other, rows, len(self), source=columns, weights=values, dtype=dtype)
+    total = current_sums().scatter_sum(
+        other, rows, len(self), source=columns, weights=values, dtype=dtype
+    )
     total = _over_row_lengths(total, self) if reduce == "mean" else total
     return total.to(other.dtype), columns.new_empty(0)
 
