@@ -20,7 +20,7 @@
  * `out` is a table, and `values` broadcasts, right-aligned, to its entries. N is the index's extent
  * along `axis` or, if that is 1, the values'. With `a`, `out` starts as a copy of it; `a` may be
  * the same view as `out`, and needs accumulation, which is the default.
- * Options: axis, accumulate, bounds, alpha, a, sorted. */
+ * Options: axis, accumulate, bounds, alpha, a, sorted, exact. */
 SAMESUM_API samesum_status samesum_add_along_axis(samesum_context *ctx, const samesum_tensor *out,
                                                   const samesum_tensor *index,
                                                   const samesum_tensor *values,

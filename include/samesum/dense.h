@@ -13,7 +13,7 @@
  * `out` is a table. `values` broadcasts, right-aligned, to its entries; with `source`, the N axis
  * of `values` has any extent. Each addend is weights[i] * values[source[i]]. With `a`, `out` starts
  * as a copy of it; `a` may be the same view as `out`, and needs accumulation.
- * Options: axis, accumulate, bounds, alpha, source, weights, a. */
+ * Options: axis, accumulate, bounds, alpha, source, weights, a, sorted, exact. */
 SAMESUM_API samesum_status samesum_index_add(samesum_context *ctx, const samesum_tensor *out,
                                              const samesum_index *index,
                                              const samesum_tensor *values,
@@ -23,7 +23,7 @@ SAMESUM_API samesum_status samesum_index_add(samesum_context *ctx, const samesum
  *
  * An element's addends are weights[i] * grad[index[:, i]] for each place in the entries that read
  * it, in row-major order. Skipped entries are no addends.
- * Options: axis, accumulate, bounds, alpha, source, weights. */
+ * Options: axis, accumulate, bounds, alpha, source, weights, exact. */
 SAMESUM_API samesum_status samesum_index_add_backward(samesum_context *ctx,
                                                       const samesum_tensor *out,
                                                       const samesum_index *index,

@@ -5,7 +5,7 @@
  * tensor `index` that has the rank of both `out` and `values` is one for each element, as in
  * add_along_axis. With `source`, N is then the source's length, and entry i reads
  * values[o, source[i], c].
- * Options: axis, bounds, source, sorted. */
+ * Options: axis, bounds, source, sorted; and for the mean, exact. */
 #ifndef SAMESUM_SCATTER_H
 #define SAMESUM_SCATTER_H
 

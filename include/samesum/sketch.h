@@ -10,14 +10,14 @@
  *
  * `h` and `s` are (d) or (1, d). `h` is a plan, i32, i64, or whole numbers in a float type; any
  * other float counts as out of range, and follows `bounds`. `s` is in the data or accumulator type.
- * Options: axis, accumulate, bounds, alpha. */
+ * Options: axis, accumulate, bounds, alpha, sorted, exact. */
 SAMESUM_API samesum_status samesum_count_sketch(samesum_context *ctx, const samesum_tensor *out,
                                                 const samesum_index *h, const samesum_tensor *s,
                                                 const samesum_tensor *x,
                                                 const samesum_options *options);
 
 /* out[..., j, ...] = alpha * (s[j] * grad[..., h[j], ...]); a skipped column has no addend.
- * Options: axis, accumulate, bounds, alpha. */
+ * Options: axis, accumulate, bounds, alpha, exact. */
 SAMESUM_API samesum_status samesum_count_sketch_backward(
     samesum_context *ctx, const samesum_tensor *out, const samesum_index *h,
     const samesum_tensor *s, const samesum_tensor *grad, const samesum_options *options);
@@ -43,14 +43,14 @@ typedef struct {
 
 /* Multiplies float data by the sketch, from extent d to out_dim. Addends go by column. A row-sparse
  * x is sketched along axis 0, its default, and there the limit counts its capacity.
- * Options: axis, accumulate, alpha, offset. */
+ * Options: axis, accumulate, alpha, offset, exact. */
 SAMESUM_API samesum_status samesum_sketch_apply(samesum_context *ctx, const samesum_tensor *out,
                                                 const samesum_sketch *sketch,
                                                 const samesum_array *x,
                                                 const samesum_options *options);
 
 /* Multiplies by the transpose, from extent out_dim to d. Addends go by entry. This is the backward
- * of samesum_sketch_apply. Options: axis, accumulate, alpha, offset. */
+ * of samesum_sketch_apply. Options: axis, accumulate, alpha, offset, exact. */
 SAMESUM_API samesum_status samesum_sketch_transpose(samesum_context *ctx, const samesum_tensor *out,
                                                     const samesum_sketch *sketch,
                                                     const samesum_tensor *y,

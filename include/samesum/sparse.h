@@ -10,7 +10,7 @@
 
 /* index_add into an empty row-sparse array: `out` gets the distinct rows of `index` (K = 1) and
  * their sums. A capacity of min(N, num_rows) always suffices.
- * Options: bounds, alpha, source, weights. */
+ * Options: bounds, alpha, source, weights, sorted, exact. */
 SAMESUM_API samesum_status samesum_coalesce(samesum_context *ctx, const samesum_sparse *out,
                                             const samesum_index *index,
                                             const samesum_tensor *values,
@@ -21,7 +21,7 @@ SAMESUM_API samesum_status samesum_coalesce(samesum_context *ctx, const samesum_
  * A row's addends are the inputs that store it, in argument order. A row-sparse output gets the
  * sorted union of the rows, those that cancel included. A dense input needs a dense output, which
  * may be the same view as that input. Together the inputs hold at most 2^31-1 rows, unless all are
- * dense. Options: accumulate, alpha. */
+ * dense. Options: accumulate, alpha, exact. */
 SAMESUM_API samesum_status samesum_add_n(samesum_context *ctx, const samesum_array *out,
                                          const samesum_array *inputs, int64_t count,
                                          const samesum_options *options);

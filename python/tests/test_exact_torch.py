@@ -12,7 +12,7 @@ from torch import func
 import samesum
 import samesum.torch as sst
 from exact_oracle import cancelling, exact_scatter
-from samesum import _call, _shortcut
+from samesum import _call
 from support import rule_index_add, same
 from test_reproducible import SCATTERS
 from torch_cases import CASES, indices
@@ -106,7 +106,6 @@ def rules(monkeypatch):
     found, options, run = [], _call.Call.options, _call.Call.run
     not_by_key = ("gather", "take_along_axis", "scatter_max", "scatter_min", "plan")
     for module in (samesum._dense, samesum._along_axis, samesum._scatter):
-        assert module.shortcut_for is _shortcut.shortcut_for
         monkeypatch.setattr(module, "shortcut_for", lambda kind: None)
     asked = []
 
@@ -133,7 +132,7 @@ def takes_exact(name):
     return "exact" in inspect.signature(getattr(sst, name.partition("-")[0])).parameters
 
 
-@pytest.mark.parametrize("name", filter(takes_exact, CASES))
+@pytest.mark.parametrize("name", [*filter(takes_exact, CASES)])
 def test_no_derivative_or_batch_falls_back_to_the_sum_rule(torch_device, monkeypatch, rules, name):
     own, (function, *shapes) = name.partition("-")[0], CASES[name]
     monkeypatch.setattr(sst, own, functools.partial(getattr(sst, own), exact=True))
