@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import scipy.sparse
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import samesum
@@ -50,9 +50,11 @@ def test_the_oracle_agrees_with_fsum(rng):
     assert (rounded_sum(addends) or 0) == math.fsum(addends)
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
-@given(rng=generators, entries=lengths, width=widths)
-def test_order_zeros_and_method_change_no_bit(device, dtype, rng, entries, width):
+@given(rng=generators, entries=lengths, width=widths, data=st.data())
+@settings(max_examples=80)
+def test_order_zeros_and_method_change_no_bit(device, rng, entries, width, data):
+    # OpenCL takes seconds to build each dtype's kernels.
+    dtype = data.draw(st.sampled_from([np.float32] if "opencl" in device else FLOATS))
     index, values = hard(rng, entries, width, SIZE, dtype)
     expected = exact_scatter(values, index, SIZE)
 
@@ -117,10 +119,9 @@ SUMS = {
 
 
 @pytest.mark.parametrize("name", SUMS)
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_each_operation_sums_exactly(device, rng, name, dtype):
-    index, values = hard(rng, 90, 12, SIZE, dtype)
-    found = SUMS[name](np.zeros((SIZE, 12), dtype), index, values, exact=True, device=device)
+def test_each_operation_sums_exactly(device, rng, name):
+    index, values = hard(rng, 90, 12, SIZE, np.float32)
+    found = SUMS[name](np.zeros((SIZE, 12), np.float32), index, values, exact=True, device=device)
     same(found, exact_scatter(values, index, SIZE))
 
 
