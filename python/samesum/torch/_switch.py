@@ -9,8 +9,8 @@ import torch
 
 from samesum.torch._coverage import (
     Coverage,
-    Switch,
     count_missed,
+    new_switch,
     on_all_threads,
     on_this_thread,
     switches,
@@ -109,12 +109,13 @@ def _turn_on_deterministic_mode(stack: contextlib.ExitStack, only_warns: bool) -
     stack.callback(setattr, settings, "fill_uninitialized_memory", fills)
 
 
-def enable(strict: bool = False) -> Coverage:
+def enable(strict: bool = False, exact: bool = False) -> Coverage:
     """Makes PyTorch repeat, on every thread and in compiled code, until `disable`.
 
     Floating-point scatters run on samesum, and the rest in PyTorch's deterministic mode. A scatter
     that samesum cannot take is listed in the result, and another operator that may not repeat
-    warns. With ``strict``, both raise. A second call starts again with the new setting.
+    warns. With ``strict``, both raise. With ``exact``, the scatters follow the exact rule, so the
+    order of their entries changes nothing. A second call starts again with the new settings.
 
     >>> coverage = samesum.torch.enable()
     >>> torch.zeros(3).index_add(0, torch.tensor([2, 0, 2]), torch.ones(3))
@@ -124,7 +125,7 @@ def enable(strict: bool = False) -> Coverage:
     on samesum        1  index_add
     """
     disable()
-    switch = Switch("enable", strict, Coverage())
+    switch = new_switch("enable", strict, exact)
     with compiler.between_compilations(), contextlib.ExitStack() as stack:
         stack.enter_context(_hooks)
         _turn_on_deterministic_mode(stack, only_warns=not strict)
@@ -146,12 +147,12 @@ def disable() -> None:
 
 
 @contextlib.contextmanager
-def reproducible(*, strict: bool = False) -> Iterator[Coverage]:
+def reproducible(*, strict: bool = False, exact: bool = False) -> Iterator[Coverage]:
     """Within the block, this thread's floating-point scatters run on samesum.
 
     Call ``backward()`` within the block too. Scatters that samesum cannot take are listed in the
     result, or with ``strict`` raise NotImplementedError. Unlike `enable`, it leaves PyTorch's other
-    operators as they are.
+    operators as they are. ``exact`` is as there, and the innermost switch decides it.
 
     >>> with samesum.torch.reproducible() as coverage:
     ...     ones = torch.ones(512, dtype=torch.bfloat16)
@@ -161,6 +162,6 @@ def reproducible(*, strict: bool = False) -> Iterator[Coverage]:
     >>> coverage.taken, coverage.missed
     (Counter({'index_add': 1}), Counter())
     """
-    switch = Switch("reproducible", strict, Coverage())
+    switch = new_switch("reproducible", strict, exact)
     with _hooks, on_this_thread(switch):
         yield switch.coverage
