@@ -31,7 +31,6 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_reduce_squares:
     case KERNEL_reduce_staged:
         return 5;
-    case KERNEL_fill_planes:
     case KERNEL_scatter_global:
         return element_size == 8 ? 4 : 5;
     case KERNEL_exact_packed:
@@ -47,6 +46,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_collect_buckets:
     case KERNEL_sum_lines:
     case KERNEL_exact_single:
+    case KERNEL_fill_planes:
     case KERNEL_store_planes:
     case KERNEL_accumulate_addends:
     case KERNEL_sum_single:

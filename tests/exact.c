@@ -104,7 +104,7 @@ Test(exact, gives_the_bits_of_long_sums_of_fractions) {
     }
 }
 
-/* From 2^23 entries on, the planes narrow to leave room for more carries. */
+/* With so many entries, the planes are narrow, to leave room for more carries. */
 Test(exact, has_room_for_the_carries_of_millions_of_addends) {
     enum { COUNT = 9000000 };
     float *x = must_allocate(COUNT, sizeof *x);

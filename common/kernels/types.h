@@ -77,10 +77,9 @@ typedef uint64_t u64;
 #define STRIP_OF(size, packed) ((size) == 8 ? 8 : (size) < 4 && (packed) ? 32 : 16)
 
 /* An exact sum, for an accumulator of `size` bytes: its limbs, and the accumulators in the record
- * of a run's. And for f32, the planes that cover its range, beside one for the infinities. */
+ * of a run's. */
 #define LIMBS_OF(size) ((size) == 8 ? 67 : 10)
 #define RECORD_WORDS_OF(size) (2 + (4 * LIMBS_OF(size) + (size)-1) / (size))
-#define PLANES 11
 
 /* Grouping by buckets: the digits of a round, four for each thread; and the most levels. */
 #define ROUND_DIGITS_OF(group) (4 * (group))

@@ -1,12 +1,14 @@
 /* The paths of an exact sum: by planes of integers with no sort, or by levels of runs. */
 #include "common/reduce_by_key/paths.h"
 
+#include <float.h>
+
 #define MOST_ELEMENTS 8       /* of a row, up to which planes beat grouping the entries */
 #define ENTRIES_EACH 4        /* for each row, from which planes are worth their scratch, */
 #define SMALL_WORDS 16384     /* or in a plane that is cheap anyway */
 #define CROWDED_ROWS 1024     /* up to which a GPU's atomics collide, */
 #define CROWDED_ENTRIES 65536 /* if there are more entries than this */
-#define MOST_PLANE_BITS 40    /* so that a shifted magnitude fits a word */
+#define MOST_BINADES 24       /* of a plane */
 #define SECTOR_WORDS 4
 
 Fit fit_exact_planes(const Call *call, const Problem *p) {
@@ -37,21 +39,21 @@ static PlaneArgs carve_planes(Call *call, const Problem *p) {
     s->copies = (i32)copies_for(call, p);
     s->chunk = ceil_div(s->n, s->copies);
     s->batches = divider(ceil_div(s->n, BATCH));
-    args.bits = (i32)smaller(63 - bits_for(s->n + 1), MOST_PLANE_BITS);
-    args.inverse = 65536 / args.bits + 1;
+    args.binades = (i32)smaller(63 - bits_for(s->n + 1) - (FLT_MANT_DIG - 1), MOST_BINADES);
+    args.inverse = 65536 / args.binades + 1;
+    args.planes = 2 * FLT_MAX_EXP / args.binades + 3;
     args.pitch = on_gpu && width > 2 ? round_up(width, SECTOR_WORDS) : width;
     args.table_words = (s->rows + !on_gpu) * args.pitch;
     args.plane_words = p->r.extents.outer * s->copies * args.table_words;
-    args.window = list_of(scratch_list(call, SAMESUM_I32, 2));
-    s->tables = list_of(scratch_list(call, SAMESUM_I64, (PLANES + 1) * args.plane_words));
+    args.window = list_of(scratch_list(call, SAMESUM_I32, 3));
+    s->tables = list_of(scratch_list(call, SAMESUM_I64, (args.planes + 1) * args.plane_words));
     return args;
 }
 
-/* The second round mostly finds nothing to do. */
-static i64 groups_in_round(const Call *call, const PlaneArgs *args, i64 items, i64 cost) {
+/* For launches that take a sample in each work-group, or mostly find nothing to do. */
+static i64 few_groups(const Call *call, i64 items, i64 cost) {
     i64 groups = groups_for(call, items, cost), few = (i64)call->tuning->units * GPU_RARE_WAVES;
-    return args->round && call->tuning->gpu_shape ? smaller(groups, larger(few, groups / 64))
-                                                  : groups;
+    return call->tuning->gpu_shape ? smaller(groups, larger(few, groups / 64)) : groups;
 }
 
 void run_exact_planes(Call *call, Problem *p) {
@@ -61,11 +63,12 @@ void run_exact_planes(Call *call, Problem *p) {
     i64 outer = p->r.extents.outer, width = width_of(&p->r);
     for (args.round = 0; args.round < 2; args.round++) {
         LAUNCH_SHARING(call, KERNEL_clear_planes, dtype, args,
-                       groups_in_round(call, &args, args.plane_words, 3), sizeof(u64));
+                       few_groups(call, args.plane_words, 3), sizeof(u64));
+        i64 batches = outer * s->batches.by * width;
         LAUNCH(call, KERNEL_fill_planes, dtype, args,
-               call->tuning->gpu_shape
-                   ? groups_in_round(call, &args, outer * s->batches.by * width, BATCH)
-                   : groups_for(call, outer * s->copies, s->chunk * width));
+               !call->tuning->gpu_shape ? groups_for(call, outer * s->copies, s->chunk * width)
+               : args.round             ? few_groups(call, batches, BATCH)
+                                        : groups_for(call, batches, BATCH));
         if (args.round == 0 && s->bounds != BOUNDS_SKIP)
             raise_bad_index(call, p->index);
     }

@@ -62,6 +62,45 @@ INLINE void add_to_limbs(Limbs *sum, Acc x) {
         add_shifted(sum, parts.is_negative ? -magnitude : magnitude, parts.position);
 }
 
+/* Up to RUN addends on their way to limbs. A GPU keeps limbs in memory, since it picks them by a
+ * number, and is slow when its threads pick different ones. But an f32 fits whole in the word of
+ * its lowest limb, and those are few enough for registers. */
+#if SHAPE_GPU && DTYPE != DTYPE_f64
+#define BINS (LIMBS - 2)
+#else
+#define BINS 0
+#endif
+
+typedef struct {
+    i64 bin[BINS + !BINS];
+} Bins;
+
+INLINE void add_by_bins(Limbs *sum, Bins *bins, Acc x) {
+    Parts parts = parts_of(x);
+    if (!BINS) {
+        add_to_limbs(sum, x);
+        return;
+    }
+    if (parts.infinities) {
+        sum->infinities |= parts.infinities;
+        return;
+    }
+    i64 shifted = (i64)(parts.magnitude << (parts.position & 31));
+    shifted = parts.is_negative ? -shifted : shifted;
+    UNROLL
+    for (int i = 0; i < BINS; i++) {
+        bins->bin[i] += i == parts.position >> 5 ? shifted : 0;
+    }
+}
+
+INLINE void empty_bins(Limbs *sum, const Bins *bins) {
+    UNROLL
+    for (int i = 0; i < BINS; i++) {
+        sum->limb[i] += bins->bin[i] & LIMB_MASK;
+        sum->limb[i + 1] += bins->bin[i] >> 32;
+    }
+}
+
 /* Leaves every limb in 0..2^32-1 but the last, which has the sign. */
 INLINE void carry_limbs(Limbs *sum) {
     for (int i = 0; i + 1 < LIMBS; i++) {

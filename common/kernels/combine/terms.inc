@@ -23,6 +23,32 @@ INLINE void add_to_terms(Terms *sum, Acc x) {
     sum->lost += magnitude_of(two_sum(&sum->low, two_sum(&sum->middle, two_sum(&sum->high, x))));
 }
 
+/* The same for each lane, from term `first` on. It uses x up, and stops when no error is left, as
+ * for most data none is after the second term, and for half types after the first. */
+INLINE void add_to_lanes(Terms *sum, Acc *x, int first, Lanes lanes) {
+    bool has_errors = first > 0;
+    if (first == 0) {
+        FOR_LANES (l, lanes) {
+            x[l] = two_sum(&sum[l].high, x[l]);
+            has_errors |= x[l] != 0;
+        }
+    }
+    if (!has_errors && SIZE == 2)
+        return;
+    has_errors = first > 1;
+    if (first <= 1) {
+        FOR_LANES (l, lanes) {
+            x[l] = two_sum(&sum[l].middle, x[l]);
+            has_errors |= x[l] != 0;
+        }
+    }
+    if (!has_errors)
+        return;
+    FOR_LANES (l, lanes) {
+        sum[l].lost += magnitude_of(two_sum(&sum[l].low, x[l]));
+    }
+}
+
 /* The nearest accumulator, by Boldo and Melquiond's sum of three: the errors are added with
  * rounding to odd, so that the last addition cannot meet a false tie. */
 INLINE Acc round_terms(Terms terms) {
@@ -35,4 +61,21 @@ INLINE Acc round_terms(Terms terms) {
 /* Whether `rounded` is the sum. Rounding may overflow on the way, too. */
 INLINE bool holds_sum(Acc lost, Acc rounded) {
     return (lost == 0) & ((BITS_OF(rounded) & ~ACC_SIGN) < INFINITE_BITS);
+}
+
+/* Rounds each lane, and returns a bit for each whose terms do not hold its sum. */
+INLINE u32 round_lanes(Acc *x, const Terms *sum, Lanes lanes) {
+    bool needs_three = false;
+    FOR_LANES (l, lanes) {
+        x[l] = sum[l].high + sum[l].middle;
+        needs_three |= magnitude_of(sum[l].low) + sum[l].lost != 0;
+    }
+    u32 lost = 0;
+    if (needs_three) {
+        FOR_LANES (l, lanes) {
+            x[l] = round_terms(sum[l]);
+            lost |= (u32)!holds_sum(sum[l].lost, x[l]) << l;
+        }
+    }
+    return lost;
 }

@@ -15,6 +15,7 @@ INLINE u64 record_of(const SumArgs *a, const Run *run, SumItem it) {
 /* The slow way, for one element. */
 INLINE void fill_limbs(Limbs *sum, const SumArgs *a, const Run *run, SumItem it, bool of_records,
                        bool spread) {
+    Bins bins = {{0}};
     clear_limbs(sum);
     for (int done = 0; of_records && done < run->count; done++)
         add_record(sum, record_at(a->r.values, it.outer, run->first + done, it.mid, it.column),
@@ -26,8 +27,9 @@ INLINE void fill_limbs(Limbs *sum, const SumArgs *a, const Run *run, SumItem it,
         load_batch(value, at, DTYPE);
         UNROLL
         for (int k = 0; k < BATCH; k++)
-            add_to_limbs(sum, done + k < run->count ? value[k] * weight[k] : 0);
+            add_by_bins(sum, &bins, done + k < run->count ? value[k] * weight[k] : 0);
     }
+    empty_bins(sum, &bins);
 }
 
 /* Returns the sum of a last run, and stores any other's. */
@@ -58,11 +60,7 @@ INLINE void store_terms(const SumArgs *a, const Run *run, SumItem it, const Term
 INLINE void finish_exact_run(const SumArgs *a, const Run *run, SumItem it, const Terms *sum,
                              Lanes lanes, bool of_records, bool spread) {
     State x[MAX_LANES];
-    u32 lost = 0;
-    FOR_LANES (l, lanes) {
-        x[l] = round_terms(sum[l]);
-        lost |= (u32)!holds_sum(sum[l].lost, x[l]) << l;
-    }
+    u32 lost = round_lanes(x, sum, lanes);
     if (!run->last)
         store_terms(a, run, it, sum, lanes);
     for (; lost; lost &= lost - 1) {
@@ -95,9 +93,11 @@ INLINE void sum_addends_exactly(const SumArgs *a, const Run *run, SumItem it, Te
         for (int k = 0; k < BATCH; k++) {
             if (k > 0 && done + k >= run->count)
                 break;
+            Acc x[MAX_LANES];
             FOR_LANES (l, lanes) {
-                add_to_terms(&sum[l], decode(lane_of(&raw[k], lanes, SIZE, l), DTYPE) * weight[k]);
+                x[l] = decode(lane_of(&raw[k], lanes, SIZE, l), DTYPE) * weight[k];
             }
+            add_to_lanes(sum, x, 0, lanes);
         }
     }
 }
@@ -113,8 +113,10 @@ INLINE void sum_records(const SumArgs *a, const Run *run, SumItem it, Terms *sum
             term[k / 3][k % 3] = exists ? term_of_record(record, a->r.values.row, k % 3) : 0;
         }
         UNROLL
-        for (int k = 0; k < 3 * DEEP_BATCH; k++)
-            add_to_terms(sum, term[k / 3][k % 3]);
+        for (int k = 0; k < 3 * DEEP_BATCH; k++) {
+            if (k % 3 < 2 || term[k / 3][2] != 0)
+                add_to_lanes(sum, &term[k / 3][k % 3], k % 3, lanes_for(SINGLE, 1));
+        }
     }
 }
 

@@ -1,21 +1,21 @@
 /* Exact sums with no sort, for an f32 accumulator. Each element of the output has a word in each of
- * PLANES planes, to which integers are added in any order. A plane stands for `bits` binary places,
- * which leaves room for the carries of all the entries.
+ * several planes, to which integers are added in any order. A plane takes the addends of `binades`
+ * exponents, each whole, which leaves room in a word for the carries of all the entries.
  *
- * A sample of the addends sets the planes so that most of them lie wholly in the middle one of the
- * first three, the window. The first round clears and fills those alone. Only if an addend lies
- * elsewhere does the second round do anything: it clears the other planes, and adds the rest. So a
- * poor sample costs time, and never a bit. The planes wrap around: the lowest come last. */
+ * A sample of the addends sets the planes so that most of them lie in plane 1. Plane 0 is above it,
+ * and the later ones go down, and then wrap around to the highest. The first round clears and fills
+ * only the planes that the sample suggests, the window. If an addend lies elsewhere, the second
+ * clears the others and adds the rest. So a poor sample costs time, and never a bit. */
 
-#define WINDOW 3
 #define SAMPLES 64
-#define HEADROOM 2           /* binades of the middle plane above the largest sample */
-#define PLANES_BELOW 10      /* more than can lie below the window */
-#define HIGHEST_POSITION 276 /* of a finite number's bits */
+#define HEADROOM 2 /* binades of plane 1 above the largest sample, */
+#define LEGROOM 20 /* and of the window below the smallest */
+#define LEAST_WINDOW 3
 
 typedef struct {
-    i32 origin;    /* the position of the first plane's unit, which may be below 0 */
-    u32 is_enough; /* whether the window holds every addend so far */
+    i32 top; /* the position of plane 0's unit */
+    i32 planes;
+    u32 is_enough; /* whether it holds every addend so far */
 } Window;
 
 INLINE GLOBAL Window *window_of(const PlaneArgs *a) {
@@ -44,42 +44,60 @@ INLINE Acc addend_at(const ScatterArgs *s, i64 outer, i64 entry, i64 mid, i64 co
                : value;
 }
 
-/* How far a sample's exponent lies below that of infinity. Zeros and infinities say nothing. */
-INLINE u32 sampled_depth(const ScatterArgs *s, i64 sample) {
+/* The positions of the smallest and the largest sample. The second is counted from the top, so that
+ * both are minima. */
+typedef struct {
+    u32 height, depth;
+} Sampled;
+
+/* Zeros and infinities say nothing. */
+INLINE Sampled take_sample(const ScatterArgs *s, i64 sample) {
     Parts parts = parts_of(addend_at(s, sample % s->r.extents.outer, sample * s->n / SAMPLES,
                                      sample % s->mid.by, sample % s->inner.by));
     bool counts = parts.magnitude && !parts.infinities;
-    return counts ? (u32)(TOP_EXPONENT - 1 - parts.position) : TOP_EXPONENT;
+    Sampled found = {counts ? (u32)parts.position : TOP_EXPONENT,
+                     counts ? (u32)(TOP_EXPONENT - 1 - parts.position) : TOP_EXPONENT};
+    return found;
 }
 
-INLINE void set_window(const PlaneArgs *a, u32 depth) {
-    int position = depth == TOP_EXPONENT ? TOP_EXPONENT / 2 : TOP_EXPONENT - 1 - (int)depth;
-    window_of(a)->origin = position + FRACTION_BITS + 1 + HEADROOM - 2 * a->bits;
-    window_of(a)->is_enough = true;
+INLINE Window window_for(const PlaneArgs *a, Sampled all) {
+    bool is_known = all.depth != TOP_EXPONENT;
+    int top = (is_known ? TOP_EXPONENT - 1 - (int)all.depth : TOP_EXPONENT / 2) + 1 + HEADROOM;
+    int planes = is_known ? 2 + (top - (int)all.height + LEGROOM) / a->binades : 0;
+    planes = planes < LEAST_WINDOW ? LEAST_WINDOW : planes;
+    Window window = {top, planes < a->planes ? planes : a->planes, true};
+    return window;
 }
 
-/* One item, one word. The first work-group also takes the sample. */
+/* One item, one word. Every work-group takes the same sample, to learn the window. */
 KERNEL(clear_planes, PlaneArgs) {
-    bool is_wanted = has_work(a), samples = is_wanted && a->round == 0 && self.group == 0;
+    bool is_wanted = has_work(a), samples = is_wanted && a->round == 0;
+    Sampled all = {TOP_EXPONENT, TOP_EXPONENT};
 #if SHAPE_GPU
-    LOCAL u32 *depth = (LOCAL u32 *)self.shared;
-    if (self.local_id == 0)
-        *depth = TOP_EXPONENT;
+    LOCAL u32 *shared = (LOCAL u32 *)self.shared;
+    if (self.local_id < 2)
+        shared[self.local_id] = TOP_EXPONENT;
     group_barrier();
-    if (samples && self.local_id < SAMPLES)
-        local_min_u32(depth, sampled_depth(&a->scatter, self.local_id));
+    if (samples && self.local_id < SAMPLES) {
+        Sampled own = take_sample(&a->scatter, self.local_id);
+        local_min_u32(shared, own.height);
+        local_min_u32(shared + 1, own.depth);
+    }
     group_barrier();
-    if (samples && self.local_id == 0)
-        set_window(a, *depth);
+    all.height = shared[0], all.depth = shared[1];
 #else
-    i64 depth = TOP_EXPONENT;
-    for (int sample = 0; samples && sample < SAMPLES; sample++)
-        depth = least(depth, sampled_depth(&a->scatter, sample));
-    if (samples)
-        set_window(a, (u32)depth);
+    for (int sample = 0; samples && sample < SAMPLES; sample++) {
+        Sampled own = take_sample(&a->scatter, sample);
+        all.height = (u32)least(all.height, own.height),
+        all.depth = (u32)least(all.depth, own.depth);
+    }
 #endif
-    GLOBAL u64 *words = words_for(a, 0, 0, 0) + (a->round ? WINDOW * a->plane_words : 0);
-    FOR_EACH (item, is_wanted ? (a->round ? PLANES + 1 - WINDOW : WINDOW) * a->plane_words : 0)
+    Window window = a->round ? *window_of(a) : window_for(a, all);
+    if (samples && self.id == 0)
+        *window_of(a) = window;
+    i64 first = a->round ? window.planes : 0, end = a->round ? a->planes + 1 : window.planes;
+    GLOBAL u64 *words = words_for(a, 0, 0, 0) + first * a->plane_words;
+    FOR_EACH (item, is_wanted ? (end - first) * a->plane_words : 0)
         words[item] = 0;
 }
 
@@ -90,28 +108,17 @@ KERNEL(clear_planes, PlaneArgs) {
 #endif
 
 /* Adds x to an element's words, if this is its round. False if it has to wait for the second. */
-INLINE bool deposit(const PlaneArgs *a, int origin, GLOBAL u64 *words, Acc x) {
+INLINE bool deposit(const PlaneArgs *a, Window window, GLOBAL u64 *words, Acc x) {
     Parts parts = parts_of(x);
-    int above = parts.position - origin + PLANES_BELOW * a->bits;
-    int plane = above * a->inverse >> 16, up = above - plane * a->bits;
-    u64 low = parts.magnitude << up & (((u64)1 << a->bits) - 1);
-    u64 high = parts.magnitude >> (a->bits - up);
-    plane -= PLANES_BELOW;
-    bool is_within =
-        !parts.infinities && (!parts.magnitude || (plane >= 0 && plane + (high != 0) < WINDOW));
-    if (is_within != (a->round == 0))
-        return is_within;
-    if (parts.infinities) {
-        add_to_word(words + PLANES * a->plane_words, parts.infinities);
-        return true;
-    }
-    if (low)
-        add_to_word(words + (plane < 0 ? plane + PLANES : plane) * a->plane_words,
-                    parts.is_negative ? -low : low);
-    if (high)
-        add_to_word(words + (plane < -1 ? plane + 1 + PLANES : plane + 1) * a->plane_words,
-                    parts.is_negative ? -high : high);
-    return true;
+    /* Counted a whole turn of the planes further down, so that it is never below 0. */
+    int depth = window.top + (a->planes + 1) * a->binades - 1 - parts.position;
+    int plane = depth * a->inverse >> 16, up = (plane + 1) * a->binades - 1 - depth;
+    plane = parts.infinities ? a->planes : plane < a->planes ? plane : plane - a->planes;
+    u64 units = parts.is_negative ? -(parts.magnitude << up) : parts.magnitude << up;
+    bool is_within = plane < window.planes;
+    if (parts.magnitude && is_within == (a->round == 0))
+        add_to_word(words + plane * a->plane_words, parts.infinities ? parts.infinities : units);
+    return is_within || !parts.magnitude || a->round;
 }
 
 INLINE void ask_for_second_round(const PlaneArgs *a) {
@@ -123,7 +130,7 @@ INLINE void ask_for_second_round(const PlaneArgs *a) {
 /* One item, one column of BATCH entries that lie far apart. */
 KERNEL(fill_planes, PlaneArgs) {
     const ScatterArgs *s = &a->scatter;
-    int origin = window_of(a)->origin;
+    Window window = {window_of(a)->top, window_of(a)->planes, 0};
     bool are_added = true;
     FOR_EACH (item,
               has_work(a) ? s->r.extents.outer * s->batches.by * s->mid.by * s->inner.by : 0) {
@@ -136,7 +143,7 @@ KERNEL(fill_planes, PlaneArgs) {
         UNROLL
         for (int k = 0; k < BATCH; k++) {
             if (key[k] >= 0)
-                are_added &= deposit(a, origin, words + key[k] * a->pitch, x[k]);
+                are_added &= deposit(a, window, words + key[k] * a->pitch, x[k]);
         }
     }
     if (!are_added)
@@ -159,12 +166,12 @@ INLINE void add_block(const ScatterArgs *s, const KeyBlock *block, GLOBAL u64 *p
         plane[block->key[i] * pitch] += whole[i];
 }
 
-/* The addends as units of the middle plane, in a loop that vectorises. One that does not lie wholly
- * there gives 0, and is marked. Returns whether any is. */
-INLINE bool to_middle_plane(const PlaneArgs *a, const Acc *x, int count, u64 *whole,
-                            u32 *is_elsewhere) {
+/* The addends as units of plane 1, in a loop that vectorises. One that lies elsewhere
+ * gives 0, and is marked. Returns whether any is. */
+INLINE bool to_usual_plane(const PlaneArgs *a, const Acc *x, int count, u64 *whole,
+                           u32 *is_elsewhere) {
     /* The stored exponents that fit, of normal numbers. */
-    int lowest = window_of(a)->origin + a->bits + 1, highest = lowest + a->bits - FRACTION_BITS - 1;
+    int lowest = window_of(a)->top - a->binades + 1, highest = window_of(a)->top;
     int below = lowest > 1 ? lowest - 1 : 0, above = (int)least(highest + 1, TOP_EXPONENT);
     u32 has_others = 0;
     FOR_SPAN (i, count) {
@@ -197,17 +204,17 @@ INLINE bool deposit_block(const PlaneArgs *a, const KeyBlock *block, i64 table, 
     u64 whole[BLOCK_KEYS];
     u32 is_elsewhere[BLOCK_KEYS];
     load_column(s, table / s->copies, first, block->count, mid, column, x);
-    bool has_others = to_middle_plane(a, x, block->count, whole, is_elsewhere), are_added = true;
+    bool has_others = to_usual_plane(a, x, block->count, whole, is_elsewhere), are_added = true;
     GLOBAL u64 *words = words_for(a, table, mid, column);
     u64 values = address_of(s->r.values, table / s->copies, 0, mid, column);
     if (a->round == 0 && a->pitch == 1)
         add_block(s, block, words + a->plane_words, 1, whole, first, values);
     else if (a->round == 0)
         add_block(s, block, words + a->plane_words, a->pitch, whole, first, values);
-    int origin = window_of(a)->origin;
+    Window window = {window_of(a)->top, window_of(a)->planes, 0};
     for (int i = 0; has_others && i < block->count; i++) {
         if (is_elsewhere[i] && block->key[i] < s->rows)
-            are_added &= deposit(a, origin, words + block->key[i] * a->pitch, x[i]);
+            are_added &= deposit(a, window, words + block->key[i] * a->pitch, x[i]);
     }
     return are_added;
 }
@@ -241,46 +248,50 @@ INLINE i64 plane_total(const PlaneArgs *a, const GLOBAL u64 *words, int plane) {
     return (i64)total;
 }
 
-INLINE Acc round_planes(const PlaneArgs *a, const GLOBAL u64 *words, int origin, bool is_enough) {
+/* An element's sum from planes that the second round may have filled, or any that is hard to round.
+ */
+INLINE Acc round_planes(const PlaneArgs *a, const GLOBAL u64 *words, Window window) {
     Limbs sum;
     clear_limbs(&sum);
-    for (int plane = 0; plane < (is_enough ? WINDOW : PLANES); plane++) {
+    for (int plane = 0; plane < (window.is_enough ? window.planes : a->planes); plane++) {
         i64 total = plane_total(a, words, plane);
-        int position = origin + plane * a->bits;
-        position -= position > HIGHEST_POSITION ? PLANES * a->bits : 0;
+        int position = window.top - plane * a->binades;
+        position += position + a->binades <= 0 ? a->planes * a->binades : 0;
         if (total) /* which has no bits below position 0 */
             add_shifted(&sum, position < 0 ? total >> -position : total,
                         position < 0 ? 0 : position);
     }
-    sum.infinities = is_enough ? 0 : (u64)plane_total(a, words, PLANES);
+    sum.infinities = window.is_enough ? 0 : (u64)plane_total(a, words, a->planes);
     return round_limbs(&sum);
 }
 
-/* Most sums are one integer of the middle plane's units, with a last bit that stands for any below
- * it. If that is long enough, the conversion to a float is their one rounding. */
-INLINE Acc sum_of_planes(const PlaneArgs *a, const GLOBAL u64 *words, int origin, bool is_enough) {
-    i64 low = plane_total(a, words, 0), high = plane_total(a, words, 2);
-    i64 whole = plane_total(a, words, 1) + (low >> a->bits), long_enough = (i64)1 << 26;
-    bool has_more = (u64)low << (64 - a->bits) != 0;
-    int unit = origin + a->bits - (FRACTION_BITS - 1); /* as a stored exponent */
-    if (is_enough && high == 0 && unit > 0 && unit < TOP_EXPONENT &&
-        (!has_more || whole > long_enough || whole < -long_enough))
-        return (float)(whole | has_more) * float_of_bits((u32)unit << FRACTION_BITS);
-    return round_planes(a, words, origin, is_enough);
+/* Most sums are one integer of plane 1's units, with a last bit that stands for any below it. If
+ * that is long enough, the conversion to a float is their one rounding. */
+INLINE Acc sum_of_planes(const PlaneArgs *a, const GLOBAL u64 *words, Window window) {
+    int unit = window.top - a->binades - (FRACTION_BITS - 1); /* as a stored exponent */
+    bool wraps = window.top - (window.planes - 2) * a->binades <= 0, has_more = false;
+    bool is_usual = window.is_enough && !wraps && unit > 0 && plane_total(a, words, 0) == 0;
+    i64 whole = 0, long_enough = (i64)1 << 26;
+    for (int plane = window.planes - 1; is_usual && plane > 0; plane--) {
+        has_more |= (u64)whole << (64 - a->binades) != 0;
+        whole = (whole >> a->binades) + plane_total(a, words, plane);
+    }
+    if (!is_usual || (has_more && whole <= long_enough && whole >= -long_enough))
+        return round_planes(a, words, window);
+    return (float)(whole | has_more) * float_of_bits((u32)unit << FRACTION_BITS);
 }
 
 /* One item, one element of the output. */
 KERNEL(store_planes, PlaneArgs) {
     const ScatterArgs *s = &a->scatter;
     i64 elements = s->r.extents.outer * s->rows * s->mid.by * s->inner.by;
-    int origin = window_of(a)->origin;
-    bool is_enough = window_of(a)->is_enough;
+    Window window = *window_of(a);
     FOR_EACH (item, failed(s->fault) ? 0 : elements) {
         i64 outer = item;
         i64 column = split_rare(&outer, s->inner), mid = split_rare(&outer, s->mid);
         i64 row = split(&outer, a->rows);
         const GLOBAL u64 *words = words_for(a, outer * s->copies, mid, column) + row * a->pitch;
-        State x = sum_of_planes(a, words, origin, is_enough);
+        State x = sum_of_planes(a, words, window);
         store_exact(&x, &s->r.store, 1, address_of(s->r.out, outer, row, mid, column),
                     lanes_for(SINGLE, 1), s->r.out.dtype);
     }
