@@ -191,7 +191,10 @@ class HookState:
     alpha: float | None = None
 
 
-def exact_hook(state: HookState | Group, bucket: dist.GradBucket) -> torch.futures.Future[Tensor]:
+def exact_hook(
+    state: HookState | Group,
+    bucket: dist.GradBucket,  # type: ignore[name-defined]  # PyTorch does not export it to checkers
+) -> torch.futures.Future[Tensor]:
     """A communication hook for ``DistributedDataParallel`` that sums the gradients exactly.
 
     A sparse gradient's entries go through `coalesce`, unsummed.
