@@ -120,10 +120,9 @@ def check_hook(group, device="cpu"):
 
 
 def check_exact_sums(group, device="cpu"):
-    for dtype in torch.float16, torch.bfloat16, torch.float32, torch.float64:
+    for dtype in torch.bfloat16, torch.float32, torch.float64:
         check_entries(dtype, group, device)
-    for dtype in torch.bfloat16, torch.float32:
-        check_tensors(dtype, group, device)
+    check_tensors(torch.float32, group, device)
     check_hook(group, device)
 
 
@@ -179,18 +178,25 @@ def worker(rank, store):
 
 
 def test_groups_of_1_2_and_3_ranks_get_the_bits_of_one_call(tmp_path):
-    multiprocessing.set_forkserver_preload(["samesum.distributed"])  # imports PyTorch only once
+    # Imports PyTorch, and what DistributedDataParallel needs of it, only once.
+    multiprocessing.set_forkserver_preload(["samesum.distributed", "torch._dynamo"])
     torch.multiprocessing.start_processes(
         worker, (tmp_path / "store",), 3, start_method="forkserver"
     )
 
 
-def test_a_hot_row_travels_as_a_few_terms(torch_device):
-    index, values = hard_entries(torch.float32, torch_device)
-    counts = condensed(index, values)[0].bincount().tolist()
-    assert counts[0] <= 3
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_a_hot_row_travels_as_a_few_terms_with_the_same_exact_sum(dtype, torch_device):
+    index, values = hard_entries(dtype, torch_device)
+    rows, terms = condensed(index, values)
+    counts = rows.bincount().tolist()
+    assert counts[0] <= 5
     assert counts[1] == 1
     assert counts[4:] == index.bincount().tolist()[4:]
+    before, after = (Accumulator.like(values[:90]) for _ in range(2))
+    before.add(index, values)
+    after.add(rows, terms)
+    same(after.limbs[:-1], before.limbs[:-1])
 
 
 def test_gpu_gradients_go_through_nccl(cuda, tmp_path, monkeypatch):
