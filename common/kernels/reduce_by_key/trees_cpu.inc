@@ -239,7 +239,7 @@ INLINE void sum_row_trees(const ScatterArgs *a) {
                 continue;
             GLOBAL u32 *cell = words_of(a->tables) + (i64)block.key[i] * OCTET;
             u32 before = cell[last]++;
-            if (before % OCTET < last) {
+            if ((int)(before % OCTET) < last) {
                 cell[before % OCTET] = (u32)(first + i);
                 continue;
             }
