@@ -139,9 +139,14 @@ def sum_by_shards(
     return total.view(-1)[: first.numel()].view(first.shape)
 
 
+def limbs_of(total: Accumulator) -> Tensor:
+    """Never a copy, as `torch.as_tensor` would make under another default device."""
+    return total.limbs if isinstance(total.limbs, Tensor) else torch.from_numpy(total.limbs)
+
+
 def sum_limbs(total: Accumulator, group: Group) -> None:
     """In place, of carried limbs. Most of an element's words are 0 everywhere, and stay at home."""
-    limbs = torch.as_tensor(total.limbs)
+    limbs = limbs_of(total)
     elements = math.prod(total.shape)
     words = limbs[:-1].view(elements, (len(limbs) - 1) // elements if elements else 1)
     is_used = words.any(0).to(torch.int32)

@@ -176,7 +176,7 @@ def _merge_all(x: Accumulator, group: Group, has_options: bool) -> Accumulator:
         total._wait("all_reduce")
         return "accumulator", x.shape, x._dtype.name
 
-    _exchanges.agree("all_reduce", check, torch.as_tensor(total.limbs).device, group)
+    _exchanges.agree("all_reduce", check, _exchanges.limbs_of(total).device, group)
     _exchanges.sum_limbs(total, group)
     total.carry()
     total._wait("all_reduce")

@@ -85,6 +85,14 @@ def check_bounds(group):
         same_rows(coalesce(index[mine], values[mine], rows, group, **options), expected)
 
 
+def check_numpy_accumulators(group):
+    total, flat = Accumulator.like(np.zeros(2)), Accumulator.like(np.zeros((2, 0)))
+    same(all_reduce(total, group).result(), np.zeros(2))
+    total.add([1], [-1.5])
+    same(all_reduce(total, group).result(), np.array([0, -1.5 * dist.get_world_size(group)]))
+    same(all_reduce(flat, group).limbs, flat.limbs)
+
+
 def check_tensors(dtype, group, device="cpu"):
     rank, ranks = dist.get_rank(group), dist.get_world_size(group)
     index, values = hard_entries(dtype, device)
@@ -174,6 +182,7 @@ def worker(rank, store):
         check_sums_in_rank_order(group)
         check_exact_sums(group)
         check_bounds(group)
+        check_numpy_accumulators(group)
     dist.destroy_process_group()
 
 
