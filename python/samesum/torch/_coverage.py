@@ -29,16 +29,30 @@ class Coverage:
 class Switch(NamedTuple):
     name: str
     is_strict: bool
+    is_exact: bool
     coverage: Coverage
 
 
 _for_all_threads: tuple[Switch, ...] = ()
+_may_be_exact = False
+"""Until some switch has been, a scatter need not look its thread's up again."""
 
 
 def switches() -> tuple[Switch, ...]:
-    """Those that apply to this thread."""
+    """Those that apply to this thread, the innermost first."""
     blocks: tuple[Switch, ...] = dispatcher.thread_value(_BLOCKS) or ()
     return blocks + _for_all_threads
+
+
+def is_exact() -> bool:
+    return _may_be_exact and any(switch.is_exact for switch in switches()[:1])
+
+
+def new_switch(name: str, strict: bool, exact: bool) -> Switch:
+    global _may_be_exact
+    if exact:
+        _may_be_exact = True
+    return Switch(name, strict, exact, Coverage())
 
 
 @contextlib.contextmanager
@@ -54,12 +68,12 @@ def on_all_threads(switch: Switch) -> Iterator[None]:
 @contextlib.contextmanager
 def on_this_thread(switch: Switch) -> Iterator[None]:
     """And on those that run its backwards."""
-    outer = dispatcher.thread_value(_BLOCKS)
-    dispatcher.set_thread_value(_BLOCKS, (switch, *(outer or ())))
+    dispatcher.set_thread_value(_BLOCKS, (switch, *(dispatcher.thread_value(_BLOCKS) or ())))
     try:
         yield
-    finally:
-        dispatcher.set_thread_value(_BLOCKS, outer)
+    finally:  # the blocks of asynchronous tasks may end in any order
+        others = (each for each in dispatcher.thread_value(_BLOCKS) if each is not switch)
+        dispatcher.set_thread_value(_BLOCKS, tuple(others))
 
 
 def count_taken(name: str) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-import samesum
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import require
 from samesum.torch._takeovers.constants import constants
 from samesum.torch._takeovers.sampling import CUBIC, LINEAR, STEPS, weights_at
+from samesum.torch._takeovers.sums import current_sums
 
 
 def _taps(
@@ -42,11 +42,13 @@ def upsample_backward(
     if any(before != after for before, after in extents):
         mode, wide = CUBIC if kind == "bicubic2d" else LINEAR, accumulator(grad.dtype)
         for dim, (before, after) in enumerate(extents):
+            if before == after and mode == LINEAR and grad.is_cpu:
+                continue  # there the forward copies such an axis, whatever its scale
             scale = scales[dim] if dim < len(scales) else None
             index, source, weights = constants(
                 _taps, grad, mode, before, after, scale, align_corners, wide
             )
-            total = samesum.scatter_sum(
+            total = current_sums().scatter_sum(
                 total,
                 index,
                 before,

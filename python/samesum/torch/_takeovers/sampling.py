@@ -17,6 +17,7 @@ import samesum
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import Declined, require, require_alike
 from samesum.torch._takeovers.constants import constants
+from samesum.torch._takeovers.sums import current_sums
 
 LINEAR, NEAREST, CUBIC = range(3)
 ZEROS, BORDER, REFLECTION = range(3)
@@ -72,8 +73,9 @@ def _taps(
     dtype = accumulator(grid.dtype)
     last, scale, steps = constants(_axes, grid, extents, mode, aligns, dtype)
     x = torch.stack(grid.reshape(-1, len(extents), 1).unbind(1)[::-1])  # it has the last axis first
-    x = x.to(dtype).add_(1).mul_(scale)
-    x = x if aligns else x.sub_(0.5)
+    x = x.to(dtype).add_(1)
+    # Rounded once, as by the forward's fused multiply-add, so that both choose the same taps.
+    x = x.mul_(scale) if aligns else x.double().mul_(scale).sub_(0.5).to(dtype)
     if padding != ZEROS and mode != CUBIC:  # which pads each tap, and not the point
         x, slope = _padded(x, last, padding, aligns)
         scale = scale * slope
@@ -134,7 +136,7 @@ def grid_sampler_backward(
     factors = () if weights is None else weights.unbind()
     if wanted[0]:
         products = _product(factors).view(-1) if factors else None
-        sums = samesum.scatter_sum(rows, index, (samples, *extents), weights=products, **how)
+        sums = current_sums().scatter_sum(rows, index, (samples, *extents), weights=products, **how)
         for_input = sums.movedim(-1, 1).contiguous()
     if slopes is not None:
         table = input.movedim(1, -1).contiguous()
