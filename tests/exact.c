@@ -57,6 +57,15 @@ Test(exact, rounds_once_and_lets_the_least_addend_break_a_tie) {
                -1e-100);
 }
 
+/* The distance decides whether the planes' window, or three terms, still hold the sum. */
+Test(exact, lets_an_addend_at_any_distance_break_a_tie) {
+    for (int below = 1; below < 80; below += 6) {
+        double tiny = ldexp(1, -below);
+        EXPECT_SUM(0x1p24 + 2, SAMESUM_F32, 0x1p24, 1, tiny);
+        EXPECT_SUM(-0x1p24 - 2, SAMESUM_F32, -0x1p24 - 2, -1, tiny);
+    }
+}
+
 Test(exact, rounds_a_half_type_to_f32_first) {
     EXPECT_SUM(256, SAMESUM_BF16, 256, 1, 0x1p-100);
     EXPECT_SUM(258, SAMESUM_BF16, 256, 1, 0x1p-15);
