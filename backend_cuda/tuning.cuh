@@ -59,6 +59,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:
         return 4;
+    case KERNEL_exact_tile:
     case KERNEL_sum_tile_packed:
     case KERNEL_sum_tile_once:
     case KERNEL_sum_partials:

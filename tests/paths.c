@@ -37,6 +37,7 @@ static const route paths[] = {
     {"staged", GPU, CASE_INDEX_ADD, {1, 2500, 1, 3000}},
     {"runs", BOTH, CASE_INDEX_ADD, {1, 2500, 2, 3000}},
     {"exact_planes", BOTH, CASE_EXACT_INDEX_ADD, {1, 3000, 3, 100}},
+    {"exact_tiles", GPU, CASE_EXACT_INDEX_ADD, {1, 2500, 64, 2000}},
     {"exact_runs", BOTH, CASE_EXACT_INDEX_ADD, {1, 2500, 2, 9000}},
     {"extreme_cells", BOTH, CASE_SCATTER_MAX, {1, 2500, 2, 300}},
     {"extreme_runs", BOTH, CASE_SCATTER_MIN, {1, 2500, 48, 30}},
@@ -62,7 +63,7 @@ static const route kernels[] = {
     {"move_keys", CPU, CASE_COALESCE, {1, 40000, 2, 900000}},
     {"extreme_packed", GPU, CASE_SCATTER_MAX, {1, 2500, 48, 30}},
     {"exact_single", BOTH, CASE_EXACT_COALESCE, {1, 300, 1, 30}},
-    {"exact_packed", GPU, CASE_EXACT_INDEX_ADD, {1, 500, 48, 3}},
+    {"exact_packed", GPU, CASE_EXACT_INDEX_ADD, {1, 500, 8, 3}},
     {"exact_spans", CPU, CASE_EXACT_INDEX_ADD, {1, 500, 48, 3}},
     {"exact_records", BOTH, CASE_EXACT_INDEX_ADD, {1, 500, 12, 3}},
     {"repack", BOTH, CASE_COPY, {16, 6, 16, 1}},
@@ -189,6 +190,16 @@ Test(paths, exact_runs_hold_hard_data_at_each_level) {
     run_hard_data("kernel",
                   &(route){"exact_records", BOTH, CASE_EXACT_INDEX_ADD, {1, 270000, 1, 1}},
                   SAMESUM_F32, 4);
+}
+
+Test(paths, exact_tiles_hold_hard_data) {
+    static const case_sizes sizes[] = {{1, 300, 48, 3}, {1, 200, 48, 300}};
+    trace_with("path=exact_tiles");
+    if (!has_gpu_shape())
+        cr_skip_test("tiles are a GPU's");
+    for (int i = 0; i < 2 * LENGTH_OF(sizes); i++)
+        run_hard_data("path", &(route){"exact_tiles", GPU, CASE_EXACT_INDEX_ADD, sizes[i / 2]},
+                      i % 2 ? SAMESUM_BF16 : SAMESUM_F32, 30);
 }
 
 Test(paths, exact_sums_are_sorted_on_a_gpu_without_64_bit_atomics) {

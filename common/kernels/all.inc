@@ -78,6 +78,9 @@
 
 #if defined(MODULE_SUM) || defined(MODULE_EXACT)
 #include "reduce_by_key/addends.inc"
+#if SHAPE_GPU
+#include "reduce_by_key/staging_gpu.inc"
+#endif
 #endif
 #if (defined(MODULE_SCATTER) || defined(MODULE_EXACT)) && SHAPE_GPU
 #include "scatter/addends_gpu.inc"
@@ -122,7 +125,9 @@
 #include "combine/terms.inc"
 #include "reduce_by_key/exact_records.inc"
 #include "reduce_by_key/exact_runs.inc"
-#if !SHAPE_GPU
+#if SHAPE_GPU
+#include "reduce_by_key/exact_tiles_gpu.inc"
+#else
 #include "reduce_by_key/exact_runs_cpu.inc"
 #endif
 #include "combine/stored_limbs.inc"

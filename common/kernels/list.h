@@ -113,13 +113,13 @@
 #define BIT_KERNELS(X) GPU_BIT_KERNELS(X) CPU_BIT_KERNELS(X) CELL_KERNELS(X)
 
 /* For floats. Records hold accumulators; planes need an f32 one, and on a GPU 64-bit atomics. */
-#define GPU_EXACT_KERNELS(X) X(exact_packed, EXACT, SumArgs)
+#define GPU_EXACT_KERNELS(X) X(exact_packed, EXACT, SumArgs) X(exact_tile, EXACT, SumArgs)
 #define CPU_EXACT_KERNELS(X) X(exact_spans, EXACT, SumArgs)
 #define FLOAT_KERNELS(X) X(exact_single, EXACT, SumArgs) X(accumulate_addends, EXACT, SumArgs)
 #define RECORD_KERNELS(X)                                                                          \
     X(exact_records, EXACT, SumArgs)                                                               \
-    X(accumulate_records, EXACT, SumArgs) X(merge_limbs, EXACT, LimbArgs)                          \
-        X(store_limbs, EXACT, LimbArgs)
+    X(accumulate_records, EXACT, SumArgs)                                                          \
+    X(merge_limbs, EXACT, LimbArgs) X(store_limbs, EXACT, LimbArgs)
 #define PLANE_KERNELS(X)                                                                           \
     X(clear_planes, EXACT, PlaneArgs)                                                              \
     X(fill_planes, EXACT, PlaneArgs) X(store_planes, EXACT, PlaneArgs)

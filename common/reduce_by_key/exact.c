@@ -92,9 +92,13 @@ static void launch_level(Call *call, SumArgs *args) {
            groups_for_level(call, &args->segments, &args->level, items, r->extents.mid));
 }
 
+void sum_later_records(Call *call, SumArgs *args) {
+    while (next_level(call, args, EXACT))
+        launch_level(call, args);
+}
+
 void run_exact_runs(Call *call, Problem *p) {
     SumArgs args = first_level(call, p, true);
-    do
-        launch_level(call, &args);
-    while (next_level(call, &args, EXACT));
+    launch_level(call, &args);
+    sum_later_records(call, &args);
 }

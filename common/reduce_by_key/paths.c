@@ -45,6 +45,7 @@ static const struct {
     {"staged", GPU_SHAPE | LISTED, fit_staged, run_staged},
     {"runs", 0, fit_runs, run_runs},
     {"exact_planes", EXACTLY | IN_INPUT_ORDER, fit_exact_planes, run_exact_planes},
+    {"exact_tiles", EXACTLY | GPU_SHAPE | LISTED, fit_exact_tiles, run_tiles},
     {"exact_runs", EXACTLY, fit_runs, run_exact_runs},
     {"extreme_cells", EXTREME | IN_INPUT_ORDER, fit_extreme_cells, run_extreme_cells},
     {"extreme_runs", EXTREME, fit_runs, run_extreme_runs},

@@ -28,7 +28,7 @@ typedef void Runs(Call *call, Problem *p);
 
 Applies fit_lines, fit_distinct, fit_extreme_cells, fit_one_launch, fit_late_check,
     fit_last_axis_atomics, fit_local_atomics, fit_global_atomics, fit_plain, fit_trees, fit_payload,
-    fit_slabs, fit_tiles, fit_staged, fit_runs, fit_exact_planes;
+    fit_slabs, fit_tiles, fit_staged, fit_runs, fit_exact_planes, fit_exact_tiles;
 Runs run_lines, run_distinct, run_extreme_cells, run_extreme_runs, run_one_launch, run_late_check,
     run_last_axis_atomics, run_local_atomics, run_global_atomics, run_plain, run_trees, run_payload,
     run_slabs, run_tiles, run_staged, run_runs, run_exact_planes, run_exact_runs;
@@ -62,5 +62,8 @@ i64 groups_for_level(const Call *call, const Segments *s, const Level *level, It
 SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows);
 bool next_level(Call *call, SumArgs *args, Rule rule); /* false after the last */
 void reduce_later_levels(Call *call, SumArgs *args);
+
+/* exact.c: the same for an exact sum. */
+void sum_later_records(Call *call, SumArgs *args);
 
 #endif

@@ -26,6 +26,10 @@ Fit fit_tiles(const Call *call, const Problem *p) {
                         LEAST_COLUMNS - (has_short_segments && is_in_packs(call, &p->r)));
 }
 
+Fit fit_exact_tiles(const Call *call, const Problem *p) {
+    return is_in_packs(call, &p->r) ? fit_tiles(call, p) : IMPOSSIBLE;
+}
+
 static KernelId kernel_for(const Call *call, const Reduction *r, i64 n) {
     i64 size = size_of(r->values.dtype), entry_bytes = r->extents.outer * width_of(r) * size;
     bool reads_once = is_float(r->values.dtype) && size <= 4 && !r->take.buffer &&
@@ -49,7 +53,8 @@ void run_tiles(Call *call, Problem *p) {
     i64 most = smaller(group / tiling->team * TEAM_SHARE, group * BATCH - RUN);
     tiling->positions = (i32)round_up(larger(smaller(most, share), 1), BATCH);
     tiling->tiles = divider(ceil_div(n, tiling->positions));
-    LAUNCH_SHARING(call, kernel_for(call, r, n), r->values.dtype, args, tiling->tiles.by * across,
+    LAUNCH_SHARING(call, p->rule == EXACT ? KERNEL_exact_tile : kernel_for(call, r, n),
+                   r->values.dtype, args, tiling->tiles.by * across,
                    (size_t)TILE_LOCAL_BYTES(tiling->positions));
-    reduce_later_levels(call, &args);
+    (p->rule == EXACT ? sum_later_records : reduce_later_levels)(call, &args);
 }

@@ -78,6 +78,14 @@ INLINE void finish_exact_run(const SumArgs *a, const Run *run, SumItem it, const
                     a->r.out.dtype);
 }
 
+INLINE void add_weighted(Terms *sum, const Raw *raw, Acc weight, Lanes lanes) {
+    Acc x[MAX_LANES];
+    FOR_LANES (l, lanes) {
+        x[l] = decode(lane_of(raw, lanes, SIZE, l), DTYPE) * weight;
+    }
+    add_to_lanes(sum, x, 0, lanes);
+}
+
 INLINE void sum_addends_exactly(const SumArgs *a, const Run *run, SumItem it, Terms *sum,
                                 Lanes lanes, bool spread) {
     for (int done = 0; done < run->count; done += BATCH) {
@@ -91,13 +99,8 @@ INLINE void sum_addends_exactly(const SumArgs *a, const Run *run, SumItem it, Te
                 k == 0 || done + k < run->count ? load_raw(at[k], SIZE, lanes, SIZE) : no_bits();
         UNROLL
         for (int k = 0; k < BATCH; k++) {
-            if (k > 0 && done + k >= run->count)
-                break;
-            Acc x[MAX_LANES];
-            FOR_LANES (l, lanes) {
-                x[l] = decode(lane_of(&raw[k], lanes, SIZE, l), DTYPE) * weight[k];
-            }
-            add_to_lanes(sum, x, 0, lanes);
+            if (k == 0 || done + k < run->count)
+                add_weighted(sum, &raw[k], weight[k], lanes);
         }
     }
 }
