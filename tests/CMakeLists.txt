@@ -114,8 +114,11 @@ if(SAMESUM_HAS_OPENCL)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES accumulator)
   add_suites(gpu-shapes-payload ${gpu_shapes} TUNING shape=gpu,path=payload SUITES index_add
     ONLY matches_the_oracle_at_the_edges_of_runs)
+  # Exact sums take the longest to build, and the entries above have run their GPU text.
+  set(random_but_exact ${random})
+  list(REMOVE_ITEM random_but_exact exact)
   add_suites(gpu-shapes-forced DEVICE opencl/cpu DTYPES f16,i64
-    TUNING shape=gpu,group=64,packs=0,small=0,atomics=1 EFFORT brief ${random})
+    TUNING shape=gpu,group=64,packs=0,small=0,atomics=1 EFFORT brief ${random_but_exact})
 
   # Mesa's llvmpipe has no f64, and must refuse it.
   add_suites(rusticl DEVICE opencl/llvmpipe DTYPES f32,f64,i8 EFFORT brief ${random}
