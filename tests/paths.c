@@ -63,7 +63,7 @@ static const route kernels[] = {
     {"move_keys", CPU, CASE_COALESCE, {1, 40000, 2, 900000}},
     {"extreme_packed", GPU, CASE_SCATTER_MAX, {1, 2500, 48, 30}},
     {"exact_single", BOTH, CASE_EXACT_COALESCE, {1, 300, 1, 30}},
-    {"exact_packed", GPU, CASE_EXACT_INDEX_ADD, {1, 500, 8, 3}},
+    {"exact_packed", GPU, CASE_EXACT_INDEX_ADD, {1, 500, 8, 9000}},
     {"exact_spans", CPU, CASE_EXACT_INDEX_ADD, {1, 500, 48, 3}},
     {"exact_records", BOTH, CASE_EXACT_INDEX_ADD, {1, 500, 12, 3}},
     {"repack", BOTH, CASE_COPY, {16, 6, 16, 1}},
