@@ -76,11 +76,11 @@ typedef struct {
 } Bins;
 
 INLINE void add_by_bins(Limbs *sum, Bins *bins, Acc x) {
-    Parts parts = parts_of(x);
     if (!BINS) {
         add_to_limbs(sum, x);
         return;
     }
+    Parts parts = parts_of(x);
     if (parts.infinities) {
         sum->infinities |= parts.infinities;
         return;
