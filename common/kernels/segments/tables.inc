@@ -211,7 +211,7 @@ KERNEL(write_offsets, TableArgs) {
         counts[0] = all - (all > 0 && ends_skipped);
         for (int level = 1; level <= MAX_LEVELS; level++)
             counts[level] = 0;
-        words_of(a->segments.offsets)[least(all, a->segments.rows + 1)] = (u32)n;
+        words_of(a->segments.offsets)[least((i64)all - 1, a->segments.rows) + 1] = (u32)n;
     }
     for (; base < end; base += GROUP) {
         Word next = load_word(a, base + GROUP + self.local_id, end);
