@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from samesum._devices import DeviceLike
 from samesum._libraries import HOST, Array, DType, Jax, Shape
 from samesum._plan import Index, index_input
 from samesum._row_sparse import RowSparse
+from samesum._turns import turn, turns_of
 
 
 class Accumulator:
@@ -18,7 +20,8 @@ class Accumulator:
 
     It takes 88 bytes an element, or 544 for float64, and holds 2**42 entries. `like` makes an empty
     one, and the constructor wraps limbs that came from elsewhere, without a copy. JAX's arrays
-    cannot be written, so they cannot be limbs.
+    cannot be written, so they cannot be limbs. Threads and streams may share one: its calls take
+    turns.
 
     >>> total = samesum.Accumulator.like(np.zeros(2))
     >>> total.add([0, 0], [1e30, 1.0])
@@ -35,7 +38,12 @@ class Accumulator:
         call = _holding_call("Accumulator", limbs)
         self.shape, self._dtype = call.shape("shape", shape), call.dtype("dtype", dtype)
         _, self.limbs = call.shared("limbs", limbs)
-        self._check_limbs(call)
+        with self._turn():  # the first, after whatever this stream has queued for the limbs
+            self._check_limbs(call)
+
+    def _turn(self, *others: "Accumulator") -> AbstractContextManager[None]:
+        self._turns = turns_of(self.limbs)
+        return turn(*self._place, self._turns, *(turns_of(each.limbs) for each in others))
 
     def _check_limbs(self, call: Call) -> None:
         view = call.input("limbs", self.limbs)
@@ -86,24 +94,27 @@ class Accumulator:
         The arguments are those of `index_add`. A refused call changes nothing.
         """
         call = Call("Accumulator.add", device, self)
-        total = self._for_c(call.target("limbs", self.limbs))
         where, _, _ = index_input(call, "index", index)
         data = call.input("values", values, self._dtype)
         options = call.options(data, bounds=bounds, sorted=sorted, source=source, weights=weights)
-        call.run(_core.accumulator_add, total, where, data, options)
+        with self._turn():
+            total = self._for_c(call.target("limbs", self.limbs))
+            call.run(_core.accumulator_add, total, where, data, options)
 
     def merge(self, other: "Accumulator", *, device: DeviceLike = None) -> None:
         """Adds the addends of another, of the same shape and dtype, which stays as it is."""
         call = Call("Accumulator.merge", device, self)
         if not isinstance(other, Accumulator):
             raise call.error(f"other is a {type(other).__name__}, not an Accumulator", TypeError)
-        total = self._for_c(call.target("limbs", self.limbs))
-        call.run(_core.accumulator_merge, total, other._for_c(call.input("other", other.limbs)))
+        with self._turn(other):
+            total = self._for_c(call.target("limbs", self.limbs))
+            call.run(_core.accumulator_merge, total, other._for_c(call.input("other", other.limbs)))
 
     def carry(self, *, device: DeviceLike = None) -> None:
         """Makes limbs that were added as integers count as one accumulator's again."""
         call = Call("Accumulator.carry", device, self)
-        call.run(_core.accumulator_carry, self._for_c(call.target("limbs", self.limbs)))
+        with self._turn():
+            call.run(_core.accumulator_carry, self._for_c(call.target("limbs", self.limbs)))
 
     def result(
         self,
@@ -117,9 +128,10 @@ class Accumulator:
         """The bits of one ``scatter_sum(..., exact=True)`` over all the addends so far."""
         call = Call("Accumulator.result", device, self)
         result, target = call.output(out, self.shape, self._dtype, dtype)
-        total = self._for_c(call.input("limbs", self.limbs))
         options = call.options(target, accumulate=accumulate, alpha=alpha)
-        call.run(_core.accumulator_result, target, total, options)
+        with self._turn():
+            total = self._for_c(call.input("limbs", self.limbs))
+            call.run(_core.accumulator_result, target, total, options)
         return result
 
     def _wait(self, name: str) -> Call:
@@ -132,8 +144,10 @@ class Accumulator:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file that any device can load. It appears whole or not at all. This waits."""
-        limbs = self._wait("Accumulator.save").library.to_host(self.limbs)
-        _accumulator_file.write(Path(path), _accumulator_file.Saved(limbs, self.shape, self._dtype))
+        with self._turn():
+            limbs = self._wait("Accumulator.save").library.to_host(self.limbs)
+            saved = _accumulator_file.Saved(limbs, self.shape, self._dtype)
+            _accumulator_file.write(Path(path), saved)
 
     @classmethod
     def load(
@@ -150,13 +164,18 @@ class Accumulator:
         return cls(call.library.from_host(limbs, "int64", call.ordinal), shape, dtype.name)
 
     def __getstate__(self) -> dict[str, object]:
-        self._wait("Accumulator")
-        return vars(self) | {"_dtype": self._dtype.name, "version": _core.ACCUMULATOR_VERSION}
+        with self._turn():  # pickle reads the limbs only after this has returned
+            limbs = self._wait("Accumulator").library.copy(self.limbs, "int64")
+        state = {name: value for name, value in vars(self).items() if name != "_turns"}
+        version = _core.ACCUMULATOR_VERSION
+        return state | {"limbs": limbs, "_dtype": self._dtype.name, "version": version}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         _accumulator_file.check_version("the pickle", state["version"])
         vars(self).update(state, _dtype=_core.Dtype[state["_dtype"]])
         del vars(self)["version"]
+        with self._turn():  # the first, as in the constructor
+            pass
 
 
 def _holding_call(name: str, array: object) -> Call:

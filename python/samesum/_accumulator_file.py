@@ -1,7 +1,6 @@
 """An accumulator's file, as docs/accumulator.md defines it: little-endian words of 64 bits."""
 
 import os
-import tempfile
 import zlib
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 from samesum import _core
 from samesum._core import Dtype
 from samesum._libraries import Array, Shape
+from samesum._saving import whole_file
 
 _WORD = np.dtype("<i8")
 _MAGIC = b"samesumA"
@@ -41,15 +41,9 @@ def _checksum(header: bytes, limbs: Array) -> bytes:
 
 
 def write(path: Path, saved: Saved) -> None:
-    """Under that very name, once the whole file is written: it may replace a checkpoint."""
     header, limbs = _header(saved.shape, saved.dtype), np.ascontiguousarray(saved.limbs, _WORD)
-    with tempfile.TemporaryDirectory(prefix=".samesum-", dir=path.parent) as folder:
-        partial = Path(folder, path.name)
-        with partial.open("wb") as file:
-            file.writelines([header, limbs.data, _checksum(header, limbs)])
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+    with whole_file(path) as file:
+        file.writelines([header, limbs.data, _checksum(header, limbs)])
 
 
 def _read_words(file: BinaryIO, count: int) -> Array:

@@ -2,9 +2,13 @@
 
 import copy
 import math
+import os
 import pickle
+import stat
 import struct
+import threading
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +17,7 @@ import torch
 
 import samesum
 from samesum import Accumulator
-from support import FLOATS, LIBRARIES, noise, python, same, to_numpy
+from support import FLOATS, LIBRARIES, noise, output_of, python, same, to_numpy
 
 SHAPE = (7, 2, 3)
 
@@ -193,7 +197,9 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], VERSION_1)
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
 def test_a_copy_has_limbs_of_its_own(writable, clone):
     total = filled(*entries(), writable)
     expected, other = total.result(), clone(total)
@@ -201,6 +207,134 @@ def test_a_copy_has_limbs_of_its_own(writable, clone):
     assert type(other.limbs) is type(total.limbs)
     same(total.result(), expected)
     same(other.result(), 2 * expected)
+
+
+def test_a_save_writes_through_links_and_keeps_the_mode(tmp_path):
+    link, path, total = tmp_path / "latest", tmp_path / "runs/total", filled(*entries())
+    path.parent.mkdir()
+    link.symlink_to("runs/total")
+    Accumulator.like(total).save(link)
+    path.chmod(0o600)
+    os.utime(path, (0, 0))
+    total.save(link)
+    assert (link.is_symlink(), stat.S_IMODE(path.stat().st_mode)) == (True, 0o600)
+    assert path.stat().st_mtime > 0
+    same(Accumulator.load(path).limbs, total.limbs)
+
+
+def test_a_save_respects_the_files_owner(tmp_path):
+    path, total = tmp_path / "total", filled(*entries())
+    path.write_bytes(VERSION_1)
+    if os.geteuid() == 0:
+        os.chown(path, 1234, 5678)
+        total.save(path)
+        assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+    else:
+        path.chmod(0o444)
+        with pytest.raises(PermissionError):
+            total.save(path)
+        assert path.read_bytes() == VERSION_1
+
+
+def test_a_save_into_a_pipe_leaves_the_pipe(tmp_path):
+    path, total = tmp_path / "pipe", Accumulator.like(np.zeros(2, np.float32))
+    os.mkfifo(path)
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        total.save(path)
+        assert len(pipe.read()) == len(VERSION_1)
+    assert path.is_fifo()
+
+
+ROWS = 20_000
+
+
+def together(*tasks):
+    start = threading.Barrier(len(tasks))
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        return list(pool.map(lambda task: (start.wait(), task())[1], tasks))
+
+
+def test_threads_lose_no_addend_and_see_only_whole_adds(writable, tmp_path):
+    index, ones = writable(np.arange(ROWS)), writable(np.ones(ROWS, np.float32))
+    total = Accumulator.like(ones)
+
+    def saved():
+        total.save(tmp_path / "total")
+        return Accumulator.load(tmp_path / "total")
+
+    def merged():
+        other = Accumulator.like(total)
+        other.merge(total)
+        return other
+
+    def adder(target):
+        return lambda: [(target.add(index, ones), target.carry()) for _ in range(20)]
+
+    def reader(read):
+        return lambda: [len(np.unique(to_numpy(read().result()))) for _ in range(10)]
+
+    reads = saved, merged, lambda: total, lambda: pickle.loads(pickle.dumps(total))
+    twin = Accumulator(total.limbs, ROWS, "float32")
+    found = together(*map(reader, reads), *map(adder, (total, total, twin)))
+    assert found[:4] == [[1] * 10] * 4
+    same(total.result(), np.full(ROWS, 60, np.float32))
+
+
+def test_two_threads_merge_each_into_the_other():
+    a, b = (Accumulator.like(np.zeros(ROWS, np.float32)) for _ in range(2))
+    for _ in range(20):
+        for each in a, b:
+            each.limbs[:] = 0
+            each.add(np.arange(ROWS), 1.0)
+        together(lambda: a.merge(b), lambda: b.merge(a))
+        assert sorted(np.unique(each.result()).tolist() for each in (a, b)) == [[2], [3]]
+
+
+def test_a_child_that_is_forked_beside_adds_gets_whole_sums():
+    code = """
+        import os, signal, threading, numpy as np, samesum
+        total, index = samesum.Accumulator.like(np.zeros(20_000)), np.arange(20_000)
+        def add():
+            while True:
+                total.add(index, 1.0)
+        threading.Thread(target=add, daemon=True).start()
+        for _ in range(10):
+            if os.fork() == 0:
+                signal.alarm(20)
+                total.add(index, 1.0)
+                os._exit(len(np.unique(total.result())) - 1)
+            print(os.wait()[1], end="")
+    """
+    assert output_of(code) == "0" * 10
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_streams_take_turns(cuda, library):
+    module, put = pytest.importorskip(library), LIBRARIES[f"{library}-{cuda}"]
+    index, ones = put(np.arange(2**22) % ROWS), put(np.ones(2**22, np.float32))
+    expected = np.float32(np.bincount(to_numpy(index)) * 40)
+    total = Accumulator.like(ones[:ROWS])
+    torch.cuda.synchronize()
+
+    def add():
+        streams = [module.cuda.Stream() for _ in range(2)]
+        for stream in streams * 10:
+            with torch.cuda.stream(stream) if library == "torch" else stream:
+                total.add(index, ones)
+        return streams
+
+    _streams = together(add, add)
+    same(total.result(), expected)
+
+
+def test_an_add_is_captured_in_a_graph(cuda):
+    index, ones = torch.arange(4, device=cuda), torch.ones(4, device=cuda)
+    total, graph = Accumulator.like(ones), torch.cuda.CUDAGraph()
+    total.add(index, ones)
+    with torch.cuda.graph(graph):
+        total.add(index, ones)
+    graph.replay()
+    same(total.result(), 2 * ones)
 
 
 def test_the_example_gets_one_digest_on_every_device():
