@@ -1,8 +1,9 @@
 """The messages of `samesum.distributed`. Only addends, finished sums and integers travel."""
 
+import contextlib
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 
 import samesum
 from samesum import Accumulator, RowSparse
+from samesum._float_mode import default_float_mode
 
 Group: TypeAlias = dist.ProcessGroup | None
 
@@ -19,50 +21,96 @@ _REFUSED = -1  # in place of a fingerprint, which is never negative
 _MANY_ENTRIES = 16  # of one row, from which their sum's few terms are worth finding
 
 
-def agree(name: str, check: Callable[[], object], device: torch.device, group: Group) -> None:
-    """`check` raises for a bad input, or returns the settings that all ranks must share.
+class Ranks:
+    """One call's messages, which `in_step` keeps in step.
 
-    This raises on all ranks or on none, since one that left early would leave the others waiting.
+    Whatever a rank computes or allocates, its next message is a `vote`. So a rank that fails at any
+    point knows what the others will send next, and tells them there.
     """
-    refusal = None
-    try:
-        settings = check()
-        fingerprint = int.from_bytes(hashlib.sha256(repr(settings).encode()).digest()[:7], "big")
-    except (IndexError, TypeError, ValueError) as error:
-        fingerprint, refusal = _REFUSED, error
-    fingerprints = swap_numbers([fingerprint] * dist.get_world_size(group), device, group)
-    if _REFUSED in fingerprints:
-        rank = fingerprints.index(_REFUSED)
-        cause = "" if refusal is None else f"; here, {refusal}"
-        raise ValueError(f"{name}: rank {rank} has a bad input{cause}") from refusal
-    for rank, other in enumerate(fingerprints):
-        if other != fingerprints[0]:
+
+    def __init__(self, name: str, group: Group) -> None:
+        self.size = dist.get_world_size(group)
+        self.owes_vote = True
+        """False once a vote or the network has failed, since no rank then waits for another."""
+        self._name, self._group = name, group
+        self._backends = dict(x.split(":") for x in dist.get_backend_config(group).split(","))
+        self._settings = self._backend = ""
+        # The votes' device cannot depend on a good input.
+        self._device = torch.device("cpu" if "cpu" in self._backends else min(self._backends))
+
+    def use(self, device: torch.device) -> None:
+        if device.type not in self._backends:
+            raise ValueError(f"the group's back end does not serve tensors on {device}")
+        self._backend = self._backends[device.type]
+        if device.type == self._device.type:
+            self._device = device
+
+    def require(self, *settings: object) -> None:
+        """Of all ranks, at the next vote."""
+        self._settings = repr((*settings, self._backend))
+
+    def vote(
+        self, numbers: list[int] | None = None, error: BaseException | None = None
+    ) -> list[int]:
+        """Sends number r to rank r, and returns the one from each. Raises on all ranks or none."""
+        digest = hashlib.sha256(self._settings.encode()).digest()
+        mine = int.from_bytes(digest[:7], "big") if error is None else _REFUSED
+        sent = torch.tensor([[mine, n] for n in numbers or [0] * self.size], device=self._device)
+        received = torch.empty_like(sent)
+        self.owes_vote = False
+        dist.all_to_all_single(received, sent, group=self._group)
+        fingerprints, arrived = received.T.tolist()
+        if _REFUSED in fingerprints:
+            rank = fingerprints.index(_REFUSED)
+            cause = "" if error is None else f"; here, {type(error).__name__}: {error}"
             raise ValueError(
-                f"{name}: ranks 0 and {rank} differ in shape, dtype or options; "
-                f"here they are {settings}"
-            )
+                f"{self._name}: rank {rank} has a bad input, or failed{cause}"
+            ) from error
+        for rank, other in enumerate(fingerprints):
+            if other != fingerprints[0]:
+                raise ValueError(
+                    f"{self._name}: ranks 0 and {rank} differ in shape, dtype or options; "
+                    f"here they are {self._settings}"
+                )
+        self.owes_vote = True
+        return list(arrived)
+
+    def send(self, collective: Callable[..., object], *calls: Sequence[object]) -> None:
+        """Runs it on each list of arguments, once all ranks have theirs."""
+        self.vote()
+        self.owes_vote = False
+        for arguments in calls:
+            collective(*arguments, group=self._group)
+        self.owes_vote = True
+
+    def swap(self, counts: list[int], *sent: Tensor) -> tuple[list[Tensor], list[int]]:
+        """Sends the next `counts[r]` rows of each to rank r. Gives what came, and from whom."""
+        arriving = self.vote(counts)
+        received = [x.new_empty((sum(arriving), *x.shape[1:])) for x in sent]
+        pairs = zip(received, sent, strict=True)
+        self.send(
+            dist.all_to_all_single, *((y, x.contiguous(), arriving, counts) for y, x in pairs)
+        )
+        return received, arriving
 
 
-def swap_numbers(numbers: list[int], device: torch.device, group: Group) -> list[int]:
-    """Sends number r to rank r, and returns the one from each rank."""
-    sent = torch.tensor(numbers, device=device)
-    received = torch.empty_like(sent)
-    dist.all_to_all_single(received, sent, group=group)
-    return received.tolist()
-
-
-def _swap(sent: Tensor, counts: list[int], arriving: list[int], group: Group) -> Tensor:
-    """Sends the next `counts[r]` rows to rank r, and returns what came, in rank order."""
-    received = sent.new_empty((sum(arriving), *sent.shape[1:]))
-    dist.all_to_all_single(received, sent.contiguous(), arriving, counts, group=group)
-    return received
-
-
-def _swap_rows(
-    rows: Tensor, values: Tensor, counts: list[int], group: Group
-) -> tuple[Tensor, Tensor, list[int]]:
-    arriving = swap_numbers(counts, rows.device, group)
-    return _swap(rows, counts, arriving, group), _swap(values, counts, arriving, group), arriving
+@contextlib.contextmanager
+def in_step(name: str, group: Group) -> Iterator[Ranks]:
+    """The block ends on all ranks, or raises on all, and leaves no message unanswered."""
+    ranks = Ranks(name, group)
+    try:
+        with torch.no_grad(), default_float_mode():
+            yield ranks
+    except Exception as error:
+        if ranks.owes_vote:
+            ranks.vote(error=error)
+        raise
+    except BaseException as interrupt:  # which must go on as itself
+        if ranks.owes_vote:
+            with contextlib.suppress(Exception):
+                ranks.vote(error=interrupt)
+        raise
+    ranks.vote()
 
 
 def _owners(rows: Tensor, ranks: int) -> Tensor:
@@ -70,37 +118,34 @@ def _owners(rows: Tensor, ranks: int) -> Tensor:
     return (rows * _GOLDEN >> 32) % ranks
 
 
-def send_to_owners(rows: Tensor, values: Tensor, group: Group) -> tuple[Tensor, Tensor, list[int]]:
-    """The rows that this rank owns, in rank order, and how many came from each rank."""
-    ranks = dist.get_world_size(group)
-    owners = _owners(rows, ranks)
+def send_to_owners(rows: Tensor, values: Tensor, ranks: Ranks) -> tuple[list[Tensor], list[int]]:
+    """The rows that this rank owns with their values, in rank order, and how many each sent."""
+    owners = _owners(rows, ranks.size)
     order = owners.argsort(stable=True)
-    return _swap_rows(rows[order], values[order], owners.bincount(minlength=ranks).tolist(), group)
+    return ranks.swap(owners.bincount(minlength=ranks.size).tolist(), rows[order], values[order])
 
 
-def by_rank(rows: Any, values: Any, counts: list[int], shape: Sequence[int]) -> list[RowSparse]:
-    parts = zip(rows.split(counts), values.split(counts), strict=True)
-    return [RowSparse(*part, shape) for part in parts]
+def by_rank(entries: list[Any], counts: list[int], shape: Sequence[int]) -> list[RowSparse]:
+    parts = zip(*(x.split(counts) for x in entries), strict=True)
+    return [RowSparse(rows, values, shape) for rows, values in parts]
 
 
-def share_rows(mine: RowSparse, group: Group) -> RowSparse:
+def share_rows(mine: RowSparse, ranks: Ranks) -> RowSparse:
     """Every owner's finished rows."""
-    ranks = dist.get_world_size(group)
-    rows, values = (torch.cat([part] * ranks) for part in (mine.rows, mine.values))
-    finished = by_rank(*_swap_rows(rows, values, [len(rows) // ranks] * ranks, group), mine.shape)
+    rows, values = (torch.cat([part] * ranks.size) for part in (mine.rows, mine.values))
+    finished = by_rank(
+        *ranks.swap([len(rows) // ranks.size] * ranks.size, rows, values), mine.shape
+    )
     total = samesum.add_n(finished).trimmed()  # owners share no row, so this only merges
     return RowSparse(total.rows, total.values, mine.shape)
-
-
-def _by_row(flags: Tensor) -> Tensor:
-    return flags.reshape(len(flags), -1).any(1)
 
 
 def condensed(rows: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     """Fewer entries with the same exact sums, so that a hot row cannot flood its owner.
 
     A row's many entries become their rounded sum, the rounded rest, and so on until nothing is
-    left. One whose sum is not finite keeps its entries.
+    left. One whose sum is not finite keeps its entries. PyTorch's threads may flush subnormals, so
+    it does no arithmetic on the terms, and finds zeros by their bytes: an exact zero is +0.
     """
     ids, places, counts = torch.unique(rows, return_inverse=True, return_counts=True)
     is_hot = counts >= _MANY_ENTRIES
@@ -110,32 +155,30 @@ def condensed(rows: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     rest = Accumulator.like(values.new_empty((len(ids), *values.shape[1:])))
     rest.add(places, values, bounds="skip")
     term = rest.result()
-    has_more = ~_by_row(~term.isfinite())
+    has_more = term.view(len(term), -1).isfinite().all(1)
     stays = (places < 0) | ~has_more[places]
     all_rows, all_values = [rows[stays]], [values[stays]]
     while len(left := has_more.nonzero()[:, 0]):
         all_rows.append(ids[left])
         all_values.append(term[left])
-        rest.add(left, -all_values[-1])
+        rest.add(left, all_values[-1], weights=term.new_full(left.shape, -1))
         term = rest.result()
-        has_more &= _by_row(term != 0)
+        has_more &= term.view(len(term), -1).view(torch.uint8).ne(0).any(1)
     return torch.cat(all_rows), torch.cat(all_values)
 
 
-def sum_by_shards(
-    addends: Sequence[Tensor], counts: list[int], group: Group, **options: Any
-) -> Tensor:
-    """Rank r sums shard r of every addend. `counts` has each rank's number of them."""
-    ranks, first = len(counts), addends[0]
-    shard = max(-(-first.numel() // ranks), 1)
-    padded = first.new_zeros((len(addends), ranks * shard))
+def sum_by_shards(addends: Sequence[Tensor], ranks: Ranks, **options: Any) -> Tensor:
+    """Rank r sums shard r of every addend."""
+    first = addends[0]
+    shard = max(-(-first.numel() // ranks.size), 1)
+    padded = first.new_zeros((len(addends), ranks.size * shard))
     for row, addend in zip(padded, addends, strict=True):
         row[: first.numel()].view(first.shape).copy_(addend)
-    sent = padded.view(-1, ranks, shard).transpose(0, 1).reshape(-1, shard)
-    received = _swap(sent, [len(addends)] * ranks, counts, group)
+    sent = padded.view(-1, ranks.size, shard).transpose(0, 1).reshape(-1, shard)
+    (received,), _ = ranks.swap([len(addends)] * ranks.size, sent)
     mine: Any = samesum.add_n(received.unbind(), **options)
-    total: Tensor = mine.new_empty((ranks, shard))
-    dist.all_gather(list(total), mine, group=group)
+    total: Tensor = mine.new_empty((ranks.size, shard))
+    ranks.send(dist.all_gather, (list(total), mine))
     return total.view(-1)[: first.numel()].view(first.shape)
 
 
@@ -144,14 +187,14 @@ def limbs_of(total: Accumulator) -> Tensor:
     return total.limbs if isinstance(total.limbs, Tensor) else torch.from_numpy(total.limbs)
 
 
-def sum_limbs(total: Accumulator, group: Group) -> None:
+def sum_limbs(total: Accumulator, ranks: Ranks) -> None:
     """In place, of carried limbs. Most of an element's words are 0 everywhere, and stay at home."""
     limbs = limbs_of(total)
     elements = math.prod(total.shape)
     words = limbs[:-1].view(elements, (len(limbs) - 1) // elements if elements else 1)
     is_used = words.any(0).to(torch.int32)
-    dist.all_reduce(is_used, dist.ReduceOp.MAX, group=group)
+    ranks.send(dist.all_reduce, (is_used, dist.ReduceOp.MAX))
     used = is_used.nonzero()[:, 0]
     sent = torch.cat([words[:, used].reshape(-1), limbs[-1:]])
-    dist.all_reduce(sent, group=group)
+    ranks.send(dist.all_reduce, (sent,))
     words[:, used], limbs[-1] = sent[:-1].view(elements, len(used)), sent[-1]

@@ -4,8 +4,8 @@ Each row or shard has an owner. Ranks send their addends to the owners, an owner
 finished sums go to everyone. No rounded partial sum ever travels. With exact sums, the bits do not
 depend on which rank holds which addend either, nor on the number of ranks.
 
-If a rank's input is bad, or the ranks' shapes, dtypes or options differ, all of them raise
-ValueError, and the group stays usable.
+If a rank's input is bad, its part of the work fails, or the ranks' shapes, dtypes or options
+differ, all of them raise ValueError, and the group stays usable.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from torch import Tensor
 import samesum
 from samesum import Accumulator, RowSparse, _exchanges
 from samesum._call import Bounds
-from samesum._exchanges import Group
+from samesum._exchanges import Group, Ranks, in_step
 
 __all__ = ["HookState", "all_reduce", "coalesce", "exact_hook"]
 
@@ -42,37 +42,40 @@ def coalesce(
 
     >>> total = samesum.distributed.coalesce(ids, rows, len(table))  # doctest: +SKIP
     """
+    with in_step("coalesce", group) as ranks:
+        return _coalesce(index, values, num_rows, ranks, bounds, alpha=alpha, dtype=dtype)
+
+
+def _coalesce(
+    index: Tensor, values: Tensor, num_rows: int, ranks: Ranks, bounds: Bounds, **options: Any
+) -> RowSparse:
     if not isinstance(index, Tensor) or not isinstance(values, Tensor):
-        raise TypeError("coalesce: index and values are not both PyTorch tensors")
-
-    def check() -> object:
-        if index.ndim != 1 or values.shape[:1] != index.shape:
-            raise ValueError(
-                f"index has shape {tuple(index.shape)} and values {tuple(values.shape)}, "
-                "not (N) and (N, ...)"
-            )
-        # The library checks the options on no entries, and the index on rows of no elements.
-        none = samesum.coalesce(index[:0], values[:0], num_rows, alpha=alpha, dtype=dtype)
-        _ = samesum.coalesce(index, values.new_empty(len(index), 0), num_rows, bounds=bounds).rows
-        return "coalesce", none.shape, values.dtype, float(alpha), none.dtype
-
-    with torch.no_grad():
-        _exchanges.agree("coalesce", check, values.device, group)
-        rows = index.long()
-        if bounds == "wrap":
-            rows = torch.where(rows < 0, rows + num_rows, rows)
-        elif bounds == "skip":
-            is_kept = (rows >= 0) & (rows < num_rows)
-            rows, values = rows[is_kept], values[is_kept]
-        return _sum_entries(rows, values, num_rows, group, alpha=alpha, dtype=dtype)
+        raise TypeError("index and values are not both PyTorch tensors")
+    ranks.use(values.device)
+    if index.ndim != 1 or values.shape[:1] != index.shape:
+        raise ValueError(
+            f"index has shape {tuple(index.shape)} and values {tuple(values.shape)}, "
+            "not (N) and (N, ...)"
+        )
+    # The library checks the options on no entries, and the index on rows of no elements.
+    none = samesum.coalesce(index[:0], values[:0], num_rows, **options)
+    _ = samesum.coalesce(index, values.new_empty(len(index), 0), num_rows, bounds=bounds).rows
+    ranks.require("coalesce", none.shape, values.dtype, float(options["alpha"]), none.dtype)
+    rows = index.long()
+    if bounds == "wrap":
+        rows = torch.where(rows < 0, rows + num_rows, rows)
+    elif bounds == "skip":
+        is_kept = (rows >= 0) & (rows < num_rows)
+        rows, values = rows[is_kept], values[is_kept]
+    return _sum_entries(rows, values, num_rows, ranks, **options)
 
 
 def _sum_entries(
-    rows: Tensor, values: Tensor, num_rows: int, group: Group, **options: Any
+    rows: Tensor, values: Tensor, num_rows: int, ranks: Ranks, **options: Any
 ) -> RowSparse:
-    rows, values, _ = _exchanges.send_to_owners(*_exchanges.condensed(rows, values), group)
+    (rows, values), _ = _exchanges.send_to_owners(*_exchanges.condensed(rows, values), ranks)
     mine = samesum.coalesce(rows, values, num_rows, exact=True, **options)
-    return _exchanges.share_rows(mine, group)
+    return _exchanges.share_rows(mine, ranks)
 
 
 @overload
@@ -116,44 +119,39 @@ def all_reduce(
     >>> total = samesum.distributed.all_reduce(gradient)  # doctest: +SKIP
     >>> table.weight.grad = samesum.torch.to_sparse_coo(total)  # doctest: +SKIP
     """
-    if isinstance(x, Accumulator):
-        return _merge_all(x, group, alpha != 1 or dtype is not None)
+    with in_step("all_reduce", group) as ranks:
+        if isinstance(x, Accumulator):
+            return _merge_all(x, ranks, alpha, dtype)
+        total: RowSparse | Tensor = _add_all(x, ranks, exact, alpha=alpha, dtype=dtype)
+        return total
+
+
+def _add_all(x: Any, ranks: Ranks, exact: bool, **options: Any) -> Any:
     addends = list(x) if isinstance(x, list | tuple) else [x]
     is_sparse = all(isinstance(each, RowSparse) for each in addends)
     tensors = [each.padded.values for each in addends] if is_sparse else addends
     if not addends or not all(isinstance(each, Tensor) for each in tensors):
         raise TypeError(
-            "all_reduce: x is not a PyTorch tensor, a RowSparse of them, a list of either, "
-            "or an Accumulator"
+            "x is not a PyTorch tensor, a RowSparse of them, a list of either, or an Accumulator"
         )
-    options: dict[str, Any] = {"alpha": alpha, "dtype": dtype}
-    first, device = addends[0], tensors[0].device
-
-    def check() -> object:
-        if len(addends) > 1 and not exact:
-            raise ValueError("a list needs exact=True")
-        if is_sparse:
-            _ = samesum.add_n(addends, **options).rows  # waits for the verdict on the ids
-        else:
-            _check_dense(addends, options)
-        kind = "row-sparse" if is_sparse else "dense"
-        return kind, tuple(first.shape), first.dtype, float(alpha), dtype, bool(exact)
-
-    with torch.no_grad():
-        _exchanges.agree("all_reduce", check, device, group)
-        if not is_sparse:
-            sent = [len(addends)] * dist.get_world_size(group)
-            counts = _exchanges.swap_numbers(sent, device, group)
-            return _exchanges.sum_by_shards(addends, counts, group, exact=exact, **options)
-        if exact:
-            rows, values = (
-                torch.cat([a.rows for a in addends]),
-                torch.cat([a.values for a in addends]),
-            )
-            return _sum_entries(rows, values, first.shape[0], group, **options)
-        owned = _exchanges.send_to_owners(first.rows, first.values, group)
-        mine = samesum.add_n(_exchanges.by_rank(*owned, first.shape), **options)
-        return _exchanges.share_rows(mine, group)
+    ranks.use(tensors[0].device)
+    if len(addends) > 1 and not exact:
+        raise ValueError("a list needs exact=True")
+    if is_sparse:
+        _ = samesum.add_n(addends, **options).rows  # waits for the verdict on the ids
+    else:
+        _check_dense(addends, options)
+    first, kind = addends[0], "row-sparse" if is_sparse else "dense"
+    alpha, dtype = float(options["alpha"]), options.get("dtype")
+    ranks.require(kind, tuple(first.shape), first.dtype, alpha, dtype, bool(exact))
+    if not is_sparse:
+        return _exchanges.sum_by_shards(addends, ranks, exact=exact, **options)
+    if exact:
+        rows, values = torch.cat([a.rows for a in addends]), torch.cat([a.values for a in addends])
+        return _sum_entries(rows, values, first.shape[0], ranks, **options)
+    owned = _exchanges.send_to_owners(first.rows, first.values, ranks)
+    mine = samesum.add_n(_exchanges.by_rank(*owned, first.shape), **options)
+    return _exchanges.share_rows(mine, ranks)
 
 
 def _check_dense(addends: list[Tensor], options: dict[str, Any]) -> None:
@@ -164,20 +162,17 @@ def _check_dense(addends: list[Tensor], options: dict[str, Any]) -> None:
     samesum.add_n([addends[0].new_empty(0)], **options)
 
 
-def _merge_all(x: Accumulator, group: Group, has_options: bool) -> Accumulator:
+def _merge_all(x: Accumulator, ranks: Ranks, alpha: float, dtype: object) -> Accumulator:
     if x._place[0].name == "CuPy":
-        raise TypeError("all_reduce: x is CuPy's: wrap torch.as_tensor(x.limbs) in an Accumulator")
+        raise TypeError("x is CuPy's: wrap torch.as_tensor(x.limbs) in an Accumulator")
+    ranks.use(_exchanges.limbs_of(x).device)
+    if alpha != 1 or dtype is not None:
+        raise ValueError("an accumulator takes alpha and dtype in result()")
     total = Accumulator.like(x)
-
-    def check() -> object:
-        if has_options:
-            raise ValueError("an accumulator takes alpha and dtype in result()")
-        total.merge(x)
-        total._wait("all_reduce")
-        return "accumulator", x.shape, x._dtype.name
-
-    _exchanges.agree("all_reduce", check, _exchanges.limbs_of(total).device, group)
-    _exchanges.sum_limbs(total, group)
+    total.merge(x)
+    total._wait("all_reduce")
+    ranks.require("accumulator", x.shape, x._dtype.name)
+    _exchanges.sum_limbs(total, ranks)
     total.carry()
     total._wait("all_reduce")
     return total
@@ -202,14 +197,14 @@ def exact_hook(
     >>> model.register_comm_hook(None, samesum.distributed.exact_hook)  # doctest: +SKIP
     """
     state = state if isinstance(state, HookState) else HookState(state)
-    ranks, x = dist.get_world_size(state.group), bucket.buffer()
-    alpha = 1 / ranks if state.alpha is None else state.alpha
     # Not from a future's callback: ranks could then start their buckets' messages in other orders.
-    with torch.no_grad():
+    with in_step("exact_hook", state.group) as ranks:
+        x = bucket.buffer()
+        alpha = 1 / ranks.size if state.alpha is None else state.alpha
         if x.is_sparse:
-            total = _sum_sparse_gradient(x, state.group, alpha)
+            total = _sum_sparse_gradient(x, ranks, alpha)
         else:
-            total = _exchanges.sum_by_shards([x], [1] * ranks, state.group, alpha=alpha, exact=True)
+            total = _add_all(x, ranks, exact=True, alpha=alpha)
     done: torch.futures.Future[Tensor] = torch.futures.Future(
         devices=[x.device] if x.is_cuda else None
     )
@@ -217,10 +212,10 @@ def exact_hook(
     return done
 
 
-def _sum_sparse_gradient(x: Tensor, group: Group, alpha: float) -> Tensor:
+def _sum_sparse_gradient(x: Tensor, ranks: Ranks, alpha: float) -> Tensor:
     if x.sparse_dim() != 1:
-        raise ValueError(f"exact_hook: a gradient has {x.sparse_dim()} sparse dimensions, not 1")
-    total = coalesce(x._indices()[0], x._values(), x.shape[0], group, alpha=alpha)
+        raise ValueError(f"a gradient has {x.sparse_dim()} sparse dimensions, not 1")
+    total = _coalesce(x._indices()[0], x._values(), x.shape[0], ranks, "error", alpha=alpha)
     return torch.sparse_coo_tensor(
         total.rows[None], total.values, x.shape, is_coalesced=True, check_invariants=False
     )

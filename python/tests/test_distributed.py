@@ -1,15 +1,20 @@
 """Sums over Gloo, between processes on this machine."""
 
+import itertools
 import multiprocessing
 import os
 from datetime import timedelta
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
+from torch.overrides import TorchFunctionMode
 
 import samesum
+from float_modes import MODES, float_mode
 from samesum import Accumulator
 from samesum._exchanges import condensed
 from samesum.distributed import HookState, all_reduce, coalesce, exact_hook
@@ -134,6 +139,10 @@ def check_exact_sums(group, device="cpu"):
     check_hook(group, device)
 
 
+def bucket(gradient):
+    return SimpleNamespace(buffer=lambda: gradient)
+
+
 def check_refusals(rank):
     is_odd, ones = rank == 1, torch.ones(2, SHAPE[1])
     unsorted, total = samesum.RowSparse([5, 2], ones, SHAPE), Accumulator.like(ones)
@@ -144,12 +153,23 @@ def check_refusals(rank):
         lambda: all_reduce(total, alpha=1 + is_odd),
         lambda: coalesce(torch.tensor([0, 4 + is_odd]), ones, 5),
         lambda: coalesce(torch.tensor([0] * (2 + is_odd)), ones, 5),
+        lambda: all_reduce(None if is_odd else ones),
+        lambda: all_reduce([] if is_odd else ones),
+        lambda: all_reduce(ones.numpy() if is_odd else ones),
+        lambda: all_reduce(ones.to("meta") if is_odd else ones),
+        lambda: all_reduce(ones, alpha=10**400 if is_odd else 1),
+        lambda: all_reduce(total, alpha=ones if is_odd else 1),
+        lambda: coalesce([0, 1] if is_odd else torch.tensor([0, 1]), ones, 5),
+        lambda: exact_hook(HookState(alpha="half" if is_odd else 1), bucket(ones)),
+        lambda: exact_hook(None, bucket(ones.to_sparse(1 + is_odd))),
     ):
         with pytest.raises(ValueError, match="rank 1 has a bad input"):
             call()
+        assert all_reduce(torch.tensor(100 * (rank + 1))) == 600
     for call in (
         lambda: all_reduce(gradient(rank, torch.float64 if is_odd else torch.float32)),
         lambda: all_reduce(ones, exact=is_odd),
+        lambda: exact_hook(HookState(alpha=1 + is_odd), bucket(ones)),
         lambda: all_reduce(total if is_odd else ones),
         lambda: all_reduce(Accumulator.like(ones.T) if is_odd else total),
         lambda: coalesce(torch.tensor([0, 1]), ones, 5 + is_odd),
@@ -159,6 +179,70 @@ def check_refusals(rank):
     total.limbs[-1] = 2**41
     with pytest.raises(ValueError, match="but holds"):
         all_reduce(total)
+
+
+class RunsOut(TorchFunctionMode):
+    """Lets so many of the tensors that hold entries or sums be made, and then no more."""
+
+    def __init__(self, allowed):
+        super().__init__()
+        self.allowed = allowed
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        if function.__name__ in ("new_empty", "new_zeros", "empty", "cat", "nonzero"):
+            self.allowed -= 1
+            if self.allowed < 0:
+                raise MemoryError("no room")
+        return function(*args, **kwargs or {})
+
+
+def check_failures_at_every_stage(rank):
+    index, values = torch.tensor([1] * 16 + [2]), torch.ones(17, 2)
+    rows, total = gradient(rank), Accumulator.like(values)
+    for call in (
+        lambda: all_reduce(values),
+        lambda: all_reduce(rows),
+        lambda: all_reduce(total),
+        lambda: coalesce(index, values, 3),
+        lambda: exact_hook(None, bucket(values)),
+    ):
+        for allowed in itertools.count():
+            try:
+                with RunsOut(allowed if rank == 1 else 1000):
+                    call()
+                break
+            except ValueError as error:
+                message = str(error)
+            assert "rank 1 has a bad input, or failed" in message
+            assert ("no room" in message) == (rank == 1)
+        assert allowed >= 3
+        assert all_reduce(torch.tensor(allowed)) == 3 * allowed
+    interrupt = mock.Mock(side_effect=KeyboardInterrupt) if rank == 1 else samesum.add_n
+    with (
+        mock.patch("samesum.add_n", interrupt),
+        pytest.raises(KeyboardInterrupt if rank == 1 else ValueError),
+    ):
+        all_reduce(values)
+    assert all_reduce(torch.tensor(rank)) == 3
+
+
+def check_float_modes(rank):
+    """Only some ranks change their mode. Row 0 sums to a subnormal rest, row 1 to a subnormal."""
+    index = torch.arange(2).repeat_interleave(16)
+    for dtype, mode in itertools.product((torch.bfloat16, torch.float32, torch.float64), MODES):
+        tiny, one = torch.finfo(dtype).tiny / 64, (1, -1, 0)[rank]
+        values = torch.tensor([one] + [tiny] * 31, dtype=dtype)
+
+        def sums(values=values):
+            hooked = exact_hook(None, bucket(values))
+            return coalesce(index, values, 2).values, all_reduce(values), hooked.value()
+
+        expected = sums()
+        assert expected[0].tolist() == [45 * tiny, 48 * tiny]
+        with float_mode(mode if rank < 2 else None):
+            found = sums()
+        for ours, theirs in zip(found, expected, strict=True):
+            same(ours, theirs)
 
 
 def check_sums_in_rank_order(group):
@@ -177,6 +261,8 @@ def worker(rank, store):
     torch.set_num_threads(1)
     dist.init_process_group("gloo", f"file://{store}", timedelta(seconds=120), 3, rank)
     check_refusals(rank)
+    check_failures_at_every_stage(rank)
+    check_float_modes(rank)
     ends, middle = dist.new_group([0, 2]), dist.new_group([1])
     for group in None, middle if rank == 1 else ends:
         check_sums_in_rank_order(group)
@@ -208,12 +294,22 @@ def test_a_hot_row_travels_as_a_few_terms_with_the_same_exact_sum(dtype, torch_d
     same(after.limbs[:-1], before.limbs[:-1])
 
 
+def test_a_hot_row_keeps_its_subnormal_terms_on_threads_that_flush():
+    index, values = torch.zeros(16, dtype=torch.int64), torch.tensor([1.0] + [2.0**-149] * 15)
+    with float_mode("flushing"):
+        _, terms = condensed(index, values)
+    assert terms.tolist() == [1, 15 * 2.0**-149]
+
+
 def test_gpu_gradients_go_through_nccl(cuda, tmp_path, monkeypatch):
     monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
     dist.init_process_group("nccl", f"file://{tmp_path}/store", world_size=1, rank=0)
     try:
         x = gradient(0, torch.bfloat16)
         check_sum([samesum.RowSparse(x.rows.to(cuda), x.values.to(cuda), SHAPE)], 0, alpha=0.3)
+        for bad in None, torch.ones(2):
+            with pytest.raises(ValueError, match="rank 0 has a bad input"):
+                all_reduce(bad)
         check_exact_sums(None, cuda)
     finally:
         dist.destroy_process_group()
