@@ -13,6 +13,7 @@ import numpy as np
 from samesum._call import Bounds, Call
 from samesum._dense import gather, scatter_sum
 from samesum._devices import DeviceLike
+from samesum._float_mode import default_float_mode
 from samesum._hash import Band, bands_at, bands_of_range
 from samesum._libraries import Array, DType, Shape, as_numpy, as_reals
 from samesum._plan import Index, Plan, index_input, with_axes
@@ -45,11 +46,6 @@ def is_scipy_sparse(x: object) -> bool:
     )
 
 
-def _is_nonzero(reals: Array) -> Array:
-    """By their bits, since subnormals compare equal to zero in a flushing mode."""
-    return (reals.view(f"u{reals.itemsize}") << int(reals.dtype.kind == "f")) != 0
-
-
 def _keys(entries: Entries, buckets: Array, table: Array) -> Array:
     """Each entry's cell, counted through the memory of a contiguous table."""
     line_step, bucket_step = (table.shape[1], 1) if table.flags.c_contiguous else (1, len(table))
@@ -63,7 +59,7 @@ def _keys(entries: Entries, buckets: Array, table: Array) -> Array:
 
 
 def _addends(entries: Entries, weights: Array) -> Array:
-    """`gather` rounds the products by the sum rule, where NumPy would follow the caller's modes."""
+    """The products, which `gather` makes in one pass."""
     reals = as_reals(entries.values)
     if reals.ndim == 2:
         weights = np.broadcast_to(weights[:, None], (len(weights), 2))
@@ -136,6 +132,7 @@ class SparseSketch:
         self,
         name: str,
         x: Any,
+        floats: str | None,
         axis: int,
         alpha: float | Array,
         ordered: bool,
@@ -145,6 +142,7 @@ class SparseSketch:
         accumulate: bool,
         device: DeviceLike,
     ) -> None:
+        """`floats` is what the elements of `x` become, if they are counts."""
         self._call = call = Call(name, device)
         if len(x.shape) > 2:
             raise call.error(f"x is sparse and has shape {x.shape}, with more than two axes")
@@ -152,6 +150,7 @@ class SparseSketch:
             kind = type(out).__name__
             raise call.error(f"x is SciPy's, so out must be NumPy's, not a {kind}", TypeError)
         self._x, self._dtype, self._out = x, dtype, out
+        self._elements = floats or x.dtype.name
         self._options: Any = {
             "alpha": alpha,
             "ordered": ordered,
@@ -163,6 +162,7 @@ class SparseSketch:
         self._axis = call.axis(axis, len(x.shape))
         self._columns = x.shape[self._axis]
 
+    @default_float_mode()
     def by_hashes(
         self, dense: Callable[..., Array], h: Index, s: Array, out_dim: int, bounds: Bounds
     ) -> Array:
@@ -172,7 +172,7 @@ class SparseSketch:
         if hashed != columns:
             raise call.error(f"x has shape {self._x.shape}, but h has {hashed} columns")
         out_dim = call.integer("out_dim", out_dim)
-        no_lines = np.empty((columns, 0), self._x.dtype)
+        no_lines = np.empty((columns, 0), self._elements)
         self._check(functools.partial(dense, no_lines, h, s, out_dim, bounds=bounds), out_dim)
         entries, buckets = self._read(out_dim), _buckets(h, out_dim, bounds)
         if buckets.max(initial=-1) == out_dim:
@@ -181,8 +181,9 @@ class SparseSketch:
         self._refuse_overlap("s", weights)
         return self._sum(entries, [Band(0, out_dim, buckets, weights)], out_dim)
 
+    @default_float_mode()
     def by_seed(self, sketch: "Sketch", offset: int) -> Array:
-        no_rows = RowSparse([], np.empty((0, 0), self._x.dtype), (self._columns, 0))
+        no_rows = RowSparse([], np.empty((0, 0), self._elements), (self._columns, 0))
         self._check(functools.partial(sketch.apply, no_rows, offset=offset), sketch.out_dim)
         entries = self._read(int(sketch.out_dim))
         count, dtype = len(entries.values), entries.values.real.dtype
@@ -222,19 +223,22 @@ class SparseSketch:
             raise self._call.error(f"out overlaps {name}")
 
     def _read(self, out_dim: int) -> Entries:
-        entries = read_entries(self._call, self._x, self._axis, out_dim)
+        entries = read_entries(self._call, self._x, self._axis, out_dim, self._options["exact"])
         self._refuse_overlap("x", entries.values)
+        if self._elements != self._x.dtype.name:  # duplicates are added in the matrix's own dtype
+            entries = self._tidied(entries, math.prod(self._shape(1)))
+            entries = entries._replace(values=entries.values.astype(self._elements))
         return entries._replace(columns=entries.columns.for_look_ups())
 
     def _tidied(self, entries: Entries, lines: int) -> Entries:
-        return tidied(entries, self._x, self._columns, lines)
+        return tidied(entries, self._x, self._columns, lines, self._options["exact"])
 
     def _sum(self, entries: Entries, bands: Iterable[Band], out_dim: int) -> Array:
         result, is_by_line = self._out, entries.lines.is_compressed
         if result is None:
             # Laid out so that neighbouring entries go to neighbouring cells.
             order: Any = "F" if is_by_line == (self._axis == 0) else "C"
-            result = _zeros(self._shape(out_dim), self._x.dtype.name, order)
+            result = _zeros(self._shape(out_dim), self._elements, order)
         table, on_cpu = self._as_table(result), self._call.device in (None, "cpu")
         blocks = list(in_blocks(entries)) if is_by_line and on_cpu else [(slice(None), entries)]
         for band in bands:
@@ -261,7 +265,7 @@ class SparseSketch:
                 self._scatter(entries._replace(values=values.real), band, table.real)
                 self._scatter(entries._replace(values=values.imag), band, table.imag)
                 return
-            if not (is_addend := _is_nonzero(values)).all():
+            if not (is_addend := values != 0).all():
                 self._scatter(entries.at(is_addend), band, table)
                 return
         keys, cells, weights = _keys(entries, band.buckets, table), table.ravel("K"), None

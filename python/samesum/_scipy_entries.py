@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from samesum._call import Call
+from samesum._dense import scatter_sum
 from samesum._libraries import Array, DType
 
 _COMPRESSED = ("csr", "csc")  # by the axis that each compresses
@@ -117,14 +118,18 @@ def sorted_by_line(entries: Entries, columns: int, lines: int) -> Entries:
     return Entries(Places(words & ((1 << middle) - 1)), Places(words >> middle), values)
 
 
-def _merged(entries: Entries) -> Entries:
-    """Adds neighbours at one place from left to right, as ``toarray`` does."""
+def _merged(entries: Entries, exact: bool) -> Entries:
+    """Adds neighbours at one place exactly, or else from left to right, as ``toarray`` does."""
     columns, lines = entries.columns.listed(), entries.lines.listed()
     is_repeat = np.append(False, (columns[1:] == columns[:-1]) & (lines[1:] == lines[:-1]))
     repeats = np.flatnonzero(is_repeat)
     if len(repeats) == 0:
         return entries
     firsts = entries.at(~is_repeat)
+    if exact and entries.values.dtype.kind in "fc":
+        places, count = (~is_repeat).cumsum() - 1, len(firsts.values)
+        sums = scatter_sum(entries.values, places, count, sorted=True, exact=True)
+        return firsts._replace(values=sums)
     with np.errstate(all="ignore"):
         np.add.at(firsts.values, repeats - np.arange(1, len(repeats) + 1), entries.values[repeats])
     return firsts
@@ -139,7 +144,7 @@ def _by_line(entries: Entries, lines: int) -> Entries:
     return entries._replace(lines=Places(np.append(starts, len(ascending)), True))
 
 
-def read_entries(call: Call, x: Any, axis: int, out_dim: int) -> Entries:
+def read_entries(call: Call, x: Any, axis: int, out_dim: int, exact: bool) -> Entries:
     """Tidy, unless the lines are compressed: those can wait for their block. A vector is one row.
 
     SciPy's conversion into another compressed format serves as a stable counting sort.
@@ -154,20 +159,20 @@ def read_entries(call: Call, x: Any, axis: int, out_dim: int) -> Entries:
         if entries.lines.is_compressed:
             return entries._replace(is_tidy=False)
         if x.format == "coo" or x.ndim == 1 or lines > count:
-            return _by_line(_merged(sorted_by_line(entries, columns, lines)), lines)
+            return _by_line(_merged(sorted_by_line(entries, columns, lines), exact), lines)
         entries = _stored_entries(call, x.asformat(_COMPRESSED[1 - axis]), axis)
-        return entries if ascends(entries.lines, entries.columns) else _merged(entries)
+        return entries if ascends(entries.lines, entries.columns) else _merged(entries, exact)
     if x.ndim == 2 and _CACHED_CELLS < lines * out_dim <= _BLOCKED_CELLS * count:
         return _stored_entries(call, x.asformat(_COMPRESSED[1 - axis]), axis)  # to go by blocks
     return entries
 
 
-def tidied(entries: Entries, x: Any, columns: int, lines: int) -> Entries:
+def tidied(entries: Entries, x: Any, columns: int, lines: int, exact: bool) -> Entries:
     """`x` is the matrix that they are of."""
     if entries.is_tidy:
         return entries
     if not entries.lines.is_compressed or columns > 2 * len(entries.values):
-        return _by_line(_merged(sorted_by_line(entries, columns, lines)), lines)
+        return _by_line(_merged(sorted_by_line(entries, columns, lines), exact), lines)
     # Given to the constructor, the arrays would be copied.
     block = type(x)((lines, columns) if x.format == "csr" else (columns, lines))
     block.indices, block.indptr = entries.columns.numbers, entries.lines.numbers
@@ -175,7 +180,7 @@ def tidied(entries: Entries, x: Any, columns: int, lines: int) -> Entries:
     turned = block.tocsc() if x.format == "csr" else block.tocsr()
     by_column = Places(turned.indptr, True).for_look_ups()
     entries = Entries(by_column, Places(turned.indices), turned.data)
-    return entries if ascends(entries.columns, entries.lines) else _merged(entries)
+    return entries if ascends(entries.columns, entries.lines) else _merged(entries, exact)
 
 
 def in_blocks(entries: Entries) -> Iterator[tuple[slice, Entries]]:

@@ -4,13 +4,42 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 from samesum import _core
-from samesum._call import Bounds, Call, accumulator
+from samesum._call import Bounds, Call, accumulator, is_literal, place_of
 from samesum._complex import linear_call
 from samesum._devices import DeviceLike
-from samesum._libraries import Array, DType
+from samesum._float_mode import default_float_mode
+from samesum._libraries import Array, DType, as_numpy, dtype_name, is_masked, library_of
 from samesum._plan import Index, index_input, with_axes
 from samesum._row_sparse import RowSparse, any_input
 from samesum._scipy import SparseSketch, is_scipy_sparse
+
+_COUNTS = ("bool", "int", "uint")
+_WIDE_FLOATS = ("float32", "float64", "complex64", "complex128")
+
+
+def _name_of_dtype(x: Array) -> str:
+    is_known = library_of(type(x)) or isinstance(x, RowSparse) or is_scipy_sparse(x)
+    return dtype_name((x if is_known else as_numpy(x)).dtype)
+
+
+def _floats_for(x: Array, dtype: DType | None, *beside: Array | None) -> str | None:
+    """What integers or bools become: `dtype`, or that of an array `beside`, or else float64."""
+    if not _name_of_dtype(x).startswith(_COUNTS) or is_masked(x):  # a mask is refused later
+        return None
+    names = [] if dtype is None else [dtype_name(dtype)]
+    names += [_name_of_dtype(each) for each in beside if each is not None]
+    if names and is_literal(x):  # it takes their dtype, as any list does
+        return None
+    return names[0] if names and names[0] in _WIDE_FLOATS else "float64"
+
+
+def _converted(x: Array, floats: str | None) -> Array:
+    if floats is None:
+        return x
+    if isinstance(x, RowSparse):
+        return x._with(x.padded._replace(values=_converted(x.padded.values, floats)))
+    with default_float_mode():
+        return place_of([x])[0].copy(x if library_of(type(x)) else as_numpy(x), floats)
 
 
 def count_sketch(
@@ -33,16 +62,21 @@ def count_sketch(
     """Sums ``s[j] * x[..., j]`` into bucket ``h[j]`` of ``out_dim``, along ``axis``.
 
     ``h`` and ``s`` are (d) or (1, d). ``h`` is a plan, integers, or whole numbers in a float type.
-    ``x`` may be a SciPy sparse matrix, whose sketch is a NumPy array.
+    ``x`` may be a SciPy sparse matrix, whose sketch is a NumPy array. Integers and bools become
+    floats if ``s`` holds floats.
 
     >>> samesum.count_sketch([[1.0, 2.0, 4.0]], [1, 0, 1], [1, 1, -1], 2)
     array([[ 2., -3.]])
     """
+    floats = _floats_for(x, dtype, out, s)
+    if floats and "float" not in _name_of_dtype(s):
+        floats = None
     if is_scipy_sparse(x):
         sparse = SparseSketch(
-            "count_sketch", x, axis, alpha, ordered, exact, dtype, out, accumulate, device
+            "count_sketch", x, floats, axis, alpha, ordered, exact, dtype, out, accumulate, device
         )
         return sparse.by_hashes(partial(count_sketch, sorted=sorted), h, s, out_dim, bounds)
+    x = _converted(x, floats)
     call = linear_call("count_sketch", device, (x, out), h, s, dtype=dtype)
     data = call.input("x", x, call.like(x, out, s, dtype=dtype))
     buckets, _, _ = index_input(call, "h", h)
@@ -143,10 +177,11 @@ class Sketch:
         accumulate: bool = False,
         device: DeviceLike = None,
     ) -> Array:
-        """Multiplies float data by the sketch along ``axis``, whose extent becomes ``out_dim``.
+        """Multiplies by the sketch along ``axis``, whose extent becomes ``out_dim``.
 
         ``x`` may be a chunk, whose first column is ``offset``, or row-sparse with ``axis=0``, or a
-        SciPy sparse matrix, whose sketch is a NumPy array.
+        SciPy sparse matrix, whose sketch is a NumPy array. Integers and bools give float64,
+        unless ``dtype`` or ``out`` asks for float32.
 
         >>> sketch = samesum.Sketch(6, 3, seed=1)
         >>> x = np.arange(6.0)
@@ -155,11 +190,23 @@ class Sketch:
         >>> samesum.allclose(y, sketch.apply(x, axis=0))
         True
         """
+        floats = _floats_for(x, dtype, out)
         if is_scipy_sparse(x):
             sparse = SparseSketch(
-                "Sketch.apply", x, axis, alpha, ordered, exact, dtype, out, accumulate, device
+                "Sketch.apply",
+                x,
+                floats,
+                axis,
+                alpha,
+                ordered,
+                exact,
+                dtype,
+                out,
+                accumulate,
+                device,
             )
             return sparse.by_seed(self, offset)
+        x = _converted(x, floats)
         call = linear_call("Sketch.apply", device, (x, out), dtype=dtype)
         operand, data, shape = any_input(call, "x", x, call.like(x, out, dtype=dtype))
         axis = call.axis(axis, len(shape))
@@ -199,6 +246,7 @@ class Sketch:
         >>> samesum.Sketch(6, 3, seed=1).transpose(np.ones((2, 3)), axis=1, offset=2).shape
         (2, 4)
         """
+        y = _converted(y, _floats_for(y, dtype, out))
         call = linear_call("Sketch.transpose", device, (y, out), dtype=dtype)
         data = call.input("y", y, call.like(y, out, dtype=dtype))
         axis = call.axis(axis, data.rank)

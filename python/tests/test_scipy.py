@@ -9,6 +9,7 @@ import scipy.sparse as sp
 import torch
 
 import samesum
+from float_modes import MODES, float_mode
 from samesum import _hash, _scipy, _scipy_entries
 from support import noise, output_of, pairwise, same
 
@@ -174,6 +175,50 @@ def test_special_values_have_the_same_bits_with_and_without_a_sort(special, weig
     same(flushed, sorted_)
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_the_callers_mode_changes_neither_duplicates_nor_weights(mode, dtype):
+    x, rng = messy((60, 6), 900, dtype), np.random.default_rng(0)
+    tiny = np.finfo(dtype).tiny
+    x.data[x.col < 3] *= tiny / 4
+    h, s = rng.integers(0, 24, 60), (rng.normal(size=60) * rng.choice([1, tiny], 60)).tolist()
+
+    def sketches(form):
+        seeded = samesum.Sketch(10**6, 24, seed=1, nnz=3).apply(form, axis=0)
+        return np.stack([samesum.count_sketch(form, h, s, 24, axis=0), seeded])
+
+    for form in forms(x)[:4]:
+        with float_mode(mode):
+            found = sketches(form)
+        same(found, sketches(form))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_the_order_of_duplicates_changes_no_exact_sketch(dtype):
+    addends, place = np.array([2**24, 1, 1, 1, -(2**24)], dtype), np.ones(5, int)
+    for shift in range(5):
+        x = sp.coo_array((np.roll(addends, shift), (place, place)), (2, 2))
+        for form in x, unsorted_csr(x), unsorted_csr(x).T:
+            found = samesum.count_sketch(form, [0, 0], [1, 1], 1, exact=True)
+            same(found, np.array([[0], [3]], dtype))
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int16, np.int32, np.int64, np.uint64])
+@pytest.mark.parametrize("shape", [(60, 6), (2000, 4)])
+def test_counts_are_sketched_as_floats(dtype, shape):
+    x = messy(shape, 500)
+    x.data = (np.arange(500) % 201).astype(dtype)
+    sketch, floats = samesum.Sketch(shape[0], 8, seed=1, nnz=3), sp.csr_array(x.toarray() * 1.0)
+    h, s = (part[0] for part in sketch.hashes())
+    for form in forms(x):
+        before = pickle.dumps(form)
+        same(sketch.apply(form, axis=0), sketch.apply(floats, axis=0))
+        same(sketch.apply(form.T, axis=1), sketch.apply(floats.T, axis=1))
+        same(sketch.apply(form, axis=0, dtype="f4"), sketch.apply(floats.astype("f4"), axis=0))
+        same(*(samesum.count_sketch(each, h, s, 8, axis=0) for each in (form, floats)))
+        assert pickle.dumps(form) == before
+
+
 def test_integers_vectors_and_empty_shapes():
     counts, h, s = np.int32([[1, 0, 2], [0, 3, 4]]), [1, 0, 1], [1, 1, -1]
     for dense in (counts, counts.astype(np.int8), counts[0], counts[:0], counts * 0):
@@ -248,12 +293,12 @@ def test_bad_input_raises_and_leaves_out_as_it_was(change, kind, message):
     same(out, np.full((2, 2), 7.0))
 
 
-def test_bad_offsets_integers_and_overlaps_are_refused():
+def test_bad_offsets_integer_results_and_overlaps_are_refused():
     x, sketch = sp.csr_array(np.ones((2, 3))), samesum.Sketch(3, 3, seed=1)
     with pytest.raises(ValueError, match="3 columns from offset 1 do not lie within in_dim 3"):
         sketch.apply(x, axis=1, offset=1)
-    with pytest.raises(TypeError, match="not a float type"):
-        sketch.apply(x.astype(int), axis=1)
+    with pytest.raises(TypeError, match="out is i64"):
+        sketch.apply(x.astype(int), axis=1, out=np.ones((2, 3), int))
     with pytest.raises(ValueError, match="out overlaps x"):
         sketch.apply(x, axis=1, out=x.data.reshape(2, 3))
     out = np.ones((2, 3))

@@ -43,6 +43,17 @@ def test_a_row_sparse_input_is_sketched_as_its_dense_form(device):
     equal(sketch.apply(x, axis=0, device=device), sketch.apply(x.to_dense(), axis=0))
 
 
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int32])
+def test_dense_and_row_sparse_counts_are_sketched_as_floats(put, dtype):
+    sketch, x = samesum.Sketch(3, 3, seed=3, nnz=2), np.array([200, 0, 201]).astype(dtype)
+    expected, s = sketch.apply(x * 1.0, axis=0), np.float32([0.5, 1, 1])
+    for counts in put(x), x.tolist(), samesum.RowSparse([0, 2], put(x[::2]), (3,)):
+        same(sketch.apply(counts, axis=0), expected)
+        same(sketch.apply(counts, axis=0, dtype="f4"), sketch.apply(x.astype("f4"), axis=0))
+    same(sketch.transpose(put(x), axis=0), sketch.transpose(x * 1.0, axis=0))
+    same(samesum.count_sketch(put(x), [0, 0, 0], put(s), 1), (x @ s)[None].astype("f4"))
+
+
 def test_hashes_of_a_chunk_are_those_columns_of_the_whole():
     sketch = samesum.Sketch(9, 4, seed=3, nnz=2)
     h, s = sketch.hashes(offset=2, length=3, dtype=np.float32)
