@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import configparser
 import inspect
 import math
 import os
@@ -58,11 +59,14 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-_OPTION_NAMES = {
-    name
+_PARAMETERS = [
+    parameter
     for operation in (*_OPERATIONS.values(), samesum.add_n, samesum.Sketch.apply)
-    for name in inspect.signature(cast(Callable[..., Any], operation)).parameters
-}
+    for parameter in inspect.signature(cast(Callable[..., Any], operation)).parameters.values()
+]
+_OPTION_NAMES = {parameter.name for parameter in _PARAMETERS}
+_FLAG_NAMES = {parameter.name for parameter in _PARAMETERS if isinstance(parameter.default, bool)}
+_NUMBER_NAMES = {x.name for x in _PARAMETERS if x.annotation in (int, float)} | {"alpha", "size"}
 _CONSTANTS = {"true": True, "false": False, "inf": math.inf, "infinity": math.inf, "nan": math.nan}
 
 
@@ -88,6 +92,18 @@ def _value(text: str) -> Any:
         raise ValueError(f"{text} is not a .npy or .npz file, a number, a list or a word") from None
 
 
+def _argument(name: str, text: str) -> Any:
+    """Any word would pass for a true flag, and a flag in the wrong place for 0 or 1."""
+    if name in _FLAG_NAMES:
+        if (flag := configparser.ConfigParser.BOOLEAN_STATES.get(text.lower())) is None:
+            raise ValueError(f"{name} is {text!r}, not true or false")
+        return flag
+    value = _value(text)
+    if name in _NUMBER_NAMES and isinstance(value, bool | str):
+        raise ValueError(f"{name} is {text!r}, not a number")
+    return value
+
+
 def _is_named(word: str) -> bool:
     """Whether it is name=value, and not a file such as lr=0.1.npy."""
     name, equals, value = word.partition("=")
@@ -96,34 +112,40 @@ def _is_named(word: str) -> bool:
     return bool(equals) and name.isidentifier()
 
 
-def _arguments(words: Sequence[str]) -> tuple[list[Any], dict[str, Any]]:
+def _arguments(
+    operation: Callable[..., Any], words: Sequence[str]
+) -> tuple[list[Any], dict[str, Any]]:
+    parameters = inspect.signature(operation).parameters.values()
+    places = (x.name for x in parameters if x.kind is x.POSITIONAL_OR_KEYWORD)
     positional, named = [], {}
     for word in words:
         name, _, value = word.partition("=")
         if not _is_named(word):
-            positional.append(_value(word))
+            positional.append(_argument(next(places, ""), word))
         elif name in ("out", "device"):
             raise ValueError(f"{name}= is not taken here; see --save and --device")
+        elif name in named:
+            raise ValueError(f"{name}= is given twice")
         else:
-            named[name] = _value(value)
+            named[name] = _argument(name, value)
     return positional, named
 
 
 def _run(args: argparse.Namespace) -> int:
     operation = _OPERATIONS[args.operation]
-    positional, named = _arguments(args.arguments)
+    positional, named = _arguments(operation, args.arguments)
     found = compare_devices(
         lambda device: operation(*positional, **named, device=device), args.device
     )
     for device, result in found.results.items():
         print(f"{_files.digest(result)}  {device}")
-    if len(found.results) != 1 or found.unsupported:
+    if found or found.differences or found.unsupported:
         print(found, file=sys.stderr)
     if not found.results or (args.device and found.unsupported):
         return _EXIT_ERROR
     if args.save:
         _files.save(args.save, next(iter(found.results.values())))
-    return 0 if found else _EXIT_DIFFERENT
+    return _EXIT_DIFFERENT if found.differences else 0
 
 
 def _compare(args: argparse.Namespace) -> int:
@@ -156,7 +178,8 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Runs an operation on each device, and prints the SHA-256 digest of each result.\n"
         "A value is a .npy file, a row-sparse .npz (rows, values, shape), a number, a list\n"
-        "or a word. Exits with 1 if the devices differ, and with 2 on an error."
+        "or a word. A flag is true or false, yes or no, on or off, 1 or 0.\n"
+        "Exits with 1 if the devices differ, and with 2 on an error."
     )
     parser.epilog = (
         f"operations, which also take their Python options as name=value:\n{_signatures()}\n\n"
@@ -173,7 +196,8 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
 def _add_compare(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Compares two .npy files, or two .npz key by key, bit for bit or, given any option, "
-        "within that tolerance. Exits with 1 if they differ, and with 2 on an error."
+        "within that tolerance. Integers must be equal, except under --atol in a .npy file. "
+        "Exits with 1 if they differ, and with 2 on an error."
     )
     parser.add_argument("actual")
     parser.add_argument("expected")

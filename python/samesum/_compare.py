@@ -183,13 +183,12 @@ def compare(
     return _report(found, np.broadcast_shapes(left.shape, right.shape))
 
 
-def compare_integers(a: Array, b: Array, rtol: float, atol: float) -> Report:
+def compare_integers(a: Array, b: Array, atol: float) -> Report:
     """`compare` in Python's integers, for NumPy arrays of one shape that int64 may not hold."""
-    compare(0, 0, rtol, atol)  # refuses a bad tolerance
     unequal = np.flatnonzero(a != b)
     ours, theirs = (x.ravel()[unequal].astype(object) for x in (a, b))
     gaps, sizes = abs(ours - theirs), abs(theirs).astype(float)
-    far = unequal[gaps > (atol + rtol * sizes).astype(object)]
+    far = unequal[gaps > atol]
     with np.errstate(divide="ignore"):
         ratios = gaps.astype(float) / sizes
 

@@ -1,7 +1,6 @@
 """Arrays in NumPy's files: dense in .npy, and row-sparse in .npz as rows, values and shape."""
 
 import hashlib
-import tempfile
 import zipfile
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 from samesum import RowSparse
 from samesum._differences import arrays_in
 from samesum._libraries import Array, as_reals, numpy_dtype
+from samesum._saving import whole_file
 
 _SPARSE_PARTS = ("rows", "values", "shape")
 
@@ -66,33 +66,22 @@ def load(path: str) -> Array | RowSparse:
 
 
 def load_pair(*paths: str) -> list[object]:
-    """All that two files hold, to be compared: two .npz files key by key, if need be."""
+    """All that two files hold, to be compared: two .npz files key by key."""
     found = [_read_whole(path) for path in paths]
-    pairs = list(zip(paths, found, strict=True))
-    if not all(isinstance(each, dict) for each in found):
-        return [_row_sparse(path, x) if isinstance(x, dict) else x for path, x in pairs]
-    try:
-        sparse: list[object] = [_row_sparse(path, arrays) for path, arrays in pairs]
-    except (TypeError, ValueError):
-        return found
-    others = [{k: x for k, x in arrays.items() if k not in _SPARSE_PARTS} for arrays in found]
-    return list(zip(sparse, others, strict=True)) if any(others) else sparse
+    return found if all(isinstance(each, dict) for each in found) else list(map(load, paths))
 
 
 def save(path: Path, result: Array | RowSparse | tuple[Array, Array]) -> None:
-    """Under that very name, once the whole file is written: `path` may be an input's."""
     suffix = ".npz" if isinstance(result, RowSparse | tuple) else ".npy"
     if path.suffix != suffix:
         raise ValueError(f"this result is saved as {suffix}, not as {path}")
-    with tempfile.TemporaryDirectory(prefix=".samesum-", dir=path.parent) as folder:
-        partial = Path(folder, path.name)
+    with whole_file(path) as file:
         if isinstance(result, RowSparse):
-            np.savez(partial, **{part: getattr(result, part) for part in _SPARSE_PARTS})
+            np.savez(file, **{part: getattr(result, part) for part in _SPARSE_PARTS})
         elif isinstance(result, tuple):
-            np.savez(partial, result=result[0], position=result[1])
+            np.savez(file, result=result[0], position=result[1])
         else:
-            np.save(partial, result)
-        partial.replace(path)
+            np.save(file, result)
 
 
 def digest(result: Array | RowSparse) -> str:

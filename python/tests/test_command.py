@@ -77,6 +77,45 @@ def test_saving_touches_no_other_file(command):
     }
 
 
+def test_saving_writes_through_a_link_and_keeps_the_mode(command):
+    np.save("sum.npy", [1.0])
+    Path("sum.npy").chmod(0o600)
+    Path("link.npy").symlink_to("sum.npy")
+    assert command("run add_n link.npy [2] -d cpu --save link.npy")[0] == 0
+    assert (Path("link.npy").is_symlink(), Path("sum.npy").stat().st_mode & 0o777) == (True, 0o600)
+    same(np.load("sum.npy"), np.array([3.0]))
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"), [("no No off false 0", 2), ("yes on TRUE 1", 3)], ids=["false", "true"]
+)
+def test_words_for_flags_mean_what_they_say(command, words, expected):
+    np.save("x.npy", np.float32([2**24, 1, 1, 1, -(2**24)]))
+    for word in words.split():
+        assert command(f"run scatter_sum x.npy [0,0,0,0,0] 1 exact={word} --save y.npy")[0] == 0
+        assert np.load("y.npy") == expected
+        assert command(f"run allclose [nan] [nan] 0 0 {word} -d cpu --save y.npy")[0] == 0
+        assert np.load("y.npy") == (expected == 3)
+
+
+def test_a_run_needs_neither_two_devices_nor_elements(command):
+    assert command("run gather [1.] [0] -d cpu")[::2] == (0, "")
+    assert command("run gather [1.] []")[::2] == (0, "")
+
+
+def test_records_positions_and_ids_that_differ_are_never_close(command):
+    for k, name in enumerate("ab"):
+        np.save(f"{name}.record.npy", np.array([(np.nan, 2 + k)], "f8,f8"))
+        np.save(f"{name}.ids.npy", [10**6 + k])
+        np.savez(f"{name}.max.npz", result=[1.0], position=[10**6 + k])
+        np.savez(f"{name}.rows.npz", rows=np.uint64([2**63 + k]), values=[1.0], shape=[9])
+    for kind in "record.npy", "ids.npy", "max.npz", "rows.npz":
+        for options in "", "--rtol 1e-5 --equal-nan":
+            assert command(f"compare a.{kind} a.{kind} {options}")[0] == 0
+            assert command(f"compare a.{kind} b.{kind} {options}")[0] == 1
+    assert command("compare a.max.npz b.max.npz --atol 1")[0] == 1
+
+
 SPARSE = {"rows": [1], "values": [2.0], "shape": [3]}
 
 
@@ -143,6 +182,12 @@ def test_no_damage_to_an_archive_passes_for_a_difference(command, save):
         ("run gather a.npy [0] out=a.npy", "see --save"),
         ("run coalesce [0,0] a.npy 3 -d cpu --save a.npy", "saved as .npz"),
         ("run gather a.npy [0] -d cpu --save nowhere/b.npy", "nowhere"),
+        ("run add_n a.npy exact=never", "exact is 'never', not true or false"),
+        ("run add_n a.npy ordered=[0]", "ordered is '[0]', not true or false"),
+        ("run square_sum a.npy keepdims=", "keepdims is '', not true or false"),
+        ("run add_n a.npy exact=no exact=yes", "exact= is given twice"),
+        ("run add_n a.npy --exact=no", "--exact=no is not"),
+        ("run allclose a.npy [2,3] true", "rtol is 'true', not a number"),
         ("compare a.npy missing.npy", "missing.npy"),
         ("compare a.npy empty.npy", "empty.npy is not a whole"),
         ("compare a.npy cut.npy", "cut.npy is not a whole"),

@@ -1,12 +1,17 @@
 """allclose, compare and samesum.testing."""
 
+from dataclasses import dataclass
+from decimal import Decimal
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays, mutually_broadcastable_shapes
 
 import samesum
+from float_modes import MODES, float_mode
 from samesum.testing import assert_close, assert_same_bits, compare_devices
 from support import bfloat16
 
@@ -60,6 +65,7 @@ def test_assert_close_prints_the_values_and_the_report(put):
         (np.array([np.nan]), -np.array([np.nan]), "differ in bits"),
         (np.zeros(2), np.zeros(1), "shapes differ"),
         (np.zeros(2), np.zeros(2, np.float32), "dtypes differ"),
+        ([2**53 + 1, 0.5], [2**53, 0.5], "dtypes differ"),
         ({"a": 1}, {"b": 1}, "structures differ"),
         ({"a": (1, True)}, {"a": (1, False)}, r"\['a'\]\[1\]: the arrays differ"),
         (samesum.RowSparse([0], [1], (2,)), samesum.RowSparse([1], [1], (2,)), r"\.rows: "),
@@ -74,7 +80,8 @@ def test_assert_same_bits_says_what_differs(actual, expected, message):
 def test_compare_devices_visits_every_device():
     values = np.random.default_rng(0).normal(size=999).astype(np.float32)
     found = compare_devices(lambda device: samesum.scatter_sum(values, [0] * 999, 1, device=device))
-    assert found
+    assert not found.differences
+    assert bool(found) == (len(samesum.devices()) > 1)
     assert list(found.results) == [str(device) for device in samesum.devices()]
 
 
@@ -90,6 +97,109 @@ def test_compare_devices_reports_differences_and_refusals():
     for line in ("identical to cpu", "first at [1]: 3.0 against 2.0", "unsupported: no f64"):
         assert line in str(found)
     assert not compare_devices(function, ["small"])
+
+
+@pytest.mark.parametrize(
+    ("result", "devices", "reason"),
+    [
+        (1.0, [], "two devices, and 0 ran"),
+        (1.0, ["cpu"], "two devices, and 1 ran"),
+        (1.0, ["cpu", "cpu"], "two devices, and 1 ran"),
+        (1.0, ["cuda", "cuda:0"], "two devices, and 1 ran"),
+        *(
+            (nothing, ["a", "b"], "the function returned")
+            for nothing in (None, (), [], {}, np.ones((0, 3)), {"x": [None, torch.ones(0)]})
+        ),
+    ],
+)
+def test_compare_devices_fails_if_nothing_was_compared(result, devices, reason):
+    found = compare_devices(lambda _: result, devices)
+    assert not found
+    assert not found.differences
+    assert reason in str(found)
+
+
+@pytest.mark.parametrize("result", [0, [0.0], (None, torch.ones(1, requires_grad=True) * 2)])
+def test_compare_devices_passes_equal_results(result):
+    assert compare_devices(lambda _: result, ["a", "b"])
+
+
+@pytest.mark.parametrize("make", [np.zeros, torch.zeros, lambda n: [0] * n])
+def test_compare_devices_sees_results_that_share_an_array(make):
+    out = make(1)
+
+    def function(device):
+        out[0] = len(device)
+        return out
+
+    assert list(compare_devices(function, ["a", "bb", "c"]).differences) == ["bb"]
+
+
+def record(*values, names="xy"):
+    return np.array([values], list(zip(names, ("f8", "i8"), strict=True)))
+
+
+def objects(*items):
+    return np.array([*items, None], object)
+
+
+@dataclass
+class Outcome:
+    value: object
+
+
+KEYS = torch.zeros(1), torch.zeros(1)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (record(np.nan, 2), record(np.nan, 3)),
+        (record(1, 10**6), record(1, 10**6 + 1)),
+        (record(1, 2), record(1, 2, names="uv")),
+        (objects([np.nan, 2]), objects([np.nan, 4])),
+        (objects(np.nan), objects(Decimal("nan"))),
+        (np.array([10**6]), np.array([10**6 + 1])),
+        (np.uint64([2**63]), np.uint64([2**63 + 1])),
+        ((np.ones(1), np.array([5])), (np.ones(1), np.array([6]))),
+        (np.array([True]), np.array([False])),
+        ({"a": {}}, {"b": {}}),
+        ((1, ()), (1,)),
+        ({0: 1.0}, (1.0,)),
+        (dict(zip(KEYS, (1, 0), strict=True)), dict(zip(KEYS, (9, 0), strict=True))),
+        (b"a\0", b"a"),
+        (np.array(["NaT"], "M8[s]"), np.array([0], "M8[s]")),
+    ],
+)
+def test_what_differs_is_neither_identical_nor_close(a, b):
+    assert_same_bits(a, a)
+    assert_close(a, a, equal_nan=True)
+    with pytest.raises(AssertionError):
+        assert_same_bits(a, b)
+    with pytest.raises(AssertionError):
+        assert_close(a, b, equal_nan=True)
+    if not isinstance(a, np.ndarray) or a.dtype.kind not in "iu":
+        with pytest.raises(AssertionError):
+            assert_close(a, b, atol=1, equal_nan=True)
+
+
+@pytest.mark.parametrize("hold", [lambda x: record(x, 1), objects, Outcome])
+def test_floats_are_floats_wherever_they_are_held(hold):
+    assert_close(hold(1.0), hold(1 + 1e-9))
+    with pytest.raises(AssertionError, match="differ in bits"):
+        assert_same_bits(hold(0.0), hold(-0.0))
+    with pytest.raises(AssertionError, match="not close"):
+        assert_close(hold(float("nan")), hold(float("nan")))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_callers_mode_changes_no_verdict(mode):
+    tiny, listed = np.float32([1e-42]), [np.float32(1e-42)]
+    with float_mode(mode):
+        assert_close(tiny, listed, 0, 0)
+        for a, b in (np.zeros(1), listed), (objects(1e-320), objects(0.0)):
+            with pytest.raises(AssertionError, match=r"\de-(4[23]|320)"):
+                assert_close(a, b, 0, 0)
 
 
 TOP = 2**64 - 1
