@@ -27,7 +27,8 @@ import samesum
 import samesum.torch
 
 FEATURES, HIDDEN, HEADS, CLASSES = 64, 64, 4, 7
-WHOLE_NUMBER = re.compile(r"\d+(\.0+)?|\d\.\d+[eE]\+\d\d")
+NODE_ID = re.compile(r"\d+(\.0|\.0{6})?|\d\.\d{18}e\+(0\d|1[0-4])")  # as floats are saved too
+SPREADSHEET_ERROR = r"#N/A|#[A-Z/0]+[!?]"
 
 
 class Network(torch.nn.Module):
@@ -46,24 +47,27 @@ class Network(torch.nn.Module):
 
 def node_name(field: str) -> str:
     """A number is one node however it was saved."""
-    return str(int(Decimal(field))) if WHOLE_NUMBER.fullmatch(field) else field
+    if not NODE_ID.fullmatch(field) or Decimal(field) != int(Decimal(field)):
+        raise ValueError(f"'{field}' is not a node's id: write each as a whole number")
+    return str(int(Decimal(field)))
 
 
 def read_edges(path: Path) -> Tensor:
-    """(2, E), both ways and renumbered from 0, from lines that begin with two nodes' names."""
-    pairs = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        names = re.findall(r"[^\s,;|\"']+", line)
-        if len(names) == 1 and names[0][0] not in "#%":
-            raise ValueError(f"line {number} names one node, not two")
-        if names and names[0][0] not in "#%":
-            pairs.append([node_name(name) for name in names[:2]])
-    numbered = [pair[0].isdigit() for pair in pairs]
-    if len(pairs) > 1 and all(numbered[1:]) and not numbered[0]:
-        print(f"{path}: taking the first line as a header", file=sys.stderr)
-        del pairs[0]
-    if not pairs:
+    """(2, E), both ways and renumbered from 0, from two columns of ids that may have a header."""
+    text = re.sub(SPREADSHEET_ERROR, "error", path.read_text("utf-8-sig"))  # it is no comment
+    lines = text.translate(str.maketrans(",;|%", "   #")).splitlines()
+    try:
+        rows = np.loadtxt(lines, object, quotechar='"', ndmin=2)
+    except ValueError as error:  # NumPy's advice, after the semicolon, is for programmers
+        cause = str(error).partition(";")[0]
+        raise ValueError(f"{cause}: keep only the two of ids, with no row numbers") from error
+    if len(rows) and not any(re.match(r"[-+.]?\d", name) for name in rows[0]):
+        rows = rows[1:]
+    if not rows.size:
         raise ValueError("it has no edges")
+    if rows.shape[1] != 2:
+        raise ValueError(f"it has {rows.shape[1]} columns: keep only the two of ids")
+    pairs = [[node_name(field) for field in row] for row in rows]
     _, nodes = np.unique(pairs, return_inverse=True)
     edges: Tensor = to_undirected(torch.from_numpy(nodes.reshape(-1, 2).T))
     return edges
@@ -114,7 +118,7 @@ MODES: dict[str, Callable[[], contextlib.AbstractContextManager[object]]] = {
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Trains a graph network twice in each mode.")
-    parser.add_argument("edges", type=Path, help="a text file with two nodes on each line")
+    parser.add_argument("edges", type=Path, help="a text file with two nodes' ids on each line")
     parser.add_argument("--steps", type=int, default=100)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     args = parser.parse_args()

@@ -76,5 +76,6 @@ expect_refused("1.000 2\n" "1: .*expected two ids")
 expect_refused("1e3 2\n" "1: .*expected two ids")
 expect_refused("1,,2\n" "1: .*expected two ids")
 expect_refused("\"1,033\",\n" "1: .*expected two ids")
+expect_refused(",source,target\n0,1,2\n" "2: .*more than two fields") # as pandas saves it
 expect_refused("1 2 0.5\n" "1: .*more than two fields")
 expect_refused("1 18446744073709551616\n" "1: .*does not fit in 64 bits")

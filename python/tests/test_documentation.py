@@ -2,8 +2,8 @@
 
 import doctest
 import importlib
-import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +17,21 @@ from support import python
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/*.md"))]
-MODULES = [module.name for module in pkgutil.walk_packages(samesum.__path__, "samesum.")]
+PACKAGE = Path(samesum.__file__).parent
+MODULES_WITH_EXAMPLES = [
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted(PACKAGE.rglob("*.py"))
+    if re.search(r"^ *>>> (?!.*\+SKIP)", path.read_text(), re.MULTILINE)
+]
 
 
-@pytest.mark.parametrize("name", ["samesum", *MODULES])
+@pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)
 def test_docstring_examples_are_true(name):
     names = {"np": np, "samesum": samesum, "torch": torch}
     found = doctest.testmod(
         importlib.import_module(name), globs=names, optionflags=doctest.ELLIPSIS
     )
+    assert found.attempted > 0
     assert found.failed == 0
 
 
@@ -57,8 +63,8 @@ def test_the_least_squares_example_matches_numpy(device):
 
 def test_the_graph_example_trains_twice_to_the_same_weights(torch_device, tmp_path):
     edges = np.random.default_rng(0).integers(0, 50, (400, 2)) * 10**9
-    lines = (f"{a},{b}" if a < b else f"{a:.18e}\t{b} {{}}" for a, b in edges)
-    lines = ["# a comment", "", "Node 1,Node 2", *lines]
+    lines = (f"{a},{b}" if a < b else f"{a:.18e}\t{b}" for a, b in edges)
+    lines = ["# a comment", "", "source,target", *lines]
     (tmp_path / "edges").write_text("\r\n".join(lines), encoding="utf-8-sig")
     arguments = tmp_path / "edges", "--steps=3", "--device", torch_device
     done = python(ROOT / "examples/train_gnn.py", *arguments)
@@ -67,3 +73,39 @@ def test_the_graph_example_trains_twice_to_the_same_weights(torch_device, tmp_pa
     assert "same bits" in next(
         line for line in done.stdout.splitlines() if line.startswith("samesum")
     )
+
+
+@pytest.fixture
+def read_edges(tmp_path):
+    read = runpy.run_path(str(ROOT / "examples/train_gnn.py"))["read_edges"]
+
+    def from_text(text):
+        (tmp_path / "edges").write_text(text)
+        return read(tmp_path / "edges").tolist()
+
+    return from_text
+
+
+@pytest.mark.parametrize(
+    "text", ["5 7\n7 9", "source,target\n5,7\n7,9\n", '% a\n"5";"7"\n7.0 | 09 # b\n']
+)
+def test_the_graph_example_reads_two_columns_of_ids(read_edges, text):
+    assert read_edges(text) == [[0, 1, 1, 2], [1, 0, 2, 1]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",source,target\n0,5,7\n1,7,9\n",  # as pandas saves it, with the rows' numbers
+        "0,5,7\n1,7,9\n",
+        "source,target\nann,bob\n",
+        "5 7\n7\n",
+        "5,7\n#N/A,9\n",
+        "5 7\n7.5 9\n",
+        "1.23457e+06 7\n",
+        "source,target\n",
+    ],
+)
+def test_the_graph_example_refuses_any_other_table(read_edges, text):
+    with pytest.raises(ValueError, match=r"column|whole number|no edges"):
+        read_edges(text)
