@@ -8,13 +8,7 @@
 
 #include "case.h"
 
-/* The default stays: release 1 had no other list, and promised the digest of a plain check. */
-enum {
-    DEFAULT_CASE_LIST = 1,
-    NEWEST_CASE_LIST = 3,
-    EVERY_DTYPE = -1,
-    MAX_CASE_KINDS = CASE_OPERATIONS * DTYPE_COUNT
-};
+enum { NEWEST_CASE_LIST = 3, EVERY_DTYPE = -1, MAX_CASE_KINDS = CASE_OPERATIONS * DTYPE_COUNT };
 
 typedef struct {
     case_operation operation;

@@ -1,6 +1,7 @@
 # All but main, which the tests replace.
 add_library(samesum_commands STATIC
   check/command.c
+  check/pass.c
   check/report.c
   check/survey.c
   child.c

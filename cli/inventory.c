@@ -24,21 +24,22 @@ static void add_name(inventory *found, const char *name) {
 }
 
 /* A driver that is there and does not start would otherwise pass for no device. */
-static void tell_if_stopped(const char *family) {
+static void tell_if_stopped(inventory *found, const char *family) {
     char name[32];
     snprintf(name, sizeof name, "%s:%d", family, MAX_DEVICES); /* beyond any that there can be */
     if (samesum_open(name, &(samesum_context *){NULL}) == SAMESUM_NO_DEVICE) {
         const char *why = strstr(samesum_message(), "did not start");
         if (why)
             fprintf(stderr, "samesum: %s %s\n", family, why);
+        found->has_stopped_driver |= why != NULL;
     }
 }
 
 static void list_names(void *argument) {
     for (int i = 0; i < samesum_device_count() && i < MAX_DEVICES; i++)
         add_name(argument, samesum_device_name(i));
-    tell_if_stopped("opencl");
-    tell_if_stopped("cuda");
+    tell_if_stopped(argument, "opencl");
+    tell_if_stopped(argument, "cuda");
 }
 
 static void describe(void *argument) {

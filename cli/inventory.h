@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
     int count;
-    bool incomplete; /* a driver crashed while the devices were being listed */
+    bool incomplete;         /* a driver crashed while the devices were being listed */
+    bool has_stopped_driver; /* one is installed, and did not start */
     device_entry devices[MAX_DEVICES];
 } inventory;
 

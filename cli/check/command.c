@@ -8,23 +8,26 @@
 
 #include "../child.h"
 #include "../commands.h"
-#include "survey.h"
+#include "pass.h"
 
 enum { MOST_JOBS = 256 };
 
 static const char usage[] =
     "usage: samesum check [DEVICE...] [--json] [--list N] [--cases N] [--seed S] [--scales N]\n"
-    "                     [--dtype NAME] [--jobs N]\n"
-    "       samesum check [DEVICE...] --replay CASE\n\n"
-    "Runs one list of cases on every device, or those named, and holds each result against\n"
+    "                     [--dtype NAME] [--jobs N] [--require [KINDS]]\n"
+    "       samesum check [DEVICE...] --replay CASE [--require [KINDS]]\n\n"
+    "Runs every list of cases on every device, or those named, and holds each result against\n"
     "a naive oracle, bit for bit. Two machines agree if their digests do, for the same case\n"
     "list, seed, scales, dtype and number of cases. Exits with 1 if a device differs, crashes\n"
-    "or cannot be opened.\n\n"
+    "or cannot be opened, or if nothing was compared on it.\n\n"
     "  --json         print the results as JSON\n"
-    "  --list N       take case list N, whose digests never change (default: 1). List 2 has\n"
-    "                 the maximum, minimum and mean, indices for each element, and sorted ones.\n"
-    "                 List 3 has the exact sums\n"
-    "  --cases N      run N cases instead of the standard number\n"
+    "  --list N       keep to case list N. List 1 has the sums, gathers, sketches and\n"
+    "                 comparisons. List 2 has the maximum, minimum and mean, indices for each\n"
+    "                 element, and sorted ones. List 3 has the exact sums\n"
+    "  --require [KINDS]\n"
+    "                 also fail if a device refuses a case, or if none is checked of one of\n"
+    "                 the KINDS: any of cpu, cuda, opencl and gpu, with commas between\n"
+    "  --cases N      run N cases of each list instead of the standard number\n"
     "  --seed S       draw other cases than the standard ones, which have seed 0\n"
     "  --scales N     keep to the N smallest of the 32 sizes of case, for a slow device\n"
     "  --dtype NAME   keep to one dtype, such as f32, so that a driver has less to build\n"
@@ -32,9 +35,10 @@ static const char usage[] =
     "  --replay CASE  describe and run the one case that a failure names\n";
 
 typedef struct {
-    uint64_t list, cases, seed, scales, jobs; /* a list or cases of 0 are the default */
+    uint64_t list, cases, seed, scales, jobs; /* 0 is every list, or the standard cases */
     int dtype;
     bool json;
+    requirement required;
     bool replays;
     uint64_t replayed;
 } check_options;
@@ -61,7 +65,24 @@ static bool parse_dtype(int *dtype) {
     return false;
 }
 
-static bool apply_option(check_options *options, int option) {
+/* getopt takes an optional argument only after "=". A next word that lists kinds is one too. */
+static bool parse_requirement(requirement *required, const char *next_word) {
+    const char *text = optarg ? optarg : next_word;
+    unsigned kinds = text ? parse_device_kinds(text) : 0;
+    if (optarg && !kinds) {
+        fprintf(stderr,
+                "samesum check: --require takes cpu, cuda, opencl or gpu, with commas between, "
+                "not '%s'\n",
+                optarg);
+        return false;
+    }
+    optind += !optarg && kinds;
+    required->every_case = true;
+    required->device_kinds |= kinds;
+    return true;
+}
+
+static bool apply_option(check_options *options, int option, const char *next_word) {
     switch (option) {
     case 'j':
         options->json = true;
@@ -78,6 +99,8 @@ static bool apply_option(check_options *options, int option) {
         return parse_number("--jobs", 1, MOST_JOBS, &options->jobs);
     case 's':
         return parse_number("--seed", 0, UINT64_MAX, &options->seed);
+    case 'q':
+        return parse_requirement(&options->required, next_word);
     case 'r':
         options->replays = true;
         return parse_number("--replay", 0, UINT64_MAX, &options->replayed);
@@ -103,57 +126,82 @@ static void replay_in_child(void *argument) {
     samesum_close(ctx);
 }
 
-static bool replay(uint64_t seed, const inventory *found) {
+static void replay(uint64_t seed, const inventory *found, kind_result *totals) {
     test_case *c = case_create(seed);
     case_print(stdout, c);
     replay_job *job = shared_memory(sizeof *job);
     case_outcome *outcome = &job->outcome;
-    bool passed = !found->incomplete;
     for (int i = 0; i < found->count; i++) {
         *job = (replay_job){c, found->devices[i].name, {.verdict = CASE_DIFFERS}};
-        passed &= child_run(replay_in_child, job, outcome->detail, sizeof outcome->detail);
-        passed &= outcome->verdict != CASE_DIFFERS;
+        bool ended = child_run(replay_in_child, job, outcome->detail, sizeof outcome->detail);
+        count_case(&totals[i], seed, outcome);
+        totals[i].verdict = ended ? totals[i].verdict : CRASHED;
         printf("%-10s %s\n", job->device, outcome->detail[0] ? outcome->detail : "identical");
     }
     case_free(c);
-    return passed;
+}
+
+static case_list chosen_cases(const check_options *options, int version) {
+    case_list list = standard_case_list(version, options->dtype);
+    list.seed = options->seed;
+    list.scales = (int)options->scales;
+    list.count = options->cases && list.kind_count ? (int64_t)options->cases : list.count;
+    return list;
+}
+
+/* Returns how many it ran. The text of each is printed as it ends, since all can take minutes. */
+static int run_lists(const check_options *options, const inventory *found, survey *lists) {
+    int first = options->list ? (int)options->list : 1;
+    int count = options->list ? 1 : NEWEST_CASE_LIST;
+    for (int i = 0; i < count; i++) {
+        lists[i] = run_survey(chosen_cases(options, first + i), found, (int)options->jobs);
+        if (options->json)
+            continue;
+        fputs(i ? "\n" : "", stdout);
+        print_survey(&lists[i]);
+    }
+    return count;
 }
 
 static bool check(const check_options *options, const inventory *found) {
-    if (options->replays)
-        return replay(options->replayed, found);
-    case_list list =
-        standard_case_list(options->list ? (int)options->list : DEFAULT_CASE_LIST, options->dtype);
-    list.seed = options->seed;
-    list.scales = (int)options->scales;
-    list.count = options->cases ? (int64_t)options->cases : list.count;
-    survey results = run_survey(list, found, (int)options->jobs);
-    if (options->json)
-        print_survey_json(&results);
-    else
-        print_survey(&results);
-    if (!options->list) {
-        fflush(stdout);
-        fprintf(stderr, "That was case list %d of %d. Pass --list for the other operations.\n",
-                DEFAULT_CASE_LIST, NEWEST_CASE_LIST);
+    kind_result totals[MAX_DEVICES] = {0};
+    survey lists[NEWEST_CASE_LIST];
+    int count = 0;
+    if (options->replays) {
+        replay(options->replayed, found, totals);
+    } else {
+        count = run_lists(options, found, lists);
+        for (int device = 0; device < found->count; device++)
+            totals[device] = device_total(lists, count, device);
     }
-    return survey_passed(&results);
+    fflush(stdout); /* so that the reasons for a failure follow the report */
+    bool passed = check_passes(found, totals, options->required);
+    if (options->json)
+        print_surveys_json(lists, count, passed);
+    else if (count > 1)
+        printf("\nThe check of all %d case lists %s.\n", count, passed ? "passed" : "FAILED");
+    return passed;
 }
 
 int check_command(int argc, char **argv) {
-    static const struct option known[] = {
-        {"help", no_argument, NULL, 'h'},         {"json", no_argument, NULL, 'j'},
-        {"cases", required_argument, NULL, 'n'},  {"seed", required_argument, NULL, 's'},
-        {"scales", required_argument, NULL, 'z'}, {"dtype", required_argument, NULL, 'd'},
-        {"jobs", required_argument, NULL, 'p'},   {"replay", required_argument, NULL, 'r'},
-        {"list", required_argument, NULL, 'l'},   {0}};
+    static const struct option known[] = {{"help", no_argument, NULL, 'h'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"cases", required_argument, NULL, 'n'},
+                                          {"seed", required_argument, NULL, 's'},
+                                          {"scales", required_argument, NULL, 'z'},
+                                          {"dtype", required_argument, NULL, 'd'},
+                                          {"jobs", required_argument, NULL, 'p'},
+                                          {"replay", required_argument, NULL, 'r'},
+                                          {"list", required_argument, NULL, 'l'},
+                                          {"require", optional_argument, NULL, 'q'},
+                                          {0}};
     check_options options = {.scales = CASE_SCALES, .dtype = EVERY_DTYPE};
     for (int option = 0; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == 'h') {
             fputs(usage, stdout);
             return EXIT_SUCCESS;
         }
-        if (!apply_option(&options, option))
+        if (!apply_option(&options, option, argv[optind]))
             return EXIT_USAGE;
     }
     if (options.replays && options.json) {

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "../commands.h"
-#include "cases/random.h"
 #include "survey.h"
 
 enum { MOST_DETAILS_SHOWN = 20 };
@@ -24,27 +23,6 @@ static bool has_digest(const kind_result *result) {
 
 static uint32_t short_digest(const kind_result *result) {
     return (uint32_t)(result->digest >> 32);
-}
-
-/* The sums of a device's counts, its worst verdict and a digest of its digests. */
-static kind_result device_total(const survey *found, int device) {
-    kind_result total = {0};
-    for (int kind = 0; kind < found->list.kind_count; kind++) {
-        const kind_result *result = &found->results[device][kind];
-        total.verdict = result->verdict > total.verdict ? result->verdict : total.verdict;
-        total.cases += result->cases;
-        total.unsupported += result->unsupported;
-        total.differences += result->differences;
-        total.digest = hash_pair(total.digest, result->digest);
-    }
-    return total;
-}
-
-bool survey_passed(const survey *found) {
-    for (int device = 0; device < found->devices->count; device++)
-        if (!was_run(found, device) || device_total(found, device).verdict >= DIFFERS)
-            return false;
-    return !found->devices->incomplete;
 }
 
 /* An asterisk marks an operation that is identical but for cases that the device refuses. */
@@ -105,7 +83,7 @@ static void print_digests(const survey *found, int device) {
 
 static bool repeats_earlier_device(const survey *found, int device) {
     for (int earlier = 0; earlier < device; earlier++)
-        if (device_total(found, earlier).digest == device_total(found, device).digest)
+        if (device_total(found, 1, earlier).digest == device_total(found, 1, device).digest)
             return true;
     return false;
 }
@@ -127,7 +105,7 @@ static void print_failures(const survey *found, int device) {
 }
 
 static void print_summary(const survey *found, int device) {
-    kind_result total = device_total(found, device);
+    kind_result total = device_total(found, 1, device);
     printf("%-10s %" PRId64 " of %" PRId64 " cases identical", device_at(found, device)->name,
            total.cases - total.unsupported - total.differences, found->list.count);
     if (total.unsupported)
@@ -183,33 +161,59 @@ static void print_kind_json(const kind_result *result, case_kind kind) {
     printf("}");
 }
 
-static void print_device_results_json(const survey *found, int device) {
-    kind_result total = device_total(found, device);
+static void print_total_json(const survey *lists, int count, int device) {
+    kind_result total = device_total(lists, count, device);
     char digest[17];
     snprintf(digest, sizeof digest, "%016" PRIx64, total.digest);
-    printf("{");
-    print_device_json(device_at(found, device));
-    printf(",\n   ");
     print_result_json(&total, digest);
+}
+
+static void print_each_total_json(const survey *lists, int count, int device) {
+    printf(", \"lists\": [");
+    for (int i = 0; i < count; i++) {
+        printf("%s\n    {\"case_list\": %d, ", i ? "," : "", lists[i].list.version);
+        print_total_json(&lists[i], 1, device);
+        printf("}");
+    }
+    printf("]");
+}
+
+static void print_device_results_json(const survey *lists, int count, int device) {
+    printf("{");
+    print_device_json(device_at(lists, device));
+    printf(",\n   ");
+    print_total_json(lists, count, device);
+    if (count > 1)
+        print_each_total_json(lists, count, device);
     printf(", \"results\": [");
-    for (int kind = 0; kind < found->list.kind_count && was_run(found, device); kind++) {
-        printf("%s\n    ", kind ? "," : "");
-        print_kind_json(&found->results[device][kind], found->list.kinds[kind]);
+    int printed = 0;
+    for (const survey *found = lists; found < lists + count && was_run(found, device); found++) {
+        for (int kind = 0; kind < found->list.kind_count; kind++) {
+            printf("%s\n    ", printed++ ? "," : "");
+            print_kind_json(&found->results[device][kind], found->list.kinds[kind]);
+        }
     }
     printf("]}");
 }
 
-void print_survey_json(const survey *found) {
-    printf("{\"version\": \"%s\", \"case_list\": %d, \"seed\": \"%" PRIu64
+void print_surveys_json(const survey *lists, int count, bool passed) {
+    const case_list *first = &lists->list;
+    int64_t cases = 0;
+    for (int i = 0; i < count; i++)
+        cases += lists[i].list.count;
+    char version[16] = "null";
+    if (count == 1)
+        snprintf(version, sizeof version, "%d", first->version);
+    printf("{\"version\": \"%s\", \"case_list\": %s, \"seed\": \"%" PRIu64
            "\", \"scales\": %d, \"cases\": %" PRId64 ", \"passed\": %s, ",
-           samesum_version(), found->list.version, found->list.seed, found->list.scales,
-           found->list.count, survey_passed(found) ? "true" : "false");
-    if (found->list.dtype != EVERY_DTYPE)
-        printf("\"dtype\": \"%s\", ", samesum_dtype_name(found->list.dtype));
+           samesum_version(), version, first->seed, first->scales, cases,
+           passed ? "true" : "false");
+    if (first->dtype != EVERY_DTYPE)
+        printf("\"dtype\": \"%s\", ", samesum_dtype_name(first->dtype));
     printf("\"devices\": [");
-    for (int device = 0; device < found->devices->count; device++) {
+    for (int device = 0; device < lists->devices->count; device++) {
         printf("%s\n  ", device ? "," : "");
-        print_device_results_json(found, device);
+        print_device_results_json(lists, count, device);
     }
     printf("\n]}\n");
 }

@@ -37,6 +37,16 @@ static void record(kind_result *result, verdict found, uint64_t seed, const char
     snprintf(result->detail, sizeof result->detail, "%s", detail);
 }
 
+void count_case(kind_result *result, uint64_t seed, const case_outcome *outcome) {
+    static const verdict verdicts[] = {
+        [CASE_IDENTICAL] = IDENTICAL, [CASE_UNSUPPORTED] = UNSUPPORTED, [CASE_DIFFERS] = DIFFERS};
+    record(result, verdicts[outcome->verdict], seed, outcome->detail);
+    result->cases++;
+    result->unsupported += outcome->verdict == CASE_UNSUPPORTED;
+    result->differences += outcome->verdict == CASE_DIFFERS;
+    result->digest = hash_pair(result->digest, outcome->digest);
+}
+
 /* The worker that takes its place starts the driver afresh. A GPU's fault lasts as long as its
  * process, and would otherwise be blamed on every later case. */
 static _Noreturn void abandon(const worker *self, const char *problem) {
@@ -45,8 +55,6 @@ static _Noreturn void abandon(const worker *self, const char *problem) {
 }
 
 static void run_kind(worker *self, samesum_context *ctx) {
-    static const verdict verdicts[] = {
-        [CASE_IDENTICAL] = IDENTICAL, [CASE_UNSUPPORTED] = UNSUPPORTED, [CASE_DIFFERS] = DIFFERS};
     const case_list *list = &self->survey->list;
     kind_result *result = &self->survey->results[self->device][self->kind];
     for (int64_t i = self->kind; i < list->count; i += list->kind_count) {
@@ -57,11 +65,7 @@ static void run_kind(worker *self, samesum_context *ctx) {
         if (outcome.driver_failed)
             abandon(self, outcome.detail);
 
-        record(result, verdicts[outcome.verdict], self->seed, outcome.detail);
-        result->cases++;
-        result->unsupported += outcome.verdict == CASE_UNSUPPORTED;
-        result->differences += outcome.verdict == CASE_DIFFERS;
-        result->digest = hash_pair(result->digest, outcome.digest);
+        count_case(result, self->seed, &outcome);
         atomic_fetch_add(&self->counters->cases_done, 1);
     }
 }
@@ -158,4 +162,19 @@ survey run_survey(case_list list, const inventory *devices, int jobs) {
     }
     supervise(workers, count, counters, list.count * (count / jobs));
     return result;
+}
+
+kind_result device_total(const survey *lists, int count, int device) {
+    kind_result total = {0};
+    for (const survey *found = lists; found < lists + count; found++) {
+        for (int kind = 0; kind < found->list.kind_count; kind++) {
+            const kind_result *result = &found->results[device][kind];
+            total.verdict = result->verdict > total.verdict ? result->verdict : total.verdict;
+            total.cases += result->cases;
+            total.unsupported += result->unsupported;
+            total.differences += result->differences;
+            total.digest = hash_pair(total.digest, result->digest);
+        }
+    }
+    return total;
 }

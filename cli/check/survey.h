@@ -20,6 +20,8 @@ typedef struct {
     char detail[CASE_DETAIL_SIZE];
 } kind_result;
 
+void count_case(kind_result *result, uint64_t seed, const case_outcome *outcome);
+
 typedef struct {
     case_list list;
     const inventory *devices;
@@ -30,10 +32,12 @@ typedef struct {
  * error. The results last as long as the process. */
 survey run_survey(case_list list, const inventory *devices, int jobs);
 
-/* report.c: whether every device could be used, and none differed or crashed. */
-bool survey_passed(const survey *found);
+/* Over `count` lists: the sums of a device's counts, its worst verdict and a digest of its digests.
+ */
+kind_result device_total(const survey *lists, int count, int device);
 
+/* report.c. The lists of one JSON report differ in nothing but their number and cases. */
 void print_survey(const survey *found);
-void print_survey_json(const survey *found);
+void print_surveys_json(const survey *lists, int count, bool passed);
 
 #endif
