@@ -1,5 +1,10 @@
 /* OpenCL buffers. A released buffer lasts until the commands that use it have finished. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "backend_opencl/backend.h"
 
@@ -51,6 +56,25 @@ void release_buffer(samesum_context *ctx, void *memory, bool scratch) {
     cl.ReleaseMemObject(memory);
 }
 
+/* 0 if the host cannot read it, as it cannot a CUDA pointer or beyond the end of a mapping. */
+static uintptr_t first_word(void *object) {
+    uintptr_t word = 0;
+    ssize_t got = process_vm_readv(getpid(), &(struct iovec){&word, sizeof word}, 1,
+                                   &(struct iovec){object, sizeof word}, 1, 0);
+    if (got < 0 && errno != EFAULT) /* a sandbox forbids the call */
+        memcpy(&word, object, sizeof word);
+    return word;
+}
+
+/* The loader calls through the first word of whatever it is given, which in each of a driver's
+ * objects points to that driver's functions. One that is linked with no loader need have no such
+ * word, and then its objects begin differently. */
+static bool is_of_driver(const samesum_context *ctx, void *memory) {
+    uintptr_t functions = *(const uintptr_t *)buffer_of(ctx->fault);
+    return functions != *(const uintptr_t *)device_of(ctx)->context ||
+           functions == first_word(memory);
+}
+
 samesum_status inspect_buffer(samesum_context *ctx, const char *name, void *memory, i64 low,
                               i64 high, Placement *where) {
     cl_context context = NULL;
@@ -59,6 +83,9 @@ samesum_status inspect_buffer(samesum_context *ctx, const char *name, void *memo
     void *host = NULL;
     cl_mem_flags flags = 0;
     cl_mem_object_type type = 0;
+    REQUIRE(is_of_driver(ctx, memory), SAMESUM_BAD_ARGUMENT,
+            "%s is not a cl_mem of %s; samesum_tensor_create copies the host's memory into one",
+            name, ctx->name);
     REQUIRE(cl.GetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ==
                     CL_SUCCESS &&
                 context == device_of(ctx)->context,

@@ -2,6 +2,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "support/against_oracle.h"
 #include "support/faulty_driver.h"
@@ -93,6 +94,22 @@ Test(opencl, a_buffer_is_held_to_its_real_size_and_its_context) {
     EXPECT_ERROR(samesum_allclose(ctx, &close, &own, &own, NULL), SAMESUM_BAD_ARGUMENT,
                  "allclose: a is not a buffer of this context's cl_context");
     clReleaseMemObject(own.memory);
+}
+
+Test(opencl, a_pointer_that_is_no_buffer_is_refused_before_the_driver_sees_it) {
+    samesum_tensor *ids = IDS(0);
+    void *unreadable = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); /* as CUDA's */
+    void *pointers[] = {(float[4]){0}, (float[]){1, 2, 4}, (char[16]){0} + 1, &ids->memory,
+                        unreadable};
+    for (int i = 0; i < LENGTH_OF(pointers); i++) {
+        samesum_tensor stray = samesum_view(pointers[i], SAMESUM_I64, 1, (int64_t[]){1});
+        const char *remedy = "; samesum_tensor_create copies the host's memory into one";
+        EXPECT_ERROR(samesum_index_add(ctx, &stray, INDEX(ids), ids, NULL), SAMESUM_BAD_ARGUMENT,
+                     naming_device("index_add: out is not a cl_mem of ", remedy));
+        EXPECT_ERROR(samesum_read(ctx, &(int64_t){0}, &stray), SAMESUM_BAD_ARGUMENT,
+                     naming_device("read: from is not a cl_mem of ", remedy));
+    }
+    munmap(unreadable, 1);
 }
 
 Test(opencl, a_buffer_is_held_to_what_kernels_may_do_with_it) {
