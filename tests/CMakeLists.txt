@@ -88,7 +88,7 @@ if(SAMESUM_HAS_OPENCL)
   # The library loads OpenCL at run time; the tests of a caller's queue and a failing driver link it.
   find_package(OpenCL)
   if(OpenCL_FOUND)
-    target_sources(samesum_tests PRIVATE opencl.c driver.c)
+    target_sources(samesum_tests PRIVATE opencl.c driver.c default_device.c)
     foreach(program samesum_tests faulty_check)
       target_sources(${program} PRIVATE support/faulty_driver.c)
       target_compile_definitions(${program} PRIVATE HAS_FAULTY_DRIVER)
@@ -98,6 +98,8 @@ if(SAMESUM_HAS_OPENCL)
   endif()
   add_suites(opencl-cpu DEVICE opencl/cpu SUITES ${all_suites} opencl driver)
   add_suites(opencl-cpu DEVICE opencl/cpu ${few_threads})
+  add_suites(opencl-cpu DEVICE opencl/cpu SUITES default_device
+    ENV CUDA_VISIBLE_DEVICES= RUSTICL_ENABLE=llvmpipe)
   add_suites(opencl-gpu DEVICE opencl/gpu EFFORT brief SUITES ${all_suites} opencl paths)
 
   add_test(NAME amd.assembly
@@ -146,7 +148,7 @@ if(SAMESUM_HAS_CUDA)
 endif()
 
 # Reaches every device, those that no entry above names included.
-add_test(NAME every-device.check COMMAND samesum_cli check --cases 264 --seed 1)
+add_test(NAME every-device.check COMMAND samesum_cli check --list 1 --cases 264 --seed 1)
 add_test(NAME every-device.check-2 COMMAND samesum_cli check --list 2 --cases 88 --seed 1)
 add_test(NAME every-device.check-3 COMMAND samesum_cli check --list 3 --cases 51 --seed 1)
 

@@ -30,6 +30,55 @@ static void stop_tracing(const Switches *forced) {
         (void)close(forced->trace);
 }
 
+static samesum_status open_device(const Backend *backend, int number,
+                                  const samesum_context_options *options, samesum_context **ctx) {
+    Switches forced;
+    TRY(read_switches(&forced, path_names().text));
+    samesum_status status = backend->open(number, options, &forced, ctx);
+    if (status != SAMESUM_OK) {
+        stop_tracing(&forced);
+        return status;
+    }
+    describe(*ctx, backend);
+    if (options->allocator)
+        (*ctx)->allocator = *options->allocator;
+    return SAMESUM_OK;
+}
+
+/* A back end that builds its kernels at their first use can open a device whose compiler refuses
+ * them. These two are in the programs that most sums need anyway. */
+static bool loads_kernels(samesum_context *ctx) {
+    const Backend *backend = ctx->backend;
+    while (backend->prepare &&
+           (backend->prepare(ctx, KERNEL_locate, UNTYPED) != SAMESUM_OK ||
+            backend->prepare(ctx, KERNEL_sum_single, SAMESUM_F32) != SAMESUM_OK)) {
+        if (!backend->retune || !backend->retune(ctx))
+            return false;
+    }
+    return true;
+}
+
+static bool can_sum(samesum_context *ctx) {
+    bool refuses_floats = (ctx->device.lacks & SAMESUM_LACKS_SUBNORMALS) && !ctx->allows_flush;
+    return !refuses_floats && loads_kernels(ctx);
+}
+
+/* The first GPU that works, or else the CPU. */
+static samesum_status open_default(const samesum_context_options *options, samesum_context **ctx) {
+    const Backend *backend = NULL;
+    int number = 0;
+    for (int rank = 0; find_gpu(rank, &backend, &number); rank++) {
+        samesum_status status = open_device(backend, number, options, ctx);
+        /* Another device would misread the caller's stream, or the allocator's memory. */
+        if (options->adopt_stream || options->allocator || (status == SAMESUM_OK && can_sum(*ctx)))
+            return status;
+        samesum_close(*ctx);
+        *ctx = NULL;
+        name_operation("open");
+    }
+    return open_device(&cpu_backend, 0, options, ctx);
+}
+
 samesum_status samesum_open_with(const char *device, const samesum_context_options *options,
                                  samesum_context **ctx) {
     name_operation("open");
@@ -44,20 +93,13 @@ samesum_status samesum_open_with(const char *device, const samesum_context_optio
     REQUIRE(!allocator || (allocator->allocate && allocator->release), SAMESUM_BAD_ARGUMENT,
             "the allocator needs both allocate and release");
 
+    const char *preferred = getenv("SAMESUM_DEVICE");
+    if (!device && !(preferred && *preferred))
+        return open_default(&chosen, ctx);
     const Backend *backend = NULL;
     int number = 0;
-    TRY(find_device(device, &backend, &number));
-    Switches forced;
-    TRY(read_switches(&forced, path_names().text));
-    samesum_status status = backend->open(number, &chosen, &forced, ctx);
-    if (status != SAMESUM_OK) {
-        stop_tracing(&forced);
-        return status;
-    }
-    describe(*ctx, backend);
-    if (allocator)
-        (*ctx)->allocator = *allocator;
-    return SAMESUM_OK;
+    TRY(find_device(device ? device : preferred, &backend, &number));
+    return open_device(backend, number, &chosen, ctx);
 }
 
 void samesum_close(samesum_context *ctx) {

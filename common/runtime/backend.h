@@ -93,9 +93,11 @@ typedef struct {
 
 extern const Backend cpu_backend, cuda_backend, opencl_backend;
 
-/* devices.c: the back end and number that a name, or the lack of one, stands for; and how many
- * forks lie between this process and the one that loaded the library. */
+/* devices.c: the back end and number that a name stands for; those of the GPU that is `rank`th
+ * from 0 in the order of preference, or false if there are not so many; and how many forks lie
+ * between this process and the one that loaded the library. */
 samesum_status find_device(const char *name, const Backend **backend, int *number);
+bool find_gpu(int rank, const Backend **backend, int *number);
 int fork_count(void);
 
 #endif

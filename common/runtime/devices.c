@@ -94,16 +94,15 @@ const char *samesum_device_name(int number) {
     return NULL;
 }
 
-static void find_best(const Backend **backend, int *number) {
+bool find_gpu(int rank, const Backend **backend, int *number) {
     for (int f = CUDA; f > CPU; f--) {
         *backend = families[f].backend;
         for (*number = 0; *number < devices_in(&families[f]); ++*number) {
-            if ((*backend)->is_gpu(*number))
-                return;
+            if ((*backend)->is_gpu(*number) && rank-- == 0)
+                return true;
         }
     }
-    *backend = &cpu_backend;
-    *number = 0;
+    return false;
 }
 
 /* The number after a family's name: 0 for none, and -1 for anything but ":N". */
@@ -116,12 +115,6 @@ static long number_in(const char *suffix) {
 }
 
 samesum_status find_device(const char *name, const Backend **backend, int *number) {
-    const char *preferred = getenv("SAMESUM_DEVICE");
-    if (!name && !(preferred && *preferred)) {
-        find_best(backend, number);
-        return SAMESUM_OK;
-    }
-    name = name ? name : preferred;
     for (Family *family = families; family < families + FAMILIES; family++) {
         size_t length = strlen(family->name);
         long wanted = strncmp(name, family->name, length) == 0 ? number_in(name + length) : -1;

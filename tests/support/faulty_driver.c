@@ -26,6 +26,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info property, size_t room
     cl_int error = REAL(clGetDeviceInfo)(device, property, room, value, size);
     if (property == CL_DEVICE_SINGLE_FP_CONFIG && value)
         *(cl_device_fp_config *)value &= ~driver.float_support_withheld;
+    if (property == CL_DEVICE_TYPE && value && driver.poses_as_gpu)
+        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
     if (property == CL_DEVICE_MAX_WORK_ITEM_SIZES && value && driver.widest_group)
         *(size_t *)value = driver.widest_group;
     return error;

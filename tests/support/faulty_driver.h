@@ -17,6 +17,7 @@ typedef struct {
     uint64_t float_support_withheld; /* CL_FP_ bits */
     size_t widest_group;             /* in the first dimension; 0 for the device's own */
     size_t largest_kernel_group;     /* likewise, but known only of each built kernel */
+    bool poses_as_gpu;               /* every device */
     bool crashes_in_launches;
     bool crashes_in_listing;
     atomic_int live_buffers;
