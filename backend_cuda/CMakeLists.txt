@@ -7,9 +7,10 @@ endforeach()
 
 # The kernels use nothing that Ampere added, so Turing's PTX serves sm_80 as well as its own would,
 # and saves a slow pass of the compiler. CUB's sort is tuned for each.
-if(CMAKE_CUDA_ARCHITECTURES STREQUAL "75-virtual;80-real;90")
+if(CMAKE_CUDA_ARCHITECTURES MATCHES "^75-virtual;80-real;(90.*)")
+  set(later_architectures ${CMAKE_MATCH_1})
   foreach(target IN LISTS kernel_targets)
-    set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES 90)
+    set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${later_architectures}")
     target_compile_options(${target} PRIVATE "--generate-code=arch=compute_75,code=[compute_75,sm_80]")
     target_compile_definitions(${target} PRIVATE SHARES_PTX)
   endforeach()

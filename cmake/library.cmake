@@ -35,6 +35,28 @@ function(samesum_decide option label found lacking)
   endif()
 endfunction()
 
+# Code for Ampere, Ada and Hopper, and for the GPUs of this machine that nvcc knows. Others compile
+# PTX at first use: Turing its own, and later ones sm_90's, whose kernels wait for each other by
+# themselves.
+function(samesum_default_architectures)
+  set(chosen 75-virtual 80-real 90)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+    OUTPUT_VARIABLE present ERROR_QUIET)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" present "${present}")
+  string(REPLACE . "" present "${present}")
+  foreach(gpu IN LISTS present)
+    if(gpu EQUAL 75)
+      list(TRANSFORM chosen REPLACE 75-virtual 75-real)
+    elseif(gpu GREATER 90 AND known MATCHES "sm_${gpu}")
+      list(APPEND chosen ${gpu}-real)
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES chosen)
+  message(STATUS "samesum: the CUDA architectures are ${chosen}")
+  set(CMAKE_CUDA_ARCHITECTURES ${chosen} PARENT_SCOPE)
+endfunction()
+
 file(GLOB_RECURSE common_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/common/*.c)
 samesum_add_objects(samesum_objects ${common_sources})
 target_link_libraries(samesum_objects PRIVATE OpenMP::OpenMP_C)
@@ -59,9 +81,7 @@ if(SAMESUM_CUDA)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-      # Turing compiles PTX at first use. So do later GPUs than these, from sm_90's, whose kernels
-      # wait for each other by themselves.
-      set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
+      samesum_default_architectures()
     endif()
     enable_language(CUDA)
     if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.1)

@@ -74,6 +74,12 @@ cuda_architecture() {
     echo "${capability/./}"
 }
 
-# The default build's architectures, with native code for each.
-# shellcheck disable=SC2034 # the scripts that source this file use it
-native_architectures='75-real;80-real;90'
+# The wheel's architectures: native code for each that nvcc knows, and Hopper's PTX for later GPUs.
+wheel_architectures() {
+    local known code list='75-real;80-real;90'
+    known=$(nvcc --list-gpu-code)
+    for code in 100 120; do
+        [[ $known != *sm_$code* ]] || list+=";$code-real"
+    done
+    echo "$list"
+}
