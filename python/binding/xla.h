@@ -3,5 +3,5 @@
 
 #include <nanobind/nanobind.h>
 
-// A capsule for each (target, platform).
+// For each (target, platform), a capsule for each of its stages.
 nanobind::dict xla_handlers();

@@ -146,19 +146,3 @@ void *Frame::stream() const {
     require(succeeded(frame_->api->XLA_FFI_Stream_Get(&args)), "XLA names no stream");
     return args.stream;
 }
-
-void *Frame::allocate(size_t bytes) const {
-    ARGUMENTS(args, XLA_FFI_DeviceMemory_Allocate_Args);
-    args.ctx = frame_->ctx;
-    args.size = bytes;
-    args.alignment = 16; // the most that XLA lets one ask for, and what samesum needs
-    return succeeded(frame_->api->XLA_FFI_DeviceMemory_Allocate(&args)) ? args.data : nullptr;
-}
-
-void Frame::release(void *memory, size_t bytes) const {
-    ARGUMENTS(args, XLA_FFI_DeviceMemory_Free_Args);
-    args.ctx = frame_->ctx;
-    args.size = bytes;
-    args.data = memory;
-    succeeded(frame_->api->XLA_FFI_DeviceMemory_Free(&args));
-}

@@ -36,11 +36,9 @@ class Frame {
     Operands operands() const;
     XLA_FFI_Error *error(XLA_FFI_Error_Code code, const char *message) const;
 
-    // These are for a GPU alone. XLA hands freed memory out again in its stream's order.
+    // These are for a GPU alone.
     int ordinal() const;
     void *stream() const;
-    void *allocate(size_t bytes) const; // NULL on failure
-    void release(void *memory, size_t bytes) const;
 
   private:
     bool succeeded(XLA_FFI_Error *error) const;

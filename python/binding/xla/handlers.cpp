@@ -70,14 +70,22 @@ samesum_status dot(samesum_context *ctx, const Operands &x) {
     return samesum_gather_dot(ctx, &x.out, &index, &x.values, other, &options);
 }
 
-template <Target *target, bool on_gpu> XLA_FFI_Error *handle(XLA_FFI_CallFrame *raw) {
+template <Target *target, typename Lease> void execute(const Frame &frame) {
+    const Operands operands = frame.operands();
+    const Lease lease(frame);
+    const samesum_status status = target(lease.context(), operands);
+    if (status == SAMESUM_NO_MEMORY && samesum_device_of(lease.context())->is_gpu) {
+        const std::string remedy = "; lower XLA_PYTHON_CLIENT_MEM_FRACTION to leave it room";
+        throw Refusal(XLA_FFI_Error_Code_RESOURCE_EXHAUSTED, (samesum_message() + remedy).c_str());
+    }
+    require_ok(status);
+}
+
+template <void (*stage)(const Frame &)> XLA_FFI_Error *handle(XLA_FFI_CallFrame *raw) {
     const Frame frame(raw);
     try {
-        if (frame.tell_version())
-            return nullptr;
-        const Operands operands = frame.operands();
-        const Lease lease(frame, on_gpu);
-        require_ok(target(lease.context(), operands));
+        if (!frame.tell_version())
+            stage(frame);
         return nullptr;
     } catch (const Refusal &refusal) {
         return frame.error(refusal.code, (std::string("samesum: ") + refusal.what()).c_str());
@@ -87,10 +95,17 @@ template <Target *target, bool on_gpu> XLA_FFI_Error *handle(XLA_FFI_CallFrame *
     }
 }
 
+nb::capsule capsule_of(XLA_FFI_Handler *handler) {
+    return nb::capsule(reinterpret_cast<void *>(handler));
+}
+
 template <Target *target> void add_target(nb::dict &handlers, const char *name) {
-    XLA_FFI_Handler *on_cpu = handle<target, false>, *on_gpu = handle<target, true>;
-    handlers[nb::make_tuple(name, "cpu")] = nb::capsule(reinterpret_cast<void *>(on_cpu));
-    handlers[nb::make_tuple(name, "CUDA")] = nb::capsule(reinterpret_cast<void *>(on_gpu));
+    nb::dict on_cpu, on_gpu;
+    on_cpu["execute"] = capsule_of(handle<execute<target, HostLease>>);
+    on_gpu["initialize"] = capsule_of(handle<open_gpu>);
+    on_gpu["execute"] = capsule_of(handle<execute<target, GpuLease>>);
+    handlers[nb::make_tuple(name, "cpu")] = on_cpu;
+    handlers[nb::make_tuple(name, "CUDA")] = on_gpu;
 }
 
 } // namespace

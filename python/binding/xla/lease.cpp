@@ -1,94 +1,70 @@
 #include "lease.h"
 
 #include <cstdlib>
-#include <memory>
-#include <mutex>
+#include <map>
 #include <string>
-
-// It keeps no scratch between calls. It is never closed, since XLA may still call while the process
-// exits.
-struct PooledContext {
-    int ordinal;
-    samesum_context *ctx = nullptr;
-    const Frame *frame = nullptr; // of the call that has it
-    size_t scratch_bytes = 0;     // an operation takes its scratch in one piece
-    PooledContext *next_idle = nullptr;
-};
+#include <vector>
 
 namespace {
 
-constexpr int HOST = -1; // in the place of a GPU's ordinal
+struct Gpu {
+    std::mutex turn;
+    samesum_context *ctx = nullptr;
+};
 
-std::mutex idle_mutex;
-PooledContext *idle;
+// Guards these two, which outlive the destructors that run at exit.
+std::mutex contexts_mutex;
+auto &idle_on_host = *new std::vector<samesum_context *>;
+auto &gpus = *new std::map<int, Gpu>;
 
-// XLA has no allocator for the host.
-void *allocate(void *user, size_t bytes, void *) {
-    auto &pooled = *static_cast<PooledContext *>(user);
-    pooled.scratch_bytes = bytes;
-    if (pooled.ordinal != HOST)
-        return pooled.frame->allocate(bytes);
+void *allocate_on_host(void *, size_t bytes, void *) {
     constexpr size_t cache_line = 64;
     void *memory = nullptr;
     return posix_memalign(&memory, cache_line, bytes) == 0 ? memory : nullptr;
 }
 
-void release(void *user, void *memory, void *) {
-    const auto &pooled = *static_cast<PooledContext *>(user);
-    if (pooled.ordinal == HOST)
-        std::free(memory);
-    else
-        pooled.frame->release(memory, pooled.scratch_bytes);
+void release_on_host(void *, void *memory, void *) {
+    std::free(memory);
 }
 
-PooledContext *open_context(int ordinal, void *stream) {
-    auto pooled = std::make_unique<PooledContext>(PooledContext{ordinal});
-    const samesum_allocator allocator = {allocate, release, pooled.get()};
-    samesum_context_options options = SAMESUM_CONTEXT_DEFAULTS;
-    options.adopt_stream = ordinal != HOST;
-    options.stream = stream;
-    options.allocator = &allocator;
-    const std::string device = ordinal == HOST ? "cpu" : "cuda:" + std::to_string(ordinal);
-    require_ok(samesum_open_with(device.c_str(), &options, &pooled->ctx));
-    return pooled.release();
-}
-
-PooledContext *take_idle(int ordinal) {
-    const std::lock_guard lock(idle_mutex);
-    PooledContext **link = &idle;
-    while (*link && (*link)->ordinal != ordinal)
-        link = &(*link)->next_idle;
-    PooledContext *found = *link;
-    if (found)
-        *link = found->next_idle;
-    return found;
-}
-
-void make_idle(PooledContext *pooled) {
-    const std::lock_guard lock(idle_mutex);
-    pooled->next_idle = idle;
-    idle = pooled;
+Gpu &gpu_of(const Frame &frame) {
+    const std::lock_guard lock(contexts_mutex);
+    return gpus[frame.ordinal()];
 }
 
 } // namespace
 
-Lease::Lease(const Frame &frame, bool on_gpu) {
-    const int ordinal = on_gpu ? frame.ordinal() : HOST;
-    void *stream = on_gpu ? frame.stream() : nullptr;
-    pooled_ = take_idle(ordinal);
-    if (!pooled_)
-        pooled_ = open_context(ordinal, stream);
-    pooled_->frame = &frame;
-    const samesum_status status = on_gpu ? samesum_use_stream(pooled_->ctx, stream) : SAMESUM_OK;
-    if (status != SAMESUM_OK)
-        make_idle(pooled_);
-    require_ok(status);
+HostLease::HostLease(const Frame &) {
+    const std::lock_guard lock(contexts_mutex);
+    if (!idle_on_host.empty()) {
+        ctx_ = idle_on_host.back();
+        idle_on_host.pop_back();
+        return;
+    }
+    idle_on_host.reserve(idle_on_host.capacity() + 1); // so that the destructor cannot throw
+    const samesum_allocator allocator = {allocate_on_host, release_on_host, nullptr};
+    samesum_context_options options = SAMESUM_CONTEXT_DEFAULTS;
+    options.allocator = &allocator;
+    require_ok(samesum_open_with("cpu", &options, &ctx_));
 }
 
-Lease::~Lease() {
-    make_idle(pooled_);
+HostLease::~HostLease() {
+    const std::lock_guard lock(contexts_mutex);
+    idle_on_host.push_back(ctx_);
 }
 
-samesum_context *Lease::context() const {
-    return pooled_->ctx;
+void open_gpu(const Frame &frame) {
+    Gpu &gpu = gpu_of(frame);
+    const std::lock_guard turn(gpu.turn);
+    if (!gpu.ctx)
+        require_ok(samesum_open(("cuda:" + std::to_string(frame.ordinal())).c_str(), &gpu.ctx));
+}
+
+GpuLease::GpuLease(const Frame &frame) {
+    Gpu &gpu = gpu_of(frame);
+    turn_ = std::unique_lock(gpu.turn);
+    ctx_ = gpu.ctx;
+    if (!ctx_)
+        throw Refusal(XLA_FFI_Error_Code_INTERNAL, "XLA skipped the call's initialize stage");
+    require_ok(samesum_use_stream(ctx_, frame.stream()));
 }

@@ -1,20 +1,42 @@
-// A context for the length of one call from XLA, whose threads come and go.
+// Contexts for the length of one call from XLA, whose threads come and go. None is ever closed,
+// since XLA may still call while the process exits.
 #pragma once
+
+#include <mutex>
 
 #include "frame.h"
 
-struct PooledContext;
-
-class Lease {
+// An idle CPU context, or a new one. It keeps no scratch between calls.
+class HostLease {
   public:
-    // Takes an idle context of the call's device, or opens one. On a GPU it is on XLA's stream.
-    Lease(const Frame &frame, bool on_gpu);
-    ~Lease();
-    Lease(const Lease &) = delete;
-    Lease &operator=(const Lease &) = delete;
+    explicit HostLease(const Frame &frame);
+    ~HostLease();
+    HostLease(const HostLease &) = delete;
+    HostLease &operator=(const HostLease &) = delete;
 
-    samesum_context *context() const;
+    samesum_context *context() const {
+        return ctx_;
+    }
 
   private:
-    PooledContext *pooled_;
+    samesum_context *ctx_;
+};
+
+// Opens the one context of the call's GPU, unless it is open. This belongs in XLA's initialize
+// stage: opening waits for the device, where a collective may later be waiting for this thread.
+void open_gpu(const Frame &frame);
+
+// That context, on the call's stream. Its scratch comes from samesum's pool in that stream's order.
+// XLA's allocator would hand it out again while a stream other than its main one still used it.
+class GpuLease {
+  public:
+    explicit GpuLease(const Frame &frame);
+
+    samesum_context *context() const {
+        return ctx_;
+    }
+
+  private:
+    std::unique_lock<std::mutex> turn_;
+    samesum_context *ctx_;
 };
