@@ -244,5 +244,19 @@ def test_sharding_over_several_devices():
             batch = jax.device_put(ids.reshape(4, -1), jax.P("i"))
             lookup = jax.vmap(lambda i: ours.gather(table, i, mode="clip"))
             print(jax.typeof(jax.jit(lookup)(batch)))
+
+        def tangent(weights):
+            def total(data, weights):
+                return ours.segment_sum(data * 1j, ids[0, :100], 8, weights=weights)
+            return jax.jvp(total, (weights, weights), (weights, weights))[1]
+
+        weights = rng.normal(size=(4, 100)).astype("f")
+        expected = np.stack([tangent(x) for x in weights])
+        with jax.set_mesh(jax.make_mesh((4,), ("i",), (AxisType.Explicit,))):
+            split = jax.device_put(weights, jax.P("i"))
+            each = jax.shard_map(lambda x: tangent(x[0])[None], out_specs=jax.P("i"))
+            for mapped in jax.vmap(tangent), each:
+                assert np.array_equal(jax.jit(mapped)(split), expected)
+                jax.jit(jax.grad(lambda x: mapped(x).imag.sum()))(split)
     """
     assert output_of(program).split() == ["True"] * 3 + ["float32[8@i]", "float32[4@i,200,4]"]

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import concrete_or_error
 
+from samesum.jax._arithmetic import converted
 from samesum.jax._dtypes import accumulator, native
 from samesum.jax._primitives import Array
 from samesum.jax._sharding import whole
@@ -91,5 +92,5 @@ def as_weights(weights: Array, data: Array, ids: Array) -> tuple[Array, int]:
             f"the first axes of a row of data, {data.shape[1:]}"
         )
     if weights.dtype != data.dtype:
-        weights = weights.astype(accumulator(data.dtype))
+        weights = converted(weights, accumulator(data.dtype))
     return native(weights).reshape(ids.size, math.prod(heads)), len(heads)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax.extend.core import Primitive
 from jax.interpreters import ad
 
+from samesum.jax._arithmetic import add, equal, reciprocal
 from samesum.jax._dtypes import accumulator, identity
 from samesum.jax._primitives import (
     Array,
@@ -32,7 +33,7 @@ def _product_rule(
         for place, tangent in enumerate(tangents)
         if type(tangent) is not ad.Zero and jnp.issubdtype(tangent.dtype, jnp.floating)
     ]
-    return out, functools.reduce(jnp.add, terms) if terms else _no_tangent(out)
+    return out, functools.reduce(add, terms) if terms else _no_tangent(out)
 
 
 def _no_tangent(out: Array) -> Array:
@@ -76,13 +77,16 @@ def _extreme_tangent(
     if type(tangent) is ad.Zero or not jnp.issubdtype(values.dtype, jnp.floating):
         return out, _no_tangent(out)
     size, sorted = params["size"], params["sorted"]
-    wins = values == take_rows(out, index)
+    wins = equal(values, take_rows(out, index))
     winners = sum_rows(wins.astype(jnp.int32), index, None, None, size, sorted)
     # JAX starts from the identity, which takes a share when it ties.
     winners += (out == identity(params["kind"], out.dtype)).astype(jnp.int32)
-    share = (1 / winners.astype(accumulator(out.dtype))).astype(out.dtype)
+    share = reciprocal(winners, accumulator(out.dtype)).astype(out.dtype)
     shares = jnp.where(wins, take_rows(share, index), 0)
-    return out, sum_rows(tangent * shares, index, None, None, size, sorted)
+    # Each element is a head of its own, so that the shares are weights, which C multiplies.
+    flat = len(values), values.shape[1] * values.shape[2]
+    mean = sum_rows(tangent.reshape(*flat, 1), index, None, shares.reshape(flat), size, sorted)
+    return out, mean.reshape(out.shape)
 
 
 ad.primitive_jvps[sum_p] = functools.partial(_product_rule, sum_p)

@@ -6,6 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from samesum.jax._arithmetic import split_parts
+
 _NATIVE = {"float16", "bfloat16", "float32", "float64", "int8", "uint8", "int32", "int64"}
 _SIGNED = {"uint32": jnp.int32, "uint64": jnp.int64}
 
@@ -45,7 +47,7 @@ def linearly(function: Callable[[Any], Any], rows: Any) -> Any:
     """A linear function of (rows, heads, width), on any dtype."""
     if not jnp.issubdtype(rows.dtype, jnp.complexfloating):
         return _restored(function(native(rows)), rows.dtype)
-    parts = function(jnp.concatenate([rows.real, rows.imag], axis=2))
+    parts = function(split_parts(rows))
     return jax.lax.complex(*jnp.split(parts, 2, axis=2))
 
 
