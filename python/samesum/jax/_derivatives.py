@@ -68,6 +68,7 @@ def _transpose_dot(
     return grads
 
 
+@jax.disable_jit()  # XLA refuses nested calls within compute_on
 def _extreme_tangent(
     primals: Sequence[Array], tangents: Sequence[Array], **params: Any
 ) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """The public functions. Each settles what is static, and compiles the rest as one piece."""
 
-import functools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -137,7 +137,12 @@ def _placed(out: jax.Array, sharding: Sharding) -> jax.Array:
     return out if sharding is None else jax.sharding.reshard(out, sharding)
 
 
-@functools.partial(jax.jit, static_argnames=("size", "clip", "sorted", "exact"))
+def _one_piece(*static: str) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
+    """A ``jit`` that leaves no call in its caller, which XLA refuses within ``compute_on``."""
+    return lambda body: jax.jit(jax.disable_jit()(body), static_argnames=static, inline=True)
+
+
+@_one_piece("size", "clip", "sorted", "exact")
 def _sum(
     data: Array,
     ids: Array,
@@ -176,7 +181,7 @@ def _segment_extreme(
     )
 
 
-@functools.partial(jax.jit, static_argnames=("kind", "size", "clip", "sorted"))
+@_one_piece("kind", "size", "clip", "sorted")
 def _extreme(data: Array, ids: Array, *, kind: str, size: int, clip: bool, sorted: bool) -> Array:
     if jnp.issubdtype(data.dtype, jnp.complexfloating):
         raise TypeError(f"data is {data.dtype}, which has no order")
@@ -198,7 +203,7 @@ def _default_fill(dtype: Any) -> Any:
     return identity("max" if jnp.issubdtype(dtype, jnp.signedinteger) else "min", dtype)
 
 
-@functools.partial(jax.jit, static_argnames=("axis", "mode", "exact"))
+@_one_piece("axis", "mode", "exact")
 def _gather(
     a: Array, ids: Array, fill: Array | None, *, axis: int, mode: str, exact: bool
 ) -> Array:
