@@ -145,7 +145,7 @@ static case_list chosen_cases(const check_options *options, int version) {
     case_list list = standard_case_list(version, options->dtype);
     list.seed = options->seed;
     list.scales = (int)options->scales;
-    list.count = options->cases && list.kind_count ? (int64_t)options->cases : list.count;
+    list.count = options->cases ? (int64_t)options->cases : list.count;
     return list;
 }
 

@@ -32,8 +32,8 @@ static bool device_passes(const device_entry *device, const kind_result *total,
     if (device->problem[0] || total->verdict >= DIFFERS)
         return false;
     if (total->cases == total->unsupported) {
-        fprintf(stderr, "samesum check: nothing was compared on %s: %s\n", device->name,
-                total->cases ? "it refused every case" : "the list has no case of that dtype");
+        fprintf(stderr, "samesum check: nothing was compared on %s: it refused every case\n",
+                device->name);
         return false;
     }
     if (required.every_case && total->unsupported) {
