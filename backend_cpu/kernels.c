@@ -25,8 +25,13 @@ const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {
 #endif
 #ifdef IS_BASELINE
     TYPED_KERNELS(ENTRY)
+#if MOVES_BITS
+    SHARED_BIT_KERNELS(ENTRY)
+#endif
 #if IS_FLOAT
     ENTRY(exact_single, EXACT, SumArgs)
+#else
+    PAIR_KERNELS(ENTRY)
 #endif
 #if IS_FLOAT && DTYPE == ACC_DTYPE
     RECORD_KERNELS(ENTRY)

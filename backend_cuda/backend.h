@@ -21,17 +21,20 @@ typedef struct {
     Chain chain;
     int steps, words, dtype;
     size_t local_bytes;
+    const Call *ends; /* as in the last one's Launch */
 } Pending;
 
 typedef struct {
     samesum_context base;
     CUcontext primary;   /* the device's */
     ThreadState callers; /* before `enter` */
-    bool has_pools;      /* for cudaMallocAsync; a virtual GPU may have none */
-    bool overlaps;       /* a kernel may start before the one before it has ended */
+    bool is_guest;  /* until `leave`, it stands in for the default stream of the callers' context */
+    bool has_pools; /* for cudaMallocAsync; a virtual GPU may have none */
+    bool overlaps;  /* a kernel may start before the one before it has ended */
     cudaStream_t own_stream;
     cudaEvent_t handover; /* orders a new stream after the last */
     StreamState *states;  /* the current one first */
+    int stream_states;    /* how many are not a capture's */
     FlagBlock *flags;
     cudaMemPool_t pool; /* of scratch, for independent streams; made at first use */
     Pending pending;
@@ -64,6 +67,8 @@ samesum_status take_fault(samesum_context *ctx, Fault *fault);
 void take_any_fault(samesum_context *ctx, Fault *fault);
 /* Comes before each kernel that may look at the error flag. */
 samesum_status ready_flag(samesum_context *ctx);
+/* Follows a call's last kernel. */
+samesum_status mark_end_of_call(CudaContext *cuda);
 
 /* memory.c */
 samesum_status allocate_on_gpu(samesum_context *ctx, size_t bytes, bool scratch, void **memory);

@@ -41,21 +41,38 @@ INLINE u32 count_blocks(const Chain &chain) {
         name##_body(reinterpret_cast<const Args *>(chain.words + step.word), self);                \
         break;
 
+/* The last of the blocks brings the count back to 0. */
+INLINE u32 draw_number(u32 *started, u32 blocks) {
+    u32 *drawn = reinterpret_cast<u32 *>(thread_of(0, 1).shared);
+    if (threadIdx.x == 0)
+        *drawn = atomicInc(started, blocks - 1);
+    __syncthreads();
+    u32 number = *drawn;
+    __syncthreads();
+    return number;
+}
+
 static __global__
-__launch_bounds__(GROUP, 3) void KERNEL_NAME(chain)(const __grid_constant__ Chain chain) {
+__launch_bounds__(GROUP, 3) void KERNEL_NAME(chain)(const __grid_constant__ Chain chain,
+                                                    const __grid_constant__ Aftermath after) {
+    follow_earlier_kernels();
+    u32 blocks = count_blocks(chain);
+    if (blockIdx.x >= blocks) {
+        if (blockIdx.x == 0)
+            act_on_error(after);
+        return;
+    }
+    bool has_waits = blocks > chain.steps[0].blocks;
+    u32 block = has_waits ? draw_number(&chain.flag->started, blocks) : blockIdx.x;
     int number = 0;
     UNROLL
     for (int i = 1; i < CHAIN_STEPS; i++)
-        number += blockIdx.x >= chain.firsts[i];
+        number += block >= chain.firsts[i];
     Step step = chain.steps[number];
-    Thread self = thread_of(blockIdx.x - chain.firsts[number], step.blocks);
-    follow_earlier_kernels();
-    u32 blocks = count_blocks(chain);
-    if (blockIdx.x >= blocks)
-        return;
+    Thread self = thread_of(block - chain.firsts[number], step.blocks);
     if (step.waits_for) {
         if (threadIdx.x == 0)
-            await(chain.finished, step.waits_for);
+            await(&chain.flag->finished, step.waits_for);
         __syncthreads();
     }
     switch (step.kernel) {
@@ -69,6 +86,8 @@ __launch_bounds__(GROUP, 3) void KERNEL_NAME(chain)(const __grid_constant__ Chai
 #endif
     }
     __syncthreads();
-    if (threadIdx.x == 0 && blocks > chain.steps[0].blocks)
-        finish(chain.finished, blocks, chain.firsts[number] + step.blocks < blocks);
+    if (threadIdx.x == 0 && has_waits)
+        finish(&chain.flag->finished, blocks, chain.firsts[number] + step.blocks < blocks);
+    if (self.group == 0)
+        act_on_error(after);
 }

@@ -91,14 +91,49 @@ void return_thread(const samesum_context *ctx, ThreadState callers) {
     restore_current(ctx, callers.current);
 }
 
+/* Makes the default stream of `to` wait for that of `from`, and leaves `to` current. */
+static samesum_status hand_over(cudaStream_t stream, CUcontext from, CUcontext to) {
+    cudaEvent_t event = NULL;
+    (void)set_current(from);
+    cudaError_t error = cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+    error = error ? error : cudaEventRecord(event, stream);
+    (void)set_current(to);
+    error = error ? error : cudaStreamWaitEvent(stream, event, 0);
+    if (event)
+        (void)cudaEventDestroy(event);
+    return cuda_status(error, "ordering with the current context's default stream");
+}
+
+/* A default stream means that of the current context, which may be another than the primary one of
+ * the same device, such as a green context. */
+static bool means_other_stream(const CudaContext *cuda) {
+    cudaStream_t stream = cuda->base.stream;
+    CUcontext current = NULL;
+    int device = -1;
+    return (!stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread) &&
+           get_current(&current) == CUDA_SUCCESS && current && current != cuda->primary &&
+           cudaGetDevice(&device) == cudaSuccess && device == cuda->base.number;
+}
+
 static samesum_status enter_device(samesum_context *ctx) {
-    TRY(borrow_thread(ctx, &((CudaContext *)ctx)->callers));
+    CudaContext *cuda = (CudaContext *)ctx;
+    cuda->is_guest = means_other_stream(cuda);
+    TRY(borrow_thread(ctx, &cuda->callers));
     (void)cudaGetLastError(); /* CUB would take one that the caller has left for its own */
-    return SAMESUM_OK;
+    samesum_status status =
+        cuda->is_guest ? hand_over(ctx->stream, cuda->callers.current, cuda->primary) : SAMESUM_OK;
+    if (status != SAMESUM_OK)
+        return_thread(ctx, cuda->callers);
+    return status;
 }
 
 static void leave_device(samesum_context *ctx) {
-    return_thread(ctx, ((CudaContext *)ctx)->callers);
+    CudaContext *cuda = (CudaContext *)ctx;
+    if (cuda->is_guest) {
+        (void)hand_over(ctx->stream, cuda->primary, cuda->callers.current);
+        (void)set_current(cuda->primary);
+    }
+    return_thread(ctx, cuda->callers);
 }
 
 static samesum_status describe(samesum_context *ctx) {
@@ -179,6 +214,7 @@ static samesum_status wait_for_stream(samesum_context *ctx) {
 const Backend cuda_backend = {
     .name = "cuda",
     .has_pointers = true,
+    .acts_on_errors = true,
     .count = count_devices,
     .why_none = why_no_devices,
     .is_gpu = is_gpu,

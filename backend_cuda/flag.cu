@@ -8,7 +8,7 @@ static __global__ void renew(Flag *flag, const volatile Fault *mirror) {
                     flag->fault.mirror == clear.mirror;
     if (!is_clear && mirror->kind == FAULT_NONE)
         flag->fault = clear;
-    flag->finished = 0;
+    flag->finished = flag->started = 0;
 }
 
 cudaError_t renew_flag(Flag *flag, const Fault *mirror, cudaStream_t stream) {

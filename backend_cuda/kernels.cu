@@ -18,11 +18,14 @@ const void *PASTE(cuda_kernel_, ELEMENT)(KernelId kernel) {
         ATOMIC_KERNELS(ENTRY)
 #endif
 #if MOVES_BITS
+        SHARED_BIT_KERNELS(ENTRY)
         GPU_BIT_KERNELS(ENTRY)
 #endif
 #if IS_FLOAT
         FLOAT_KERNELS(ENTRY)
         GPU_EXACT_KERNELS(ENTRY)
+#else
+        PAIR_KERNELS(ENTRY)
 #endif
 #if IS_FLOAT && DTYPE == ACC_DTYPE
         RECORD_KERNELS(ENTRY)

@@ -12,9 +12,29 @@
 extern "C" {
 #endif
 
+/* An error flag and, away from its cache line, the counts of a chain's blocks. */
+typedef struct {
+    Fault fault;
+    char gap[256 - sizeof(Fault)];
+    u32 finished; /* both are 0 between launches */
+    char other_gap[128 - sizeof(u32)];
+    u32 started;
+    char rest[128 - sizeof(u32)];
+} Flag;
+
+/* What a call's last kernel does if it ends with the flag set: see samesum_on_error. */
+typedef struct {
+    const Fault *fault; /* NULL for nothing */
+    struct {
+        u8 *memory;
+        u64 bytes, pattern; /* of eight bytes */
+    } blanks[2];
+    bool stops;
+} Aftermath;
+
 /* Several short launches as one. Its blocks take the steps in turn, and each waits until so many
- * blocks have finished. That cannot deadlock, since blocks start in the order of their numbers,
- * which CUB's scan relies on too. */
+ * blocks have finished. CUDA may start blocks in any order, so each draws its number once it runs:
+ * all that it waits for have then started. */
 #define CHAIN_STEPS 20
 #define CHAIN_WORDS 400
 typedef struct {
@@ -22,7 +42,7 @@ typedef struct {
     u32 kernel, word; /* where its arguments begin */
 } Step;
 typedef struct {
-    u32 *finished;           /* 0 between launches */
+    Flag *flag;
     u32 firsts[CHAIN_STEPS]; /* of each step's blocks; all ones past the last */
     Step steps[CHAIN_STEPS];
     u64 words[CHAIN_WORDS];
@@ -33,14 +53,6 @@ typedef struct {
 #define CHAINED_SUMS(X) X(sum_adjacent, SUM, SumArgs) X(sum_partials, SUM, SumArgs)
 #define CHAINED_RECORDS(X) X(exact_records, EXACT, SumArgs)
 #define KERNEL_CHAIN KERNEL_COUNT
-
-/* An error flag and, away from its cache line, the count of a chain's finished blocks. */
-typedef struct {
-    Fault fault;
-    char gap[256 - sizeof(Fault)];
-    u32 finished;
-    char rest[256 - sizeof(u32)];
-} Flag;
 
 /* kernels.cu, once for each dtype: a kernel's address, or NULL if that dtype has none. */
 #define FOR_CUDA_TABLES(X) X(f16) X(bf16) X(f32) X(f64) X(u8) X(i32) X(i64) X(untyped)

@@ -27,10 +27,38 @@ samesum_status find_overlap(CudaContext *cuda) {
     return SAMESUM_OK;
 }
 
+static u64 blank_pattern(const Operand *output) {
+    static const u64 nans[DTYPE_COUNT] = {[SAMESUM_F16] = 0x7e007e007e007e00,
+                                          [SAMESUM_BF16] = 0x7fc07fc07fc07fc0,
+                                          [SAMESUM_F32] = 0x7fc000007fc00000,
+                                          [SAMESUM_F64] = 0x7ff8000000000000};
+    return output->blank == BLANK_POSITIONS ? UINT64_MAX : nans[output->tensor->dtype];
+}
+
+static Aftermath aftermath_of(const Call *call) {
+    Aftermath after = {0};
+    if (!call || !call->ctx->error_actions)
+        return after;
+    after.fault = pointer_to(call->ctx->fault);
+    after.stops = call->ctx->error_actions & SAMESUM_STOP_DEVICE;
+    bool fills = call->ctx->error_actions & SAMESUM_FILL_OUTPUTS;
+    for (int i = 0; fills && i < smaller(call->output_count, 2); i++) {
+        const Operand *output = &call->outputs[i];
+        u64 bytes = (u64)(element_count(output->tensor) * size_of(output->tensor->dtype));
+        if (output->blank == BLANK_NEVER || bytes != output->high - output->low)
+            continue;
+        after.blanks[i].memory = (u8 *)(uintptr_t)output->low;
+        after.blanks[i].bytes = bytes;
+        after.blanks[i].pattern = blank_pattern(output);
+    }
+    return after;
+}
+
 static samesum_status launch_now(samesum_context *ctx, const Launch *launch) {
     CudaContext *cuda = (CudaContext *)ctx;
     const void *kernel = tables[launch->dtype](launch->kernel);
-    void *args = (void *)launch->args;
+    Aftermath after = aftermath_of(launch->ends);
+    void *args[] = {(void *)launch->args, &after};
     TRY(ready_flag(ctx));
     bool *has_asked = &cuda->has_asked_for_memory[launch->dtype][launch->kernel];
     if (launch->local_bytes > (size_t)USUAL_SHARED_BYTES && !*has_asked) {
@@ -47,8 +75,8 @@ static samesum_status launch_now(samesum_context *ctx, const Launch *launch) {
                                  .attrs = &early,
                                  .numAttrs = cuda->overlaps && !cuda->is_cache_small};
     cuda->is_cache_small = launch->local_bytes > (size_t)CROWDING_BYTES;
-    TRY_CUDA(cudaLaunchKernelExC(&config, kernel, &args));
-    return SAMESUM_OK;
+    TRY_CUDA(cudaLaunchKernelExC(&config, kernel, args));
+    return launch->ends ? mark_end_of_call(cuda) : SAMESUM_OK;
 }
 
 samesum_status flush_on_gpu(samesum_context *ctx) {
@@ -56,12 +84,15 @@ samesum_status flush_on_gpu(samesum_context *ctx) {
     Chain *chain = &pending->chain;
     int steps = pending->steps;
     Launch launch = {.dtype = pending->dtype, .local_bytes = pending->local_bytes};
+    const Call *ends = pending->ends;
+    pending->ends = NULL;
     pending->steps = pending->words = 0;
     pending->local_bytes = 0;
     /* A graph with no flag of its own might be replayed beside another that counts in the same. */
     if (steps > 1 && (ctx->has_many_streams || !is_stream_capturing(ctx))) {
-        chain->finished = &((Flag *)pointer_to(ctx->fault))->finished;
-        launch.kernel = KERNEL_CHAIN, launch.args = chain,
+        chain->flag = pointer_to(ctx->fault);
+        launch.kernel = KERNEL_CHAIN, launch.args = chain, launch.ends = ends;
+        launch.local_bytes = (size_t)larger((i64)launch.local_bytes, sizeof(u32));
         launch.groups = chain->firsts[steps - 1] + chain->steps[steps - 1].blocks;
         memset(chain->firsts + steps, 0xff, (size_t)(CHAIN_STEPS - steps) * sizeof(u32));
         return launch_now(ctx, &launch);
@@ -69,6 +100,7 @@ samesum_status flush_on_gpu(samesum_context *ctx) {
     for (const Step *step = chain->steps; step < chain->steps + steps; step++) {
         launch.kernel = (KernelId)step->kernel, launch.args = chain->words + step->word;
         launch.groups = step->blocks;
+        launch.ends = step + 1 == chain->steps + steps ? ends : NULL;
         TRY(launch_now(ctx, &launch));
     }
     return SAMESUM_OK;
@@ -104,6 +136,7 @@ samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch) {
         pending->words += words;
     }
     pending->dtype = launch->dtype;
+    pending->ends = launch->ends;
     if (launch->local_bytes > pending->local_bytes)
         pending->local_bytes = launch->local_bytes;
     return SAMESUM_OK;

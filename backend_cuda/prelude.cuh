@@ -48,6 +48,22 @@ INLINE Thread thread_of(u32 block, u32 blocks) {
     return {(i64)block * GROUP + threadIdx.x, (i64)blocks * GROUP, block, (int)threadIdx.x, shared};
 }
 
+/* A block calls this as it ends. Only thread 0 of a step raises the flag, so that block sees it. */
+INLINE void act_on_error(const Aftermath &after) {
+    if (!after.fault)
+        return;
+    if (!__syncthreads_or(threadIdx.x == 0 && *(const volatile u32 *)&after.fault->kind))
+        return;
+    if (after.stops && threadIdx.x == 0)
+        __trap();
+    UNROLL
+    for (const auto &blank : after.blanks) {
+        NO_UNROLL
+        for (u64 i = threadIdx.x; i < blank.bytes; i += GROUP)
+            blank.memory[i] = (u8)(blank.pattern >> threadIdx.x % 8 * 8);
+    }
+}
+
 /* A profiler shows the dtype in the kernel's name. */
 #ifdef ELEMENT
 #define KERNEL_NAME(name) PASTE(name##_, ELEMENT)
@@ -59,9 +75,12 @@ INLINE Thread thread_of(u32 block, u32 blocks) {
 #define KERNEL(name, Args)                                                                         \
     INLINE void name##_body(const Args *a, Thread self);                                           \
     static __global__ __launch_bounds__(GROUP, resident_blocks(KERNEL_##name, SIZE)) void          \
-    KERNEL_NAME(name)(const __grid_constant__ Args args) {                                         \
+    KERNEL_NAME(name)(const __grid_constant__ Args args,                                           \
+                      const __grid_constant__ Aftermath after) {                                   \
         follow_earlier_kernels();                                                                  \
         name##_body(&args, thread_of(blockIdx.x, gridDim.x));                                      \
+        if (blockIdx.x == 0)                                                                       \
+            act_on_error(after);                                                                   \
     }                                                                                              \
     INLINE void name##_body(const Args *a, Thread self)
 

@@ -2,8 +2,8 @@
  *
  * A context has one state until samesum_use_stream. From then on it has one for each stream, and
  * one for each stream of each capture, since a graph may be replayed anywhere beside any other. A
- * stream's handle is only compared, except while the context is on it: the caller may destroy it.
- */
+ * stream is known by its id, since one handle may stand for several: cudaStreamPerThread does, and
+ * so does that of a stream that was destroyed while it still had work. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,9 +11,20 @@
 #include "backend_cuda/backend.h"
 #include "common/runtime/memory.h"
 
-struct StreamState {
-    cudaStream_t stream;
+/* Beyond so many streams, each call records an event, so that idle states can serve new streams. */
+#define UNWATCHED_STREAMS 128
+
+/* CUDA gives no id to a stream that is being captured. It then goes by its handle. */
+typedef struct {
+    unsigned long long stream;
     unsigned long long capture; /* CUDA's number for it */
+    cudaGraph_t graph;          /* NULL if the stream is not being captured */
+} Identity;
+
+struct StreamState {
+    Identity identity;
+    cudaEvent_t end; /* made at first use */
+    bool has_ended;  /* nothing has been launched since that was recorded */
     /* Of a capture's state alone: 2 while a graph holds it too, and 1 once it can serve another. */
     atomic_int *holders;
     Flag *flag;
@@ -88,11 +99,40 @@ static samesum_status add_state(CudaContext *cuda, StreamState **link, bool is_c
                            .mirror_on_device = block->mirrors_on_device + number,
                            .is_stale = true};
     *link = state;
+    cuda->stream_states += !is_captured;
     return SAMESUM_OK;
 }
 
 static View flag_of(const StreamState *state) {
     return (View){.at = (uintptr_t)state->flag, .buffer = (uintptr_t)state->flag};
+}
+
+static samesum_status identify(cudaStream_t stream, Identity *found) {
+    enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    *found = (Identity){.stream = (uintptr_t)stream};
+    if (stream && stream != cudaStreamLegacy) {
+#if CUDART_VERSION >= 13000
+        TRY_CUDA(cudaStreamGetCaptureInfo(stream, &status, &found->capture, &found->graph, NULL,
+                                          NULL, NULL));
+#else
+        TRY_CUDA(
+            cudaStreamGetCaptureInfo(stream, &status, &found->capture, &found->graph, NULL, NULL));
+#endif
+    }
+    if (status == cudaStreamCaptureStatusActive)
+        return SAMESUM_OK;
+    *found = (Identity){0};
+    /* The legacy stream is 0, and the others follow it. */
+    if (stream && stream != cudaStreamLegacy) {
+        TRY_CUDA(cudaStreamGetId(stream, &found->stream));
+        found->stream++;
+    }
+    return SAMESUM_OK;
+}
+
+/* Until samesum_use_stream, the only state goes wherever the context does. */
+static samesum_status name_first_state(CudaContext *cuda, cudaStream_t stream) {
+    return identify(stream, &cuda->states->identity);
 }
 
 samesum_status open_streams(CudaContext *cuda) {
@@ -105,7 +145,7 @@ samesum_status open_streams(CudaContext *cuda) {
     TRY_CUDA(cudaStreamSynchronize(cuda->own_stream));
     state->is_stale = false;
     cuda->base.fault = flag_of(state);
-    return SAMESUM_OK;
+    return name_first_state(cuda, cuda->base.stream);
 }
 
 void close_streams(CudaContext *cuda) {
@@ -113,6 +153,8 @@ void close_streams(CudaContext *cuda) {
         next = state->next;
         if (state->holders)
             let_go(state->holders);
+        if (state->end)
+            (void)cudaEventDestroy(state->end);
         free(state);
     }
     while (cuda->flags)
@@ -142,33 +184,12 @@ samesum_status set_stream(samesum_context *ctx, void *stream) {
     if (ctx->has_many_streams)
         return use_stream(ctx, stream);
     ctx->stream = stream;
-    return SAMESUM_OK;
+    return name_first_state((CudaContext *)ctx, stream);
 }
 
-typedef struct {
-    cudaGraph_t graph; /* NULL if the stream is not being captured */
-    unsigned long long number;
-} Capture;
-
-static samesum_status find_capture(cudaStream_t stream, Capture *capture) {
-    enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    if (stream && stream != cudaStreamLegacy) {
-#if CUDART_VERSION >= 13000
-        TRY_CUDA(cudaStreamGetCaptureInfo(stream, &status, &capture->number, &capture->graph, NULL,
-                                          NULL, NULL));
-#else
-        TRY_CUDA(cudaStreamGetCaptureInfo(stream, &status, &capture->number, &capture->graph, NULL,
-                                          NULL));
-#endif
-    }
-    if (status != cudaStreamCaptureStatusActive)
-        *capture = (Capture){0};
-    return SAMESUM_OK;
-}
-
-static bool serves(const StreamState *state, cudaStream_t stream, Capture capture) {
-    return state->stream == stream && !state->holders == !capture.graph &&
-           state->capture == capture.number;
+static bool serves(const StreamState *state, Identity identity) {
+    return state->identity.stream == identity.stream && !state->holders == !identity.graph &&
+           state->identity.capture == identity.capture;
 }
 
 static bool has_fault(const StreamState *state) {
@@ -191,32 +212,36 @@ static void lend_to_graph(StreamState *state, cudaGraph_t graph) {
     state->is_stale = true; /* so that each replay begins by renewing the flag */
 }
 
+static bool is_spare(const StreamState *state, bool for_capture) {
+    if (for_capture)
+        return is_abandoned(state) && !has_fault(state);
+    return state->has_ended && cudaEventQuery(state->end) == cudaSuccess && !has_fault(state);
+}
+
 /* Finds the link to the stream's state, which it makes if there is none. */
 static samesum_status find_state(CudaContext *cuda, cudaStream_t stream, StreamState ***found) {
-    Capture capture = {0};
-    TRY(find_capture(stream, &capture));
-    StreamState **link = &cuda->states, **spare = NULL;
-    for (; *link && !serves(*link, stream, capture); link = &(*link)->next) {
-        if (capture.graph && is_abandoned(*link) && !has_fault(*link))
-            spare = link;
-    }
-    *found = *link || !spare ? link : spare;
+    Identity identity;
+    TRY(identify(stream, &identity));
+    StreamState **link = &cuda->states;
+    while (*link && !serves(*link, identity))
+        link = &(*link)->next;
+    *found = link;
     if (*link)
         return SAMESUM_OK;
-    if (!spare)
-        TRY(add_state(cuda, link, capture.graph != NULL));
-    StreamState *state = **found;
-    state->stream = stream;
-    state->capture = capture.number;
-    if (capture.graph)
-        lend_to_graph(state, capture.graph);
+    for (link = &cuda->states; *link && !is_spare(*link, identity.graph != NULL);)
+        link = &(*link)->next;
+    *found = link;
+    if (!*link)
+        TRY(add_state(cuda, link, identity.graph != NULL));
+    (*link)->identity = identity;
+    if (identity.graph)
+        lend_to_graph(*link, identity.graph);
     return SAMESUM_OK;
 }
 
 samesum_status use_stream(samesum_context *ctx, void *stream) {
     CudaContext *cuda = (CudaContext *)ctx;
     StreamState *left = cuda->states, **link;
-    left->stream = ctx->stream;
     TRY(find_state(cuda, stream, &link));
     StreamState *state = *link;
     if (state != left) {
@@ -253,7 +278,18 @@ samesum_status ready_flag(samesum_context *ctx) {
     StreamState *state = ((CudaContext *)ctx)->states;
     if (state->is_stale)
         TRY_CUDA(renew_flag(state->flag, state->mirror_on_device, ctx->stream));
-    state->is_stale = false;
+    state->is_stale = state->has_ended = false;
+    return SAMESUM_OK;
+}
+
+samesum_status mark_end_of_call(CudaContext *cuda) {
+    StreamState *state = cuda->states;
+    if (cuda->stream_states <= UNWATCHED_STREAMS || state->holders)
+        return SAMESUM_OK;
+    if (!state->end)
+        TRY_CUDA(cudaEventCreateWithFlags(&state->end, cudaEventDisableTiming));
+    TRY_CUDA(cudaEventRecord(state->end, cuda->base.stream));
+    state->has_ended = true;
     return SAMESUM_OK;
 }
 

@@ -66,11 +66,15 @@ number number_product(samesum_dtype dtype, number a, number b) {
 }
 
 number number_mean(samesum_dtype dtype, number sum, int64_t count) {
-    if (is_real_type(dtype))
-        return (number){dtype == SAMESUM_F64 ? sum.real / (double)count
-                                             : (float)sum.real / (float)count};
-    int64_t wrapped = (int64_t)number_from_bits(dtype, number_to_bits(dtype, sum)).whole;
-    return (number){.whole = (uint64_t)(wrapped / count - (wrapped % count < 0))};
+    return (number){dtype == SAMESUM_F64 ? sum.real / (double)count
+                                         : (float)sum.real / (float)count};
+}
+
+number whole_mean(const number *addends, int64_t count) {
+    __extension__ __int128 sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += (int64_t)addends[i].whole;
+    return (number){.whole = (uint64_t)(sum / count - (sum % count < 0))};
 }
 
 number pairwise_sum(samesum_dtype dtype, number *addends, int64_t count) {

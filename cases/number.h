@@ -59,8 +59,9 @@ number number_from_double(samesum_dtype dtype, double value);
 number number_sum(samesum_dtype dtype, number a, number b);
 number number_product(samesum_dtype dtype, number a, number b);
 
-/* An integer sum is first wrapped to `dtype`, and its quotient is rounded down. */
+/* For floats; and for integers, whose sum does not wrap and whose quotient is rounded down. */
 number number_mean(samesum_dtype dtype, number sum, int64_t count);
+number whole_mean(const number *addends, int64_t count);
 
 /* The sum rule, for count >= 1. Overwrites the addends. */
 number pairwise_sum(samesum_dtype dtype, number *addends, int64_t count);

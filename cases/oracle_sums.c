@@ -47,14 +47,17 @@ static void finish_element(const test_case *c, const tuple *position, addend_lis
     const operand *old = c->a ? c->a : out;
     bool is_exact = c->options.exact && is_real_type(c->dtype);
     number sum = {0};
-    if (list.count > 0)
+    bool averages = c->operation == CASE_SCATTER_MEAN;
+    if (list.count > 0 && averages && !is_real_type(c->dtype))
+        sum = whole_mean(list.addends, list.count);
+    else if (list.count > 0)
         sum = is_exact ? exact_sum(c->dtype, list.addends, list.count)
                        : pairwise_sum(c->dtype, list.addends, list.count);
     if (list.count == 0 || (is_exact && sum.real == 0)) {
         image_set(out, out->after, position, c->accumulate ? operand_bits(old, position) : 0);
         return;
     }
-    if (c->operation == CASE_SCATTER_MEAN)
+    if (averages && is_real_type(c->dtype))
         sum = number_mean(c->dtype, sum, list.count);
     number result = number_product(c->dtype, alpha, sum);
     if (c->accumulate)

@@ -62,7 +62,8 @@ samesum_status stage_plan(case_stage *stage, const test_case *c) {
     const samesum_tensor *index =
         &stage->views[(c->first_index ? c->first_index : c->index)->serial];
     if (c->index_form == INDEX_OFFSETS)
-        return samesum_plan_from_offsets(stage->ctx, &stage->plan, index, c->offsets_end);
+        return samesum_plan_from_offsets_with(stage->ctx, &stage->plan, index, c->offsets_end,
+                                              c->index_bounds);
     return (c->index_form == INDEX_SORTED ? samesum_plan_create_sorted : samesum_plan_create)(
         stage->ctx, &stage->plan, index, c->extents.rank, c->extents.at, c->index_bounds);
 }

@@ -21,8 +21,8 @@ target_link_options(samesum_shared PRIVATE LINKER:--version-script=${exports} LI
 set_target_properties(samesum_shared PROPERTIES
   EXPORT_NAME shared
   LINK_DEPENDS ${exports}
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR})
+  VERSION 1.${PROJECT_VERSION}
+  SOVERSION 1) # it changes whenever a struct does
 add_library(samesum::shared ALIAS samesum_shared)
 
 install(DIRECTORY include/samesum TYPE INCLUDE)

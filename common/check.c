@@ -78,6 +78,7 @@ samesum_status check_output(Call *call, const char *name, const samesum_tensor *
     REQUIRE(!overlaps_itself(t), SAMESUM_OVERLAP, "%s has strides that make it overlap itself",
             name);
     TRY(check_usable(call, operand));
+    operand->blank = BLANK_VALUES;
     call->output_count++;
     return SAMESUM_OK;
 }
@@ -122,6 +123,7 @@ samesum_status check_sparse_output(Call *call, const samesum_sparse *out) {
     TRY(check_output(call, "out.values", &out->values));
     TRY(check_output(call, "out.rows", &out->rows));
     TRY(check_output(call, "out.count", &out->count));
+    call->outputs[1].blank = call->outputs[2].blank = BLANK_NEVER; /* they say that it is empty */
     return check_sparse_form("out", out);
 }
 

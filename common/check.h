@@ -44,7 +44,7 @@ samesum_status check_index_count(const char *name, i64 count);
 /* Makes *axis non-negative. SAMESUM_AUTO becomes `usual`. */
 samesum_status check_axis(int32_t *axis, int usual, const char *name, const samesum_tensor *t);
 
-/* Overlays the caller's struct, which may be NULL or from an older header, on the defaults. */
+/* Overlays the caller's struct, which may be NULL, on the defaults. */
 samesum_status read_options(void *defaults, size_t size, const void *given,
                             const char *initialiser);
 
@@ -59,7 +59,8 @@ enum {
     TAKES_OFFSET = 128,
     TAKES_SORTED = 256,
     TAKES_EXACT = 512,
-    ACCUMULATES = 1024, /* by default */
+    TAKES_A_IS = 1024,
+    ACCUMULATES = 2048, /* by default */
     TAKES_STORE = TAKES_ACCUMULATE | TAKES_ALPHA,
 };
 

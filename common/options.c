@@ -26,9 +26,7 @@ samesum_status check_bounds(int bounds) {
 samesum_status check_options(samesum_options *options, const samesum_options *given,
                              unsigned takes) {
     *options = (samesum_options)SAMESUM_OPTIONS_DEFAULTS;
-    size_t first_size = offsetof(samesum_options, sorted); /* that the struct has had */
-    TRY(read_options(options, given && given->size == first_size ? first_size : sizeof *options,
-                     given, "SAMESUM_OPTIONS_DEFAULTS"));
+    TRY(read_options(options, sizeof *options, given, "SAMESUM_OPTIONS_DEFAULTS"));
     int32_t usual = (takes & ACCUMULATES) != 0;
     if (options->accumulate == SAMESUM_AUTO)
         options->accumulate = usual;
@@ -45,6 +43,7 @@ samesum_status check_options(samesum_options *options, const samesum_options *gi
         {"source", TAKES_SOURCE, options->source != NULL},
         {"weights", TAKES_WEIGHTS, options->weights != NULL},
         {"a", TAKES_A, options->a != NULL},
+        {"a_is", TAKES_A_IS, options->a_is != SAMESUM_A_IS_ENTRY},
         {"sorted", TAKES_SORTED, options->sorted},
         {"exact", TAKES_EXACT, options->exact},
         {"offset", TAKES_OFFSET, options->offset != 0},
@@ -54,6 +53,10 @@ samesum_status check_options(samesum_options *options, const samesum_options *gi
                 "the option %s does not apply here", fields[i].name);
     REQUIRE(options->accumulate == 0 || options->accumulate == 1, SAMESUM_BAD_ARGUMENT,
             "accumulate is %d, not 0, 1 or SAMESUM_AUTO", options->accumulate);
+    REQUIRE(options->a_is >= SAMESUM_A_IS_ENTRY && options->a_is <= SAMESUM_A_IS_FILL,
+            SAMESUM_BAD_ARGUMENT, "a_is is %d, which is no samesum_a_is", options->a_is);
+    REQUIRE(options->a || options->a_is == SAMESUM_A_IS_ENTRY, SAMESUM_BAD_ARGUMENT,
+            "a_is is set, but a is not");
     return check_bounds(options->bounds);
 }
 

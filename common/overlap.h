@@ -4,6 +4,9 @@
 
 #include "common/tensor.h"
 
+/* What SAMESUM_FILL_OUTPUTS puts in an output: NaN or 0, -1, or nothing. */
+typedef enum { BLANK_VALUES, BLANK_POSITIONS, BLANK_NEVER } Blank;
+
 /* A checked argument, and the bytes from its lowest element to the end of its highest. */
 typedef struct {
     const char *name;
@@ -11,6 +14,7 @@ typedef struct {
     const void *allocation;
     u64 low, high; /* equal if it is empty */
     bool read_only, write_only;
+    Blank blank;
 } Operand;
 
 /* Exact for views that interleave, such as two sets of columns of one table. Layouts too tangled

@@ -10,7 +10,7 @@ set(operation_suites
   exact)
 set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
-list(APPEND contract_suites accumulator)
+list(APPEND contract_suites accumulator starting_table)
 
 set(sources ${operation_suites} ${contract_suites} ${host_suites}
   paths fuzz/accumulator fuzz/descriptors
@@ -110,7 +110,8 @@ if(SAMESUM_HAS_OPENCL)
   # each dtype, so the entries from here on share the dtypes out.
   set(gpu_shapes DEVICE opencl/cpu DTYPES bf16,f32,f64)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu ${generated})
-  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted skew sum_rule layouts indices errors paths)
+  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted skew sum_rule layouts indices errors paths
+    starting_table)
   add_suites(gpu-shapes-known ${gpu_shapes} TUNING shape=gpu SUITES exact ONLY "!(matches_*)")
   add_suites(gpu-shapes-rows ${gpu_shapes} TUNING shape=gpu SUITES sketch ONLY *_many_rows_*)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu,atomics=1 SUITES unordered)

@@ -97,13 +97,13 @@ Test(command, check_gives_the_published_digests) {
 Test(command, check_of_list_2_gives_the_published_digests) {
     cr_expect_eq(run(SAMESUM, "check cpu --list 2"), 0);
     EXPECT_LINE("^samesum [0-9.]+, case list 2, seed 0, 32 scales, 1408 cases$");
-    EXPECT_LINE("^cpu +1408 of 1408 cases identical, digest 9302580359161165$");
+    EXPECT_LINE("^cpu +1408 of 1408 cases identical, digest 0b1f9d882550eb4f$");
     cr_expect(has_line("^scatter_max +identical$") && !has_line("^gather "), "%s", output);
 }
 
 Test(command, check_of_list_3_gives_the_published_digests) {
     cr_expect_eq(run(SAMESUM, "check cpu --list 3"), 0);
-    EXPECT_LINE("^cpu +1632 of 1632 cases identical, digest 2ae2f92387427354$");
+    EXPECT_LINE("^cpu +1632 of 1632 cases identical, digest cfc407c7caaedf45$");
     cr_expect(has_line("^exact_coalesce +identical$") && !has_line("^coalesce "), "%s", output);
 }
 

@@ -1,6 +1,8 @@
 /* CUDA graphs, and the caller's own streams. */
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
+#include <malloc.h>
+#include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -370,4 +372,61 @@ Test(cuda, a_short_sum_of_wide_rows_is_at_most_four_launches) {
             cr_expect_leq(count_launches(out, ids, values, forms[form]), 4, "size %d, form %d", i,
                           form);
     }
+}
+
+static void *sum_on_the_threads_stream(void *index) {
+    samesum_tensor *out = tensor_filled(SAMESUM_F32, TUPLE(2), UNWRITTEN);
+    samesum_tensor *one = VECTOR(SAMESUM_F32, 1);
+    ASSERT_OK(samesum_use_stream(ctx, cudaStreamPerThread));
+    ASSERT_OK(samesum_index_add(ctx, out, INDEX(index), one, OPTIONS(.accumulate = 0)));
+    ASSERT_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
+    return out;
+}
+
+static samesum_tensor *summed_on_a_new_thread(samesum_tensor *index) {
+    pthread_t thread;
+    void *out = NULL;
+    cr_assert_eq(pthread_create(&thread, NULL, sum_on_the_threads_stream, index), 0);
+    cr_assert_eq(pthread_join(thread, &out), 0);
+    ASSERT_OK(samesum_use_stream(ctx, NULL));
+    return out;
+}
+
+Test(cuda, two_streams_with_one_handle_share_no_flag) {
+    samesum_tensor *bad = IDS(7), *good = IDS(1);
+    summed_on_a_new_thread(bad);
+    EXPECT_VALUES(summed_on_a_new_thread(good), 0, 1);
+    cr_expect_eq(samesum_poll_streams(ctx), SAMESUM_BAD_INDEX);
+}
+
+Test(cuda, streams_that_come_and_go_take_no_more_memory_and_lose_no_error) {
+    samesum_tensor *out = VECTOR(SAMESUM_F32, 0), *one = VECTOR(SAMESUM_F32, 1);
+    samesum_tensor *good = IDS(0), *bad = IDS(1);
+    size_t used = 0;
+    for (int i = 0; i < 3000; i++) {
+        cudaStream_t stream;
+        ASSERT_CUDA(cudaStreamCreate(&stream));
+        ASSERT_OK(samesum_use_stream(ctx, stream));
+        ASSERT_OK(samesum_index_add(ctx, out, INDEX(i == 500 ? bad : good), one, NULL));
+        ASSERT_CUDA(cudaStreamSynchronize(stream));
+        ASSERT_CUDA(cudaStreamDestroy(stream));
+        used = i == 1000 ? mallinfo2().uordblks : used;
+    }
+    cr_expect_lt(mallinfo2().uordblks, used + 100000);
+    cr_expect_eq(samesum_poll_streams(ctx), SAMESUM_BAD_INDEX);
+    ASSERT_OK(samesum_use_stream(ctx, NULL));
+    EXPECT_VALUES(out, 2999);
+}
+
+Test(cuda, new_outputs_are_filled_after_an_error_if_that_is_asked_for) {
+    samesum_tensor *out = tensor_filled(SAMESUM_F16, TUPLE(700), UNWRITTEN);
+    samesum_tensor *at = tensor_filled(SAMESUM_I64, TUPLE(700), UNWRITTEN), *later = IDS(9, 9);
+    samesum_tensor *bad = IDS(700), *value = VECTOR(SAMESUM_F16, 1), *ones = IDS(1, 1);
+    ASSERT_OK(samesum_on_error(ctx, SAMESUM_FILL_OUTPUTS));
+    ASSERT_OK(samesum_scatter_max(ctx, out, at, INDEX(bad), value, NULL));
+    EXPECT_ERROR(samesum_copy(ctx, later, ones), SAMESUM_BAD_INDEX,
+                 "scatter_max: index[0] is 700, outside 0..699");
+    EXPECT_ALL(out, NAN);
+    EXPECT_ALL(at, -1);
+    EXPECT_ALL(later, 0);
 }

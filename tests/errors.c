@@ -279,15 +279,16 @@ Test(errors, while_the_flag_is_set_no_operation_writes_and_the_first_error_stays
     for_each_operation(12, SCALE_MEDIUM, call_while_flagged);
 }
 
-Test(errors, a_plan_built_while_the_flag_is_set_is_empty) {
+Test(errors, a_plan_built_while_the_flag_is_set_is_broken) {
     samesum_tensor *good = IDS(1, 1);
     samesum_tensor *counts = IDS(UNWRITTEN, UNWRITTEN);
     samesum_plan *plan = NULL;
     set_the_flag();
     EXPECT_ERROR(samesum_plan_create(ctx, &plan, good, 1, (int64_t[]){2}, SAMESUM_BOUNDS_ERROR),
                  SAMESUM_BAD_INDEX, flagged);
-    ASSERT_OK(samesum_plan_counts(ctx, counts, plan));
-    EXPECT_ALL(counts, 0);
+    EXPECT_ERROR(samesum_plan_counts(ctx, counts, plan), SAMESUM_BAD_INDEX,
+                 "plan_counts" BROKEN_PLAN);
+    EXPECT_ALL(counts, UNWRITTEN);
     samesum_plan_free(plan);
 }
 

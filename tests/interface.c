@@ -52,6 +52,7 @@ Test(interface, options_keep_their_layout) {
     EXPECT_AT(options, offset, 64);
     EXPECT_AT(options, sorted, 72);
     EXPECT_AT(options, exact, 73);
+    EXPECT_AT(options, a_is, 76);
     EXPECT_SIZE(tolerance, 24);
     EXPECT_AT(tolerance, equal_nan, 4);
     EXPECT_AT(tolerance, rtol, 8);
@@ -139,6 +140,8 @@ Test(interface, constants_keep_their_values) {
     EXPECT_NUMBERED_FROM_0(SAMESUM_F16, SAMESUM_BF16, SAMESUM_F32, SAMESUM_F64, SAMESUM_I8,
                            SAMESUM_U8, SAMESUM_I32, SAMESUM_I64);
     EXPECT_NUMBERED_FROM_0(SAMESUM_BOUNDS_ERROR, SAMESUM_BOUNDS_SKIP, SAMESUM_BOUNDS_WRAP);
+    EXPECT_NUMBERED_FROM_0(SAMESUM_A_IS_ENTRY, SAMESUM_A_IS_ADDEND, SAMESUM_A_IS_FILL);
+    cr_expect(SAMESUM_FILL_OUTPUTS == 1 && SAMESUM_STOP_DEVICE == 2);
     cr_expect(SAMESUM_LACKS_F64 == 1 && SAMESUM_LACKS_SUBNORMALS == 2 &&
               SAMESUM_LACKS_EXACT_DIVISION == 4 && SAMESUM_LACKS_ATOMICS_64 == 8);
     const samesum_options defaults = SAMESUM_OPTIONS_DEFAULTS;

@@ -229,7 +229,15 @@ static void run_what_no_case_does(void) {
     samesum_tensor *values = VECTOR(SAMESUM_F32, 1, 2);
     ASSERT_OK(samesum_plan_from_offsets(ctx, &plan, IDS(0, 2), 2));
     ASSERT_OK(samesum_index_add(ctx, VECTOR(SAMESUM_F32, 0), PLANNED(plan), values, NULL));
+    EXPECT_ERROR(samesum_plan_rebuild(ctx, plan, IDS(0, 3)), SAMESUM_BAD_ORDER,
+                 "plan_rebuild: offsets[1] is 3, outside 0..2");
+    EXPECT_ERROR(samesum_plan_counts(ctx, IDS(0), plan), SAMESUM_BAD_INDEX,
+                 "plan_counts" BROKEN_PLAN);
     samesum_plan_free(plan);
+    samesum_tensor *start = VECTOR(SAMESUM_F32, 0);
+    ASSERT_OK(samesum_scatter_mean(ctx, start, INDEX(IDS(0, 0)), values, OPTIONS(.a = start)));
+    ASSERT_OK(samesum_scatter_max(ctx, start, NULL, INDEX(IDS(0, 0)), values, OPTIONS(.a = start)));
+    ASSERT_OK(samesum_scatter_mean(ctx, IDS(0), INDEX(IDS(0, 0)), IDS(1, 2), NULL));
     samesum_accumulator total = {*tensor_filled(SAMESUM_I64, TUPLE(12), 0), SAMESUM_F32, 1, {1}};
     ASSERT_OK(samesum_accumulator_add(ctx, &total, INDEX(tensor_filled(SAMESUM_I32, TUPLE(100), 0)),
                                       VECTOR(SAMESUM_F32, 1), NULL));
@@ -280,6 +288,8 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     }
     EXPECT_RUN(INDEX_KERNELS);
     EXPECT_RUN(TYPED_KERNELS);
+    EXPECT_RUN(SHARED_BIT_KERNELS);
+    EXPECT_RUN(PAIR_KERNELS);
     EXPECT_RUN(CELL_KERNELS);
     EXPECT_RUN(FLOAT_KERNELS);
     EXPECT_RUN(RECORD_KERNELS);

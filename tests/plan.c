@@ -53,16 +53,21 @@ Test(plan, outlives_its_context_and_its_index_and_serves_any_width_and_dtype) {
     EXPECT_VALUES(wide, 1, 8, 0, 0, 2, 16);
 }
 
-Test(plan, is_empty_after_a_bad_rebuild_and_whole_after_a_good_one) {
+Test(plan, is_refused_after_a_bad_rebuild_and_whole_after_a_good_one) {
     samesum_plan *plan = plan_of(ctx, IDS(2, 0, 2));
     samesum_tensor *counts = tensor_filled(SAMESUM_I32, TUPLE(3), UNWRITTEN);
     samesum_tensor *gathered = tensor_filled(SAMESUM_F32, TUPLE(3), UNWRITTEN);
     EXPECT_ERROR(samesum_plan_rebuild(ctx, plan, IDS(1, 3, 1)), SAMESUM_BAD_INDEX,
                  "plan_rebuild: index[1] is 3, outside 0..2");
-    ASSERT_OK(samesum_plan_counts(ctx, counts, plan));
-    ASSERT_OK(samesum_gather(ctx, gathered, PLANNED(plan), VECTOR(SAMESUM_F32, 1, 2, 3), NULL));
-    EXPECT_ALL(counts, 0);
-    EXPECT_ALL(gathered, 0);
+    samesum_tensor *values = VECTOR(SAMESUM_F32, 1, 2, 3);
+    EXPECT_ERROR(samesum_plan_counts(ctx, counts, plan), SAMESUM_BAD_INDEX,
+                 "plan_counts" BROKEN_PLAN);
+    EXPECT_ERROR(samesum_gather(ctx, gathered, PLANNED(plan), values, NULL), SAMESUM_BAD_INDEX,
+                 "gather" BROKEN_PLAN);
+    EXPECT_ERROR(samesum_index_add(ctx, gathered, PLANNED(plan), values, OPTIONS(.accumulate = 0)),
+                 SAMESUM_BAD_INDEX, "index_add" BROKEN_PLAN);
+    EXPECT_ALL(counts, UNWRITTEN);
+    EXPECT_ALL(gathered, UNWRITTEN);
 
     ASSERT_OK(samesum_plan_rebuild(ctx, plan, IDS(1, 0, 1)));
     ASSERT_OK(samesum_plan_counts(ctx, counts, plan));

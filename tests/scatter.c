@@ -124,19 +124,52 @@ Test(scatter, a_mean_divides_in_the_accumulator_and_rounds_to_nearest_even) {
     EXPECT_VALUES(out, 0x1.aaaaaap0, 0x2p-149, -0.0);
 }
 
-Test(scatter, an_integer_mean_wraps_its_sum_but_not_its_count_and_rounds_down) {
+Test(scatter, an_integer_mean_never_wraps_and_rounds_down) {
     samesum_tensor *out = tensor_filled(SAMESUM_I8, TUPLE(3), UNWRITTEN);
     ASSERT_OK(samesum_scatter_mean(ctx, out, INDEX(IDS(0, 0, 1, 1, 2, 2)),
                                    VECTOR(SAMESUM_I8, 1, 2, -1, -2, 100, 101), NULL));
-    EXPECT_VALUES(out, 1, -2, -28);
+    EXPECT_VALUES(out, 1, -2, 100);
 
-    /* 257 times -1 wraps to -1, or to 255. */
-    samesum_tensor *index = tensor_filled(SAMESUM_I32, TUPLE(257), 1);
-    ASSERT_OK(samesum_scatter_mean(ctx, out, INDEX(index), VECTOR(SAMESUM_I8, -1), NULL));
-    EXPECT_VALUES(out, 0, -1, 0);
-    samesum_tensor *bytes = tensor_filled(SAMESUM_U8, TUPLE(3), UNWRITTEN);
-    ASSERT_OK(samesum_scatter_mean(ctx, bytes, INDEX(index), VECTOR(SAMESUM_U8, 255), NULL));
-    EXPECT_ALL(bytes, 0);
+    static const struct {
+        samesum_dtype dtype;
+        double value;
+    } ends[] = {{SAMESUM_U8, 255},        {SAMESUM_I8, -128},     {SAMESUM_I32, INT32_MAX},
+                {SAMESUM_I32, INT32_MIN}, {SAMESUM_I64, -0x1p63}, {SAMESUM_I64, 0x1.fp62}};
+    samesum_tensor *index = tensor_filled(SAMESUM_I32, TUPLE(4099), 1);
+    for (int i = 0; i < LENGTH_OF(ends); i++) {
+        out = tensor_filled(ends[i].dtype, TUPLE(3), UNWRITTEN);
+        ASSERT_OK(samesum_scatter_mean(ctx, out, INDEX(index), VECTOR(ends[i].dtype, ends[i].value),
+                                       NULL));
+        EXPECT_VALUES(out, 0, ends[i].value, 0);
+    }
+}
+
+Test(scatter, a_float_output_gets_the_true_mean_of_integers) {
+    samesum_tensor *index = IDS(0, 0, 0, 1, 1, 2, 2, 4, 4);
+    /* The second mean is a tie in f32, and the third lies just above one. */
+    samesum_tensor *values = IDS(-1, -2, -2, 0x1p25, 2, 0x1p25, 3, -0x1p63, -0x1p63);
+    samesum_tensor *out = tensor_filled(SAMESUM_F32, TUPLE(5), UNWRITTEN);
+    ASSERT_OK(samesum_scatter_mean(ctx, out, INDEX(index), values, NULL));
+    EXPECT_VALUES(out, -0x1.aaaaaap0, 0x1p24, 0x1p24 + 2, 0, -0x1p63);
+    out = tensor_filled(SAMESUM_F64, TUPLE(5), UNWRITTEN);
+    ASSERT_OK(samesum_scatter_mean(ctx, out, INDEX(index), values, NULL));
+    EXPECT_VALUES(out, -5.0 / 3, 0x1p24 + 1, 0x1p24 + 1.5, 0, -0x1p63);
+    out = VECTOR(SAMESUM_F16, UNWRITTEN);
+    ASSERT_OK(samesum_scatter_mean(ctx, out, INDEX(IDS(0, 0)), VECTOR(SAMESUM_U8, 200, 255), NULL));
+    EXPECT_VALUES(out, 227.5);
+}
+
+Test(scatter, an_index_of_one_row_is_refused_where_it_could_be_read_in_two_ways) {
+    samesum_tensor *out = tensor_filled(SAMESUM_F32, TUPLE(2, 2), UNWRITTEN);
+    samesum_tensor *index = MATRIX(SAMESUM_I64, 1, 1, 0);
+    EXPECT_ERROR(
+        samesum_scatter_mean(ctx, out, INDEX(index), MATRIX(SAMESUM_F32, 2, 1, 2, 3, 4), NULL),
+        SAMESUM_BAD_ARGUMENT,
+        "scatter_mean: index has shape (1, 2), which may be one for each row or for each column: "
+        "pass a vector for the rows, or broadcast it to (2, 2)");
+    ASSERT_OK(samesum_scatter_mean(ctx, out, INDEX(index), MATRIX(SAMESUM_F32, 2, 1, 2, 3, 4),
+                                   OPTIONS(.axis = 1)));
+    EXPECT_VALUES(out, 2, 1, 4, 3);
 }
 
 Test(scatter, refuses_bad_input_by_name_and_writes_neither_output) {

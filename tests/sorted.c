@@ -63,7 +63,7 @@ static void expect_the_bits_of_a_sort(layout at, samesum_dtype dtype, int turn) 
     samesum_plan *plans[2];
     forget_trace();
     ASSERT_OK(samesum_plan_create_sorted(ctx, &plans[0], p.index, 1, &at.rows, options.bounds));
-    ASSERT_OK(samesum_plan_from_offsets(ctx, &plans[1], p.offsets, at.n));
+    ASSERT_OK(samesum_plan_from_offsets_with(ctx, &plans[1], p.offsets, at.n, SAMESUM_BOUNDS_SKIP));
     options.sorted = true;
     for (int form = 0; form < 3; form++) {
         double *got = sum_of(at, &p, form < 2 ? PLANNED(plans[form]) : INDEX(p.index), &options);
@@ -153,10 +153,10 @@ Test(sorted, survives_an_index_that_is_not_sorted_at_all) {
     free(ids);
 }
 
-Test(sorted, plans_are_rebuilt_as_they_were_built_and_left_empty_by_bad_input) {
+Test(sorted, plans_are_rebuilt_as_they_were_built_and_left_broken_by_bad_input) {
     samesum_plan *plan = NULL;
     samesum_tensor *counts = IDS(9, 9, 9), *keys = VECTOR(SAMESUM_I32, 9, 9, 9, 9, 9);
-    ASSERT_OK(samesum_plan_from_offsets(ctx, &plan, IDS(0, 2, 2, 5), 5));
+    ASSERT_OK(samesum_plan_from_offsets_with(ctx, &plan, IDS(0, 2, 2, 5), 5, SAMESUM_BOUNDS_SKIP));
     ASSERT_OK(samesum_plan_rebuild(ctx, plan, IDS(1, 1, 3, 4)));
     ASSERT_OK(samesum_plan_keys(ctx, keys, plan));
     EXPECT_VALUES(keys, 3, 1, 1, 2, 3);
@@ -168,24 +168,31 @@ Test(sorted, plans_are_rebuilt_as_they_were_built_and_left_empty_by_bad_input) {
                  "plan_rebuild: offsets[0] is -1, outside 0..5");
     EXPECT_ERROR(samesum_plan_rebuild(ctx, plan, IDS(0, 3, 4, 6)), SAMESUM_BAD_ORDER,
                  "plan_rebuild: offsets[3] is 6, outside 0..5");
-    ASSERT_OK(samesum_plan_counts(ctx, counts, plan));
-    EXPECT_ALL(counts, 0);
+    EXPECT_ERROR(samesum_plan_counts(ctx, counts, plan), SAMESUM_BAD_INDEX,
+                 "plan_counts" BROKEN_PLAN);
     samesum_plan_free(plan);
 
     ASSERT_OK(samesum_plan_create_sorted(ctx, &plan, IDS(0, 0, 1, 2, 2), 1, (int64_t[]){3},
                                          SAMESUM_BOUNDS_ERROR));
     EXPECT_ERROR(samesum_plan_rebuild(ctx, plan, IDS(0, 1, 2, 2, 1)), SAMESUM_BAD_ORDER,
                  DECREASES("plan_rebuild", "index", 4));
-    ASSERT_OK(samesum_plan_keys(ctx, keys, plan));
-    EXPECT_ALL(keys, 3);
+    EXPECT_ERROR(samesum_plan_keys(ctx, keys, plan), SAMESUM_BAD_INDEX, "plan_keys" BROKEN_PLAN);
     samesum_plan_free(plan);
 }
 
-Test(sorted, is_off_for_options_of_the_size_that_had_no_such_member) {
-    samesum_tensor *out = VECTOR(SAMESUM_F32, 0, 0);
-    ASSERT_OK(samesum_index_add(ctx, out, INDEX(IDS(1, 0)), VECTOR(SAMESUM_F32, 1, 2),
-                                SORTED(.size = offsetof(samesum_options, sorted))));
-    EXPECT_VALUES(out, 2, 1);
+Test(sorted, offsets_that_leave_entries_out_are_refused_unless_they_may_skip) {
+    samesum_plan *plan = NULL;
+    EXPECT_ERROR(
+        samesum_plan_from_offsets(ctx, &plan, IDS(0, 2), 5), SAMESUM_BAD_ORDER,
+        "plan_from_offsets: offsets[1] is 2, but offsets run from 0 to 5 unless bounds is skip");
+    samesum_plan_free(plan);
+    ASSERT_OK(samesum_plan_from_offsets(ctx, &plan, IDS(0, 5), 5));
+    EXPECT_ERROR(
+        samesum_plan_rebuild(ctx, plan, IDS(1, 5)), SAMESUM_BAD_ORDER,
+        "plan_rebuild: offsets[0] is 1, but offsets run from 0 to 5 unless bounds is skip");
+    samesum_plan_free(plan);
+    EXPECT_ERROR(samesum_plan_from_offsets_with(ctx, &plan, IDS(0, 5), 5, SAMESUM_BOUNDS_WRAP),
+                 SAMESUM_BAD_ARGUMENT, "plan_from_offsets: offsets cannot wrap");
 }
 
 /* A GPU reads so long an index only once, where its keys count up without a gap. */

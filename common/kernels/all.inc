@@ -13,6 +13,7 @@
 #define MODULE_SCATTER
 #define MODULE_EXACT
 #define MODULE_EXTREME
+#define MODULE_APPLY
 #define MODULE_TAKE
 #define MODULE_MAP
 #define MODULE_REDUCE
@@ -45,7 +46,8 @@
 #include "accumulator/count.inc"
 #endif
 
-#if defined(MODULE_SORT) || defined(MODULE_SUM) || defined(MODULE_EXACT) || defined(MODULE_EXTREME)
+#if defined(MODULE_SORT) || defined(MODULE_SUM) || defined(MODULE_EXACT) || \
+    defined(MODULE_EXTREME) || defined(MODULE_APPLY)
 #include "segments/runs.inc"
 #endif
 
@@ -150,8 +152,19 @@
 #endif
 #endif
 
-#if defined(MODULE_EXTREME) && MOVES_BITS
+#if (defined(MODULE_EXTREME) || defined(MODULE_APPLY)) && MOVES_BITS
 #include "combine/extreme.inc"
+#endif
+
+#ifdef MODULE_APPLY
+#if !IS_FLOAT
+#include "combine/pair.inc"
+#include "reduce_by_key/pair_runs.inc"
+#endif
+#include "map/apply.inc"
+#endif
+
+#if defined(MODULE_EXTREME) && MOVES_BITS
 #include "reduce_by_key/extreme_runs.inc"
 #if SHAPE_GPU
 #include "reduce_by_key/extreme_runs_gpu.inc"

@@ -17,6 +17,7 @@
     X(search_rows, INDEX, SearchArgs)                                                              \
     X(hash_columns, INDEX, HashArgs)                                                               \
     X(keep_keys, INDEX, KeepArgs)                                                                  \
+    X(raise_broken_plan, INDEX, BrokenPlanArgs)                                                    \
     X(expand_offsets, INDEX, OffsetArgs)                                                           \
     X(raise_bad_offset, INDEX, OffsetArgs)                                                         \
     X(count_digits, SORT, SortArgs)                                                                \
@@ -45,6 +46,7 @@
     X(sum_single, SUM, SumArgs)                                                                    \
     X(sum_across, SUM, SumArgs)                                                                    \
     X(sum_spread, SUM, SumArgs)                                                                    \
+    X(apply_sums, APPLY, ApplyArgs)                                                                \
     X(map_single, MAP, Map)                                                                        \
     X(map_across, MAP, Map)                                                                        \
     X(repack, MAP, RepackArgs)                                                                     \
@@ -110,7 +112,12 @@
 #define CPU_BIT_KERNELS(X) X(extreme_spans, EXTREME, ExtremeArgs) X(take_spans, TAKE, TakeArgs)
 #define CELL_KERNELS(X) X(claim_cells, EXTREME, CellArgs) X(store_cells, EXTREME, CellArgs)
 
-#define BIT_KERNELS(X) GPU_BIT_KERNELS(X) CPU_BIT_KERNELS(X) CELL_KERNELS(X)
+#define SHARED_BIT_KERNELS(X) X(apply_extremes, APPLY, ApplyArgs)
+
+#define BIT_KERNELS(X) SHARED_BIT_KERNELS(X) GPU_BIT_KERNELS(X) CPU_BIT_KERNELS(X) CELL_KERNELS(X)
+
+/* For integers. */
+#define PAIR_KERNELS(X) X(sum_pairs, APPLY, SumArgs) X(apply_pairs, APPLY, ApplyArgs)
 
 /* For floats. Records hold accumulators; planes need an f32 one, and on a GPU 64-bit atomics. */
 #define GPU_EXACT_KERNELS(X)                                                                       \
@@ -134,7 +141,8 @@
     GPU_INDEX_KERNELS(X)                                                                           \
     TYPED_KERNELS(X)                                                                               \
     GPU_KERNELS(X)                                                                                 \
-    CPU_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X) EXACT_KERNELS(X)
+    CPU_KERNELS(X)                                                                                 \
+    ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X) EXACT_KERNELS(X) PAIR_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;

@@ -6,17 +6,15 @@ INLINE Acc alpha_of(const Store *store) {
     return alpha.buffer ? load_value(alpha.at, alpha.dtype) : constant_of(store->alpha_bits);
 }
 
-/* Of the sum of `entries` addends, which is at least 1. Integers round down. */
-INLINE State mean_of(State x, const Store *store, u32 entries) {
-    (void)store;
+/* Of the sum of `entries` addends, which is at least 1. */
+INLINE State mean_of(State x, u32 entries) {
 #if DTYPE <= DTYPE_f32
     return divide_f32(x, (float)entries);
 #elif DTYPE == DTYPE_f64
     return x / entries;
-#else
-    Bits sign = SIZE == 1 && store->is_unsigned ? 0 : (Bits)1 << (8 * SIZE - 1);
-    Bits flip = x & sign ? ~(Bits)0 : 0;
-    return (Bits)(Element)(x ^ flip) / entries ^ flip;
+#else /* the sum may have wrapped, so these means go through pairs */
+    (void)entries;
+    return x;
 #endif
 }
 
@@ -25,7 +23,7 @@ INLINE void average(State *x, const Store *store, u32 entries, Lanes lanes) {
     if (!store->averages || entries <= 1)
         return;
     FOR_LANES (l, lanes) {
-        x[l] = mean_of(x[l], store, entries);
+        x[l] = mean_of(x[l], entries);
     }
 }
 

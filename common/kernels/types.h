@@ -22,7 +22,7 @@ typedef int64_t i64;
 typedef uint64_t u64;
 #endif
 
-/* samesum_dtype and samesum_bounds again, for the preprocessor and for OpenCL. */
+/* samesum_dtype, samesum_bounds and samesum_a_is again, for the preprocessor and for OpenCL. */
 #define DTYPE_f16 0
 #define DTYPE_bf16 1
 #define DTYPE_f32 2
@@ -35,6 +35,8 @@ typedef uint64_t u64;
 #define BOUNDS_ERROR 0
 #define BOUNDS_SKIP 1
 #define BOUNDS_WRAP 2
+#define A_IS_ENTRY 0
+#define A_IS_FILL 2
 
 #define PASTE_NOW(a, b) a##b
 #define PASTE(a, b) PASTE_NOW(a, b)
@@ -156,7 +158,9 @@ typedef enum {
     FAULT_DESCENT,
     FAULT_GAP,
     FAULT_OFFSET,
-    FAULT_FULL
+    FAULT_FULL,
+    FAULT_UNCOVERED,
+    FAULT_BROKEN_PLAN
 } FaultKind;
 
 #define NONE_BAD 0xffffffffu

@@ -85,6 +85,11 @@ static bool set_rows(Operands *o, int operand, const samesum_tensor *t, int coun
     return indexed.count == 0;
 }
 
+bool has_scattered_rows(const Indexed *x) {
+    Operands o = {.axis = x->options.axis};
+    return !set_rows(&o, TABLE, &x->table, x->indexed_axes);
+}
+
 static void set_weights(Operands *o, const Indexed *x) {
     samesum_tensor *weights = &o->tensor[WEIGHTS];
     *weights = x->weights ? *x->weights : (samesum_tensor){0};

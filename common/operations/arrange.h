@@ -25,6 +25,9 @@ typedef struct {
 /* Neither the table nor the entries may be empty. */
 void arrange(Call *call, const Indexed *x, Purpose purpose, Arrangement *arranged);
 
+/* Whether that would pack the table, because its indexed axes do not merge into one. */
+bool has_scattered_rows(const Indexed *x);
+
 /* Copies a packed output back. */
 void finish_arrangement(Call *call, const Arrangement *arranged);
 

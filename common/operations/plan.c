@@ -4,15 +4,23 @@
 
 #include "common/operations/indexed.h"
 #include "common/primitives/map.h"
+#include "common/runtime/fault.h"
 #include "common/runtime/memory.h"
 
-samesum_status check_plan(const Call *call, const samesum_plan *plan) {
+static samesum_status check_reach(const Call *call, const samesum_plan *plan) {
     REQUIRE(plan, SAMESUM_BAD_ARGUMENT, "plan is NULL");
     const samesum_context *owner = plan->owner, *ctx = call->ctx;
     REQUIRE(owner->backend == ctx->backend && owner->number == ctx->number, SAMESUM_BAD_ARGUMENT,
             "the plan is on %s, not on %s", owner->name, ctx->name);
     REQUIRE(owner->sharing == ctx->sharing, SAMESUM_BAD_ARGUMENT,
             "the plan belongs to another cl_context");
+    return SAMESUM_OK;
+}
+
+samesum_status check_plan(Call *call, const samesum_plan *plan) {
+    TRY(check_reach(call, plan));
+    call->plan_is_broken = plan->is_broken;
+    call->plan_built_at = plan->built_at;
     return SAMESUM_OK;
 }
 
@@ -34,6 +42,7 @@ static size_t lay_out(samesum_plan *plan) {
     plan->segments =
         carve_segments(&tables, plan->segments.n, plan->segments.rows, plan->kind != OF_INDEX);
     plan->keys = scratch_list(&tables, plan->segments.keys.dtype, plan->segments.n);
+    plan->is_broken = list_of(scratch_list(&tables, SAMESUM_I32, 1));
     return tables.scratch_used;
 }
 
@@ -64,12 +73,16 @@ static samesum_status check_plan_index(Call *call, Index *index, const samesum_p
     return SAMESUM_OK;
 }
 
-static samesum_status build(Call *call, const samesum_plan *plan, const Index *index) {
+static samesum_status build(Call *call, samesum_plan *plan, const Index *index) {
+    u64 now = faults_taken();
     while (next_pass(call)) {
+        KeptKeys kept = {plan->keys, plan->is_broken};
         if (plan->kind == OF_OFFSETS)
-            fill_from_offsets(call, &plan->segments, plan->keys, index->coordinates);
+            fill_from_offsets(call, &plan->segments, kept, index->coordinates, plan->bounds);
         else
-            fill_segments(call, &plan->segments, plan->keys, index);
+            fill_segments(call, &plan->segments, kept, index);
+        if (is_live(call) && !is_capturing(call->ctx))
+            plan->built_at = now;
     }
     return call->status;
 }
@@ -138,15 +151,24 @@ samesum_status samesum_plan_create_sorted(samesum_context *ctx, samesum_plan **p
                       (samesum_plan){.bounds = (int)bounds, .kind = OF_SORTED_INDEX});
 }
 
-samesum_status samesum_plan_from_offsets(samesum_context *ctx, samesum_plan **plan,
-                                         const samesum_tensor *offsets, int64_t n) {
+samesum_status samesum_plan_from_offsets_with(samesum_context *ctx, samesum_plan **plan,
+                                              const samesum_tensor *offsets, int64_t n,
+                                              samesum_bounds bounds) {
     Call call;
     Index checked;
     TRY(begin_plan(&call, ctx, "plan_from_offsets", plan));
+    TRY(check_bounds((int)bounds));
+    REQUIRE(bounds != SAMESUM_BOUNDS_WRAP, SAMESUM_BAD_ARGUMENT, "offsets cannot wrap");
     TRY(check_offsets(&call, &checked, offsets, n));
     samesum_plan made = {.shape = samesum_view(NULL, SAMESUM_U8, 1, &checked.rows),
+                         .bounds = (int)bounds,
                          .kind = OF_OFFSETS};
     return make_plan(&call, plan, made, &checked);
+}
+
+samesum_status samesum_plan_from_offsets(samesum_context *ctx, samesum_plan **plan,
+                                         const samesum_tensor *offsets, int64_t n) {
+    return samesum_plan_from_offsets_with(ctx, plan, offsets, n, SAMESUM_BOUNDS_ERROR);
 }
 
 samesum_status samesum_plan_rebuild(samesum_context *ctx, samesum_plan *plan,
@@ -154,7 +176,7 @@ samesum_status samesum_plan_rebuild(samesum_context *ctx, samesum_plan *plan,
     Call call;
     Index checked = {0};
     TRY(begin_call(&call, ctx, "plan_rebuild"));
-    TRY(check_plan(&call, plan));
+    TRY(check_reach(&call, plan));
     TRY(plan->kind == OF_OFFSETS ? check_offsets(&call, &checked, index, plan->segments.n)
                                  : check_plan_index(&call, &checked, plan, index));
     REQUIRE(checked.rows == plan->segments.rows, SAMESUM_BAD_ARGUMENT,

@@ -15,10 +15,12 @@ struct samesum_plan {
     PlanKind kind;
     View keys; /* in input order, for the operations that need no segments */
     Segments segments;
+    List is_broken; /* a u32 */
+    u64 built_at;   /* faults_taken() before its last build outside a graph */
 };
 
-/* The call's device can reach the plan's memory. */
-samesum_status check_plan(const Call *call, const samesum_plan *plan);
+/* The call's device can reach the plan's memory, and will refuse a plan that is broken. */
+samesum_status check_plan(Call *call, const samesum_plan *plan);
 
 /* The plan's keys, as an index that needs no checks. */
 Index index_of(const samesum_plan *plan);

@@ -1,7 +1,10 @@
 #include "common/operations/sums.h"
 
+#include "common/operations/compact.h"
 #include "common/primitives/last_axis.h"
 #include "common/primitives/map.h"
+
+#define PACKED_ROWS_EACH 4 /* for each entry, beyond which a table is not worth packing */
 
 void store_nothing(Call *call, const samesum_tensor *out, const samesum_options *options) {
     if (!options->accumulate)
@@ -33,11 +36,16 @@ void sum_into_table(Call *call, const Indexed *x, const samesum_tensor *from) {
         store_nothing(call, &x->table, &x->options);
         return;
     }
+    if (x->options.accumulate && x->indexed_axes > 1 &&
+        x->index.rows / PACKED_ROWS_EACH > x->index.n && has_scattered_rows(x)) {
+        Compact compact = group_entries(call, x);
+        apply_sums(call, x, &compact, true);
+        return;
+    }
     Arrangement arranged;
     arrange(call, x, INTO_TABLE, &arranged);
     Reduction sum = reduction_of(call, x, &arranged);
     sum.store.averages = x->averages;
-    sum.store.is_unsigned = x->entries.dtype == SAMESUM_U8;
     reduce_by_index(call, &sum, &x->index, rule_for(&x->options, sum.values.dtype),
                     from ? &start : NULL);
     finish_arrangement(call, &arranged);

@@ -55,16 +55,21 @@ static void launch_level(Call *call, ExtremeArgs *args) {
            groups_for_level(call, &args->segments, &args->level, items, args->extents.mid));
 }
 
-/* The first level takes every row of the output, and so also writes those with no entries. */
+/* Given an index, the first level takes every row of the output, and so also writes those with no
+ * entries. */
 void run_extreme_runs(Call *call, Problem *p) {
     const Reduction *r = &p->r;
     ExtremeArgs args = {call->ctx->fault,      .out = r->out,
                         .values = r->values,   .extreme = *p->extreme,
                         .extents = r->extents, .mid = divider(r->extents.mid)};
     const Segments *s = &args.segments;
-    args.segments = segments_in_any_order(call, p->index, &args.take);
-    View lookup = scratch_list(call, SAMESUM_I32, s->rows);
-    list_segments(call, s, lookup, false);
+    View lookup = {0};
+    args.take = r->take;
+    args.segments = p->index ? segments_in_any_order(call, p->index, &args.take) : *p->segments;
+    if (p->index) {
+        lookup = scratch_list(call, SAMESUM_I32, s->rows);
+        list_segments(call, s, lookup, false);
+    }
     for (int number = 0; number < s->levels; number++) {
         args.level = level_of(s, number, number ? (List){0} : list_of(lookup));
         if (number + 1 < s->levels) {

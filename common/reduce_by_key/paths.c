@@ -99,8 +99,8 @@ void reduce_by_index(Call *call, const Reduction *r, const Index *index, Rule ru
 }
 
 void reduce_to_extremes(Call *call, const Reduction *r, const Index *index,
-                        const Extreme *extreme) {
-    solve(call, &(Problem){*r, .index = index, .extreme = extreme});
+                        const Segments *segments, const Extreme *extreme) {
+    solve(call, &(Problem){*r, .index = index, .segments = segments, .extreme = extreme});
 }
 
 void reduce_segments(Call *call, const Reduction *r, const Segments *segments, const Spread *spread,

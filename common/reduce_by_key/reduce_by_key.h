@@ -22,8 +22,13 @@ typedef struct {
 void reduce_by_index(Call *call, const Reduction *r, const Index *index, Rule rule,
                      const Start *start);
 
-/* The same with a maximum or a minimum for the sum. It has no weights, and no store but a copy. */
-void reduce_to_extremes(Call *call, const Reduction *r, const Index *index, const Extreme *extreme);
+/* A maximum or a minimum, by an index or else by segments. It has no weights, and no store but a
+ * copy. */
+void reduce_to_extremes(Call *call, const Reduction *r, const Index *index,
+                        const Segments *segments, const Extreme *extreme);
+
+/* Sums of integers that cannot overflow. Each element of the output is two u64: see pair.inc. */
+void reduce_to_pairs(Call *call, const Reduction *r, const Segments *segments);
 
 /* Segments with no keys write their own rows alone. `spread` is optional. */
 void reduce_segments(Call *call, const Reduction *r, const Segments *segments, const Spread *spread,

@@ -16,8 +16,9 @@ typedef struct {
     size_t size;
     i64 groups; /* of tuning.group threads in GPU shape, and of one in CPU shape */
     size_t local_bytes;
-    bool is_short;  /* its call takes the host longer to launch than the device to run */
-    bool is_beside; /* it and the launch before may run in any order */
+    bool is_short;    /* its call takes the host longer to launch than the device to run */
+    bool is_beside;   /* it and the launch before may run in any order */
+    const Call *ends; /* the call, for its last launch alone */
 } Launch;
 
 /* Keys with a 32-bit payload each, and as much room again. A sort leaves its result in the first
@@ -43,6 +44,7 @@ typedef struct {
     const char *name;
     /* Memory is one address space: a kernel can reach any of it from any view. */
     bool has_pointers;
+    bool acts_on_errors; /* a call's last launch does what samesum_on_error asks for */
     int (*count)(void);
     const char *(*why_none)(void); /* optional: why its driver did not start, or "" */
     bool (*is_gpu)(int number);

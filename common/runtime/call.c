@@ -28,6 +28,10 @@ static bool start_dry_run(Call *call) {
     call->scratch = no_scratch;
     if (call->waits)
         call->status = check_can_wait(call->ctx);
+    /* An error that is still pending stops the call anyway. A graph may be replayed after any. */
+    if (call->plan_is_broken.buffer && call->plan_built_at == faults_taken() &&
+        !is_capturing(call->ctx))
+        call->plan_is_broken = (List){0};
     return true;
 }
 
@@ -37,6 +41,7 @@ static bool repeat_dry_run(Call *call) {
         return false;
     call->status = SAMESUM_OK;
     call->scratch_used = 0;
+    call->launches = 0;
     return true;
 }
 
@@ -67,11 +72,20 @@ static void end_call(Call *call) {
     leave(ctx);
 }
 
+static bool begin_pass(Call *call) {
+    if (call->plan_is_broken.buffer) {
+        BrokenPlanArgs args = {call->ctx->fault, call->plan_is_broken, fault_names(call, "plan")};
+        LAUNCH(call, KERNEL_raise_broken_plan, UNTYPED, args, 1);
+        call->checks_data = true;
+    }
+    return true;
+}
+
 bool next_pass(Call *call) {
     if (call->pass == PASS_CHECKS)
-        return start_dry_run(call);
+        return start_dry_run(call) && begin_pass(call);
     if (call->pass == PASS_DRY_RUN && (repeat_dry_run(call) || start_launches(call)))
-        return true;
+        return begin_pass(call);
     end_call(call);
     return false;
 }
@@ -145,6 +159,8 @@ void launch(Call *call, Launch launch) {
     }
     static const char *const names[] = {ALL_KERNELS(KERNEL_NAME)};
     trace(call, "kernel", names[launch.kernel], launch.dtype);
+    call->launches += call->pass == PASS_LAUNCHES ? -1 : 1;
+    launch.ends = call->launches == 0 ? call : NULL;
     /* i8 takes u8's kernels. Only means and comparisons differ, and they look at run time. */
     if (launch.dtype == SAMESUM_I8)
         launch.dtype = SAMESUM_U8;

@@ -32,6 +32,10 @@ struct Call {
     bool waits;       /* the call returns a value to the host */
     bool is_long;     /* see note_entries */
     bool goes_beside; /* see Launch; it holds for the next one alone */
+    int launches;     /* as the dry run counts them, and then those that are still to come */
+    /* Of a plan that the call uses. The device looks at that word only if it may be set. */
+    List plan_is_broken;
+    u64 plan_built_at;
     int output_count;
     Operand outputs[3]; /* a row-sparse one is three tensors */
     void *scratch;
@@ -84,7 +88,8 @@ void trace(const Call *call, const char *kind, const char *name, int dtype);
 void launch(Call *call, Launch launch);
 
 #define LAUNCH_SHARING(call, name, dtype, args, groups, local_bytes)                               \
-    launch(call, (Launch){name, dtype, &(args), sizeof(args), groups, local_bytes, false, false})
+    launch(call,                                                                                   \
+           (Launch){name, dtype, &(args), sizeof(args), groups, local_bytes, false, false, NULL})
 #define LAUNCH(call, name, dtype, args, groups) LAUNCH_SHARING(call, name, dtype, args, groups, 0)
 
 /* Comes before any other work is put on the stream. */

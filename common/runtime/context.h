@@ -32,6 +32,7 @@ struct samesum_context {
     Arena arena;
     size_t last_scratch;
     bool allows_flush;
+    uint32_t error_actions;
     int references; /* the caller's, and one for each plan */
     int forks;      /* fork_count() when it was opened */
 };

@@ -62,6 +62,11 @@ static samesum_status rows_message(const Fault *fault, const char *argument) {
 }
 
 static samesum_status order_message(const Fault *fault, const char *argument) {
+    if (fault->kind == FAULT_UNCOVERED)
+        return FAIL(SAMESUM_BAD_ORDER,
+                    "%s[%" PRId64 "] is %" PRId64 ", but offsets run from 0 to %" PRId64
+                    " unless bounds is skip",
+                    argument, fault->position, fault->value, fault->high);
     if (fault->kind != FAULT_OFFSET)
         return FAIL(SAMESUM_BAD_ORDER, "%s is said to be sorted, but %s at position %" PRId64,
                     argument,
@@ -84,13 +89,22 @@ static samesum_status count_message(const Fault *fault, const char *argument) {
                 argument, fault->low, fault->value, fault->high);
 }
 
+static u64 taken;
+
+u64 faults_taken(void) {
+    return __atomic_load_n(&taken, __ATOMIC_RELAXED);
+}
+
 static samesum_status status_of(const Fault *fault) {
     if (fault->kind == FAULT_NONE)
         return SAMESUM_OK;
+    __atomic_add_fetch(&taken, 1, __ATOMIC_RELAXED);
     const char *argument = (const char *)(uintptr_t)fault->argument;
     name_operation((const char *)(uintptr_t)fault->operation);
     if (fault->kind == FAULT_INDEX)
         return index_message(fault, argument);
+    if (fault->kind == FAULT_BROKEN_PLAN)
+        return FAIL(SAMESUM_BAD_INDEX, "the plan is broken, since its last build met an error");
     if (fault->kind == FAULT_FULL)
         return count_message(fault, argument);
     if (fault->kind > FAULT_CAPACITY)
@@ -104,8 +118,9 @@ static samesum_status status_of(const Fault *fault) {
 
 static samesum_status report_fault(samesum_context *ctx) {
     Fault fault = {0};
-    TRY(ctx->backend->take_fault(ctx, &fault));
-    return status_of(&fault);
+    samesum_status status = ctx->backend->take_fault(ctx, &fault);
+    return fault.kind == FAULT_NONE ? status
+                                    : status_of(&fault); /* it may have stopped the device */
 }
 
 /* A failed launch may have come between a check and the kernel that raises the flag, or after. */
@@ -157,4 +172,14 @@ samesum_status samesum_poll_streams(samesum_context *ctx) {
     Fault fault = {0};
     ctx->backend->take_any_fault(ctx, &fault);
     return status_of(&fault);
+}
+
+samesum_status samesum_on_error(samesum_context *ctx, uint32_t actions) {
+    TRY(check_context(ctx, "on_error"));
+    REQUIRE(actions <= (SAMESUM_FILL_OUTPUTS | SAMESUM_STOP_DEVICE), SAMESUM_BAD_ARGUMENT,
+            "actions is %" PRIu32 ", which is no set of samesum_error_action bits", actions);
+    REQUIRE(!actions || ctx->backend->acts_on_errors, SAMESUM_UNSUPPORTED,
+            "%s takes no actions on an error", ctx->name);
+    ctx->error_actions = actions;
+    return SAMESUM_OK;
 }

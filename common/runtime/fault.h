@@ -9,4 +9,7 @@ samesum_status check_can_wait(samesum_context *ctx);
 samesum_status follow_checks(samesum_context *ctx, samesum_status status);
 samesum_status read_checked(samesum_context *ctx, void *host, View from, size_t bytes);
 
+/* How many faults the process has reported so far, on any context. */
+u64 faults_taken(void);
+
 #endif

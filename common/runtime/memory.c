@@ -7,15 +7,24 @@ struct Retired {
     Retired *next;
 };
 
+static samesum_status check_given(samesum_context *ctx, void *memory, size_t bytes) {
+    if (!ctx->backend->has_pointers)
+        return ctx->backend->inspect(ctx, "the allocator's memory", memory, 0, (i64)bytes,
+                                     &(Placement){0});
+    REQUIRE((uintptr_t)memory % 16 == 0, SAMESUM_BAD_ARGUMENT,
+            "the allocator's memory is not aligned to 16 bytes");
+    return SAMESUM_OK;
+}
+
 static samesum_status ask_caller(samesum_context *ctx, size_t bytes, void **memory) {
     *memory = ctx->allocator.allocate(ctx->allocator.user, bytes, ctx->stream);
     REQUIRE(*memory, SAMESUM_NO_MEMORY, "the allocator refused %zu bytes on %s", bytes, ctx->name);
-    if (ctx->backend->has_pointers && (uintptr_t)*memory % 16 != 0) {
+    samesum_status status = check_given(ctx, *memory, bytes);
+    if (status != SAMESUM_OK) {
         ctx->allocator.release(ctx->allocator.user, *memory, ctx->stream);
         *memory = NULL;
-        return FAIL(SAMESUM_BAD_ARGUMENT, "the allocator's memory is not aligned to 16 bytes");
     }
-    return SAMESUM_OK;
+    return status;
 }
 
 samesum_status allocate_lasting(samesum_context *ctx, size_t bytes, void **memory) {

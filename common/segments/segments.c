@@ -218,21 +218,22 @@ Segments segments_of_parts(Call *call, View parts, i64 count, i64 n, i64 rows, b
     return segments_of_sorted(call, sorted, listed_segments(call, n, rows, 1), NULL);
 }
 
-static void keep_keys(Call *call, const Segments *segments, View kept, View keys) {
-    KeepArgs args = {call->ctx->fault, keys, kept, segments->n, segments->rows};
-    LAUNCH(call, KERNEL_keep_keys, UNTYPED, args, groups_for(call, segments->n, 2));
+static void keep_keys(Call *call, const Segments *segments, KeptKeys kept, View keys) {
+    KeepArgs args = {call->ctx->fault, keys,        kept.keys,
+                     kept.is_broken,   segments->n, segments->rows};
+    LAUNCH(call, KERNEL_keep_keys, UNTYPED, args, groups_for(call, larger(segments->n, 1), 2));
 }
 
-void fill_segments(Call *call, const Segments *segments, View kept_keys, const Index *index) {
+void fill_segments(Call *call, const Segments *segments, KeptKeys kept, const Index *index) {
     i64 n = index->n, rows = index->rows;
     Located located =
         locate(call, index, WANT_KEYS | (index->is_sorted ? 0 : order_if_needed(call, n, rows)));
     if (index->is_sorted) {
         fill_tables(call, segments, checked_keys(located.keys, rows), index);
-        keep_keys(call, segments, kept_keys, located.keys);
+        keep_keys(call, segments, kept, located.keys);
         return;
     }
-    keep_keys(call, segments, kept_keys, located.keys);
+    keep_keys(call, segments, kept, located.keys);
     if (suits_tallies(call, n, rows)) {
         fill_by_tallies(call, segments, checked_keys(located.keys, rows), (View){0}, NULL);
         return;
@@ -244,16 +245,23 @@ void fill_segments(Call *call, const Segments *segments, View kept_keys, const I
     copy_list(call, view_of_list(segments->order, SAMESUM_I32), sorted.payload, n);
 }
 
-void fill_from_offsets(Call *call, const Segments *segments, View kept_keys, View offsets) {
+void fill_from_offsets(Call *call, const Segments *segments, KeptKeys kept, View offsets,
+                       int bounds) {
     i64 n = segments->n, rows = segments->rows;
     note_entries(call, n);
-    OffsetArgs args = {call->ctx->fault, offsets, kept_keys, n, rows, fault_names(call, "offsets")};
+    OffsetArgs args = {call->ctx->fault,
+                       offsets,
+                       kept.keys,
+                       n,
+                       rows,
+                       bounds == BOUNDS_SKIP,
+                       fault_names(call, "offsets")};
     LAUNCH(call, KERNEL_expand_offsets, UNTYPED, args,
            groups_for(call, larger(n / 8, rows + 1), 8));
     LAUNCH(call, KERNEL_raise_bad_offset, UNTYPED, args, 1);
     call->checks_data = true;
-    fill_tables(call, segments, checked_keys(kept_keys, rows), NULL);
-    keep_keys(call, segments, kept_keys, kept_keys);
+    fill_tables(call, segments, checked_keys(kept.keys, rows), NULL);
+    keep_keys(call, segments, kept, kept.keys);
 }
 
 void list_segments(Call *call, const Segments *segments, View out, bool sizes) {

@@ -44,11 +44,17 @@ Segments segments_of_parts(Call *call, View parts, i64 count, i64 n, i64 rows, b
 
 Segments equal_segments(i64 count, i64 length);
 
-/* For a plan: carves tables that last, and then fills them as often as it is built. `kept_keys`
- * gets the keys in input order. */
+/* The keys in input order, and a u32 that says whether the build met an error. */
+typedef struct {
+    View keys;
+    List is_broken;
+} KeptKeys;
+
+/* For a plan: carves tables that last, and then fills them as often as it is built. */
 Segments carve_segments(Call *call, i64 n, i64 rows, bool is_sorted);
-void fill_segments(Call *call, const Segments *segments, View kept_keys, const Index *index);
-void fill_from_offsets(Call *call, const Segments *segments, View kept_keys, View offsets);
+void fill_segments(Call *call, const Segments *segments, KeptKeys kept, const Index *index);
+void fill_from_offsets(Call *call, const Segments *segments, KeptKeys kept, View offsets,
+                       int bounds);
 
 static inline i64 most_segments(const Segments *segments) {
     return smaller(segments->n, segments->rows);

@@ -41,9 +41,11 @@ typedef struct {
     { sizeof(samesum_context_options), 0, false, NULL, NULL }
 
 /* Opens "cpu", "cuda:N" or "opencl:N"; "cuda" and "opencl" mean number 0. NULL means the device
- * that the environment's SAMESUM_DEVICE names, or else CUDA, an OpenCL GPU or the CPU, in that
- * order. A named device that is missing gives SAMESUM_NO_DEVICE. Contexts that samesum opens on one
- * OpenCL device share a cl_context. */
+ * that the environment's SAMESUM_DEVICE names, or else the first that works of the CUDA devices,
+ * the OpenCL GPUs and the CPU. A GPU is passed over if it does not open, cannot load its kernels,
+ * or flushes subnormals without SAMESUM_ALLOW_FLUSH=1; but with a stream or an allocator of the
+ * caller's, the first is taken or refused. A named device that is missing gives SAMESUM_NO_DEVICE.
+ * Contexts that samesum opens on one OpenCL device share a cl_context. */
 SAMESUM_API samesum_status samesum_open(const char *device, samesum_context **ctx);
 SAMESUM_API samesum_status samesum_open_with(const char *device,
                                              const samesum_context_options *options,
@@ -86,7 +88,7 @@ SAMESUM_API samesum_status samesum_set_stream(samesum_context *ctx, void *stream
 SAMESUM_API samesum_status samesum_use_stream(samesum_context *ctx, void *stream);
 
 /* An error found on the device sets the context's flag. While it is set, that call and all later
- * ones write nothing, and a plan or row-sparse result that they were to build is empty.
+ * ones write nothing. A row-sparse result that they were to build is empty, and a plan is broken.
  *
  * samesum_sync waits for the stream, returns that error and clears the flag, as does any call that
  * returns a value to the host. samesum_poll does the same without waiting: on CUDA once the device
@@ -98,6 +100,19 @@ SAMESUM_API samesum_status samesum_poll(samesum_context *ctx);
 /* After samesum_use_stream, those two see the errors of the current stream, and of graphs replayed
  * anywhere. This is samesum_poll for all the context's streams: one error for each call. */
 SAMESUM_API samesum_status samesum_poll_streams(samesum_context *ctx);
+
+typedef enum {
+    /* For outputs that hold nothing yet: each dense one that has no gaps is filled with NaN, with 0
+     * if it holds integers, and with -1 if it holds positions. */
+    SAMESUM_FILL_OUTPUTS = 1,
+    /* As a failed assertion in a kernel does: every later wait for the device fails, in any
+     * library, until the process ends. samesum_poll_streams still gives the cause. */
+    SAMESUM_STOP_DEVICE = 2
+} samesum_error_action;
+
+/* Sets what a CUDA context's later calls do if they end with the error flag set: any of those bits,
+ * and at first none. It is for programs that wait for the device without asking samesum. */
+SAMESUM_API samesum_status samesum_on_error(samesum_context *ctx, uint32_t actions);
 
 /* The bytes of scratch that the context's last operation needed. */
 SAMESUM_API size_t samesum_scratch_size(const samesum_context *ctx);

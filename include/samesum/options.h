@@ -22,6 +22,14 @@ typedef enum {
     SAMESUM_BOUNDS_WRAP = 2  /* -n..-1 count from the end; beyond that is an error */
 } samesum_bounds;
 
+/* The part that the option `a` plays in a mean, a maximum or a minimum. In each, an element with no
+ * entries keeps the bits of `a`. */
+typedef enum {
+    SAMESUM_A_IS_ENTRY = 0,  /* one more entry, which comes before the others */
+    SAMESUM_A_IS_ADDEND = 1, /* the same, but a mean does not count it */
+    SAMESUM_A_IS_FILL = 2    /* it is ignored wherever there are entries */
+} samesum_a_is;
+
 /* For `axis` and `accumulate`: the operation's own default. */
 #define SAMESUM_AUTO INT32_MIN
 /* For the `axis` of square_sum and its backward: each axis along which the sums have extent 1. */
@@ -46,7 +54,7 @@ typedef struct {
     /* (N), or (N, H) against rows of (H, ...), and then any axes of extent 1; in the data or
      * accumulator type. */
     const samesum_tensor *weights;
-    const samesum_tensor *a; /* index_add's starting point, with the output's shape and dtype */
+    const samesum_tensor *a; /* the starting table, with the output's shape and dtype */
     int64_t offset;          /* a seeded sketch's first column */
     /* The index never decreases: after wrapping, and lexicographically for K coordinates. Skipped
      * entries may stand before the others and after them, but not between. That is checked on the
@@ -56,12 +64,13 @@ typedef struct {
      * among them change a bit. An element whose sum is zero counts as having no addends. `ordered`
      * then has no effect; nor has this on integers. */
     bool exact;
+    int32_t a_is; /* a samesum_a_is */
 } samesum_options;
 
 #define SAMESUM_OPTIONS_DEFAULTS                                                                   \
     {                                                                                              \
         sizeof(samesum_options), SAMESUM_AUTO, SAMESUM_AUTO, SAMESUM_BOUNDS_ERROR, true, 1.0,      \
-            NULL, NULL, NULL, NULL, 0, false, false                                                \
+            NULL, NULL, NULL, NULL, 0, false, false, SAMESUM_A_IS_ENTRY                            \
     }
 
 #endif

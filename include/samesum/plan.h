@@ -7,7 +7,10 @@
 
 /* Serves any number of calls of any width and dtype, by any context on its device (for OpenCL, in
  * its cl_context), and may outlive the context that built it. It keeps no reference to the index.
- * Building is asynchronous: order it before a use on another stream. */
+ * Building is asynchronous: order it before a use on another stream.
+ *
+ * A build that meets an error on the device leaves the plan broken. Until it is rebuilt, each call
+ * that uses it gives SAMESUM_BAD_INDEX, found on the device. */
 typedef struct samesum_plan samesum_plan;
 
 /* Set one member. A tensor is i32 or i64, of shape (N), (K, N) or () for N = 1. Its K coordinates
@@ -18,7 +21,7 @@ typedef struct {
 } samesum_index;
 
 /* Builds a plan for `rank` = K axes of extents `shape`. Here `index` may also hold whole numbers in
- * a float type, as count_sketch's h does. Does not wait. A bad index leaves the plan empty; on the
+ * a float type, as count_sketch's h does. Does not wait. A bad index leaves the plan broken; on the
  * CPU the call fails instead. A failed call sets *plan to NULL. */
 SAMESUM_API samesum_status samesum_plan_create(samesum_context *ctx, samesum_plan **plan,
                                                const samesum_tensor *index, int rank,
@@ -31,14 +34,19 @@ SAMESUM_API samesum_status samesum_plan_create_sorted(samesum_context *ctx, same
                                                       const int64_t *shape, samesum_bounds bounds);
 
 /* The same from CSR offsets, i32 or i64 of shape (R + 1): destination r of R has the entries from
- * offsets[r] to offsets[r + 1] - 1, of `n`. Entries outside them are skipped. Offsets that
- * decrease, or lie outside 0..n, are SAMESUM_BAD_ORDER. */
+ * offsets[r] to offsets[r + 1] - 1, of `n`. Offsets that decrease, or that do not run from 0 to n,
+ * are SAMESUM_BAD_ORDER. */
 SAMESUM_API samesum_status samesum_plan_from_offsets(samesum_context *ctx, samesum_plan **plan,
                                                      const samesum_tensor *offsets, int64_t n);
 
+/* With SAMESUM_BOUNDS_SKIP, the offsets need only lie within 0..n, and the entries before the first
+ * and from the last on are skipped. SAMESUM_BOUNDS_WRAP is refused. */
+SAMESUM_API samesum_status samesum_plan_from_offsets_with(samesum_context *ctx, samesum_plan **plan,
+                                                          const samesum_tensor *offsets, int64_t n,
+                                                          samesum_bounds bounds);
+
 /* Builds it again as it was first built, in the same memory: from another index of the same K and
- * N, or from as many offsets. A bad one leaves it empty: every entry is skipped. Does not wait, and
- * can be captured. */
+ * N, or from as many offsets. A bad one leaves it broken. Does not wait, and can be captured. */
 SAMESUM_API samesum_status samesum_plan_rebuild(samesum_context *ctx, samesum_plan *plan,
                                                 const samesum_tensor *index);
 

@@ -2,7 +2,7 @@
 #ifndef SAMESUM_STATUS_H
 #define SAMESUM_STATUS_H
 
-#define SAMESUM_VERSION "0.2.0"
+#define SAMESUM_VERSION "0.3.0"
 
 #ifdef __cplusplus
 #define SAMESUM_API extern "C" __attribute__((visibility("default")))

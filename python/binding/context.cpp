@@ -22,6 +22,8 @@ PyObject *exception_for(samesum_status status) {
 
 } // namespace
 
+thread_local uint32_t error_actions;
+
 void check(samesum_status status) {
     if (status == SAMESUM_OK)
         return;

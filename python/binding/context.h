@@ -10,6 +10,9 @@
 // Raises the status's exception, with samesum_message(). Needs the GIL.
 void check(samesum_status status);
 
+// The samesum_error_action bits that this thread's calls on a GPU take, beside their own.
+extern thread_local uint32_t error_actions;
+
 class Context {
   public:
     // For host arrays, on a stream of its own.
@@ -22,6 +25,8 @@ class Context {
     template <typename Function> void run(Function function) {
         check(locked([&](samesum_context *ctx) {
             samesum_status status = stream_ ? samesum_use_stream(ctx, *stream_) : SAMESUM_OK;
+            if (stream_ && status == SAMESUM_OK)
+                status = samesum_on_error(ctx, error_actions | own_actions_);
             status = status != SAMESUM_OK ? status : samesum_poll(ctx);
             status = status != SAMESUM_OK ? status : function(ctx);
             return status != SAMESUM_OK || stream_ ? status : samesum_sync(ctx);
@@ -37,8 +42,9 @@ class Context {
     }
 
     // For the next `run`, after which the stream may be destroyed.
-    void move_to(uintptr_t stream) {
+    void move_to(uintptr_t stream, bool has_new_outputs) {
         stream_ = reinterpret_cast<void *>(stream);
+        own_actions_ = has_new_outputs ? SAMESUM_FILL_OUTPUTS : 0;
     }
 
     const samesum_device &device() const {
@@ -55,6 +61,7 @@ class Context {
     // Closing uses the allocator, so that is declared first.
     std::shared_ptr<LibraryAllocator> allocator_;
     std::optional<void *> stream_; // none for host arrays
+    uint32_t own_actions_ = 0;
     std::mutex mutex_;
     std::unique_ptr<samesum_context, void (*)(samesum_context *)> ctx_{nullptr, samesum_close};
 };

@@ -3,6 +3,12 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
 #include "operations.h"
 #include "plainly.h"
 #include "staging.h"
@@ -18,6 +24,37 @@ std::vector<std::string> device_names() {
     for (size_t number = 0; number < names.size(); number++)
         names[number] = samesum_device_name(static_cast<int>(number));
     return names;
+}
+
+// It takes (actions, function, *arguments). No interrupt can come between the call and the reset.
+PyObject *with_error_actions(PyObject * /*module*/, PyObject *given) {
+    const long actions = PyLong_AsLong(PyTuple_GetItem(given, 0));
+    PyObject *function = actions < 0 ? nullptr : PyTuple_GetItem(given, 1);
+    const nb::object arguments = nb::steal(PyTuple_GetSlice(given, 2, PyTuple_Size(given)));
+    if (!function || !arguments)
+        return nullptr;
+    const uint32_t before = std::exchange(error_actions, error_actions | actions);
+    PyObject *result = PyObject_CallObject(function, arguments.ptr());
+    error_actions = before;
+    return result;
+}
+
+// Python has printed and flushed all else by then.
+void fail_at_exit() {
+    std::atexit([] {
+        std::fflush(nullptr);
+        _exit(EXIT_FAILURE);
+    });
+}
+
+void bind_errors(nb::module_ &module) {
+    static PyMethodDef methods[] = {
+        {"with_error_actions", with_error_actions, METH_VARARGS, nullptr}, {}};
+    if (PyModule_AddFunctions(module.ptr(), methods) != 0)
+        throw nb::python_error();
+    module.attr("FILL_OUTPUTS") = static_cast<int>(SAMESUM_FILL_OUTPUTS);
+    module.attr("STOP_DEVICE") = static_cast<int>(SAMESUM_STOP_DEVICE);
+    module.def("fail_at_exit", fail_at_exit);
 }
 
 void bind_tensors(nb::module_ &module) {
@@ -73,6 +110,7 @@ NB_MODULE(_core, module) {
     finish_calls_at_exit();
     module.attr("version") = samesum_version();
     module.attr("UNIT_AXES") = SAMESUM_UNIT_AXES;
+    bind_errors(module);
     bind_tensors(module);
     bind_contexts(module);
     bind_operations(module);

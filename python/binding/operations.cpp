@@ -44,6 +44,16 @@ template <> struct Lowered<Tensor> {
     }
 };
 
+using OptionalTensor = std::optional<const Tensor *>;
+
+template <> struct Lowered<OptionalTensor> {
+    const OptionalTensor &tensor;
+
+    operator const samesum_tensor *() const {
+        return view_or_null(tensor.value_or(nullptr));
+    }
+};
+
 template <> struct Lowered<Plan> {
     const Plan &plan;
 
@@ -160,14 +170,15 @@ Plan plan_create(Context &context, const Tensor &index, const std::vector<int64_
                      static_cast<samesum_bounds>(bounds));
 }
 
-Plan plan_from_offsets(Context &context, const Tensor &offsets, int64_t n) {
-    return make_plan(context, samesum_plan_from_offsets, &offsets.view, n);
+Plan plan_from_offsets(Context &context, const Tensor &offsets, int64_t n, int bounds) {
+    return make_plan(context, samesum_plan_from_offsets_with, &offsets.view, n,
+                     static_cast<samesum_bounds>(bounds));
 }
 
 samesum_options make_options(std::optional<int32_t> axis, std::optional<bool> accumulate,
                              int32_t bounds, bool ordered, bool sorted, bool exact, double alpha,
                              const Tensor *device_alpha, const Tensor *source,
-                             const Tensor *weights, const Tensor *a, int64_t offset) {
+                             const Tensor *weights, const Tensor *a, int32_t a_is, int64_t offset) {
     samesum_options options = SAMESUM_OPTIONS_DEFAULTS;
     options.axis = axis.value_or(SAMESUM_AUTO);
     options.accumulate = accumulate ? *accumulate : SAMESUM_AUTO;
@@ -180,6 +191,7 @@ samesum_options make_options(std::optional<int32_t> axis, std::optional<bool> ac
     options.source = view_or_null(source);
     options.weights = view_or_null(weights);
     options.a = view_or_null(a);
+    options.a_is = a_is;
     options.offset = offset;
     return options;
 }
@@ -198,7 +210,7 @@ void bind_arguments(nb::module_ &module) {
     nb::class_<samesum_options>(module, "Options");
     module.def("options", make_options, "axis"_a.none(), "accumulate"_a.none(), "bounds"_a,
                "ordered"_a, "sorted"_a, "exact"_a, "alpha"_a, "device_alpha"_a.none(),
-               "source"_a.none(), "weights"_a.none(), "a"_a.none(), "offset"_a);
+               "source"_a.none(), "weights"_a.none(), "a"_a.none(), "a_is"_a, "offset"_a);
     nb::class_<samesum_tolerance>(module, "Tolerance");
     module.def("tolerance", make_tolerance);
 }
@@ -270,9 +282,11 @@ void bind_operations(nb::module_ &module) {
 
     module.def("add_along_axis", call<samesum_add_along_axis, Tensor, Tensor, Tensor, Options>);
     module.def("take_along_axis", call<samesum_take_along_axis, Tensor, Tensor, Tensor, Options>);
-    module.def("scatter_max", call<samesum_scatter_max, Tensor, Tensor, Index, Tensor, Options>);
-    module.def("scatter_min", call<samesum_scatter_min, Tensor, Tensor, Index, Tensor, Options>);
-    module.def("scatter_mean", call<samesum_scatter_mean, Tensor, Index, Tensor, Options>);
+    module.def("scatter_max",
+               call<samesum_scatter_max, Tensor, OptionalTensor, Index, Tensor, Options>);
+    module.def("scatter_min",
+               call<samesum_scatter_min, Tensor, OptionalTensor, Index, Tensor, Options>);
+    module.def("scatter_mean", call<samesum_scatter_mean, Tensor, Index, OptionalTensor, Options>);
 
     module.def("coalesce", call<samesum_coalesce, Array, Index, Tensor, Options>);
     module.def("add_n", add_n);

@@ -76,7 +76,13 @@ const samesum_tensor &PlainCall::view(nb::handle array) {
 
 const samesum_tensor &PlainCall::input(nb::handle array) {
     require(is_plain_ && !needs_python(array));
-    return view(array);
+    const samesum_tensor &tensor = view(array);
+    // With its storage freed, as FSDP leaves a parameter, a tensor's address is its offset.
+    if (is_plain_ && tensor.memory)
+        require(reinterpret_cast<uintptr_t>(tensor.memory) !=
+                nb::cast<uintptr_t>(array.attr(shortcut_.storage_offset)()) *
+                    samesum_dtype_size(static_cast<samesum_dtype>(tensor.dtype)));
+    return tensor;
 }
 
 const samesum_tensor &PlainCall::integers(nb::handle array) {
@@ -242,6 +248,7 @@ nb::object PlainCall::begin() {
     nb::object context = nb::borrow(PyDict_GetItem(shortcut_.cuda_contexts.ptr(), key.ptr()));
     if (!context)
         context = shortcut_.context_at(ordinal_);
-    nb::inst_ptr<Context>(context)->move_to(shortcut_.exchange.current_stream(ordinal_));
+    nb::inst_ptr<Context>(context)->move_to(shortcut_.exchange.current_stream(ordinal_),
+                                            !writes_callers_);
     return context;
 }

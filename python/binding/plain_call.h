@@ -20,9 +20,10 @@ struct Shortcut {
         return nb::steal(PyUnicode_InternFromString(name));
     }
     nb::object requires_grad = intern("requires_grad"), is_neg = intern("is_neg"),
-               dtype = intern("dtype"), current_level = intern("_current_level"),
-               handle = intern("_handle"), index_shape = intern("_index_shape"),
-               device = intern("device"), enter = intern("__enter__"), exit = intern("__exit__");
+               storage_offset = intern("storage_offset"), dtype = intern("dtype"),
+               current_level = intern("_current_level"), handle = intern("_handle"),
+               index_shape = intern("_index_shape"), device = intern("device"),
+               enter = intern("__enter__"), exit = intern("__exit__");
 };
 
 struct Shape {

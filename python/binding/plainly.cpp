@@ -144,15 +144,18 @@ nb::object take_along_axis(const Shortcut &shortcut, Any a, Any index, Any axis,
     return call.run(samesum_take_along_axis, &call.output(out, shape, a), &where, &table);
 }
 
+// `values` may be None beside `a`. With positions, `out` is None.
 template <auto function>
 nb::object scatter(const Shortcut &shortcut, Any values, Any index, Any size, Any axis, Any source,
-                   Any bounds, Any sorted, Any exact) {
-    PlainCall call(shortcut, values);
-    const samesum_tensor &data = call.input(values);
+                   Any bounds, Any sorted, Any exact, Any a, Any a_is, Any out, Any has_positions) {
+    const Any like = values.is_none() ? a : values;
+    PlainCall call(shortcut, like);
+    const samesum_tensor &data = call.input(like);
     call.source_and_weights(source, nb::none());
     call.bounds(bounds);
     call.options.sorted = call.flag(sorted);
     call.options.exact = call.flag(exact);
+    call.options.a_is = nb::cast<int32_t>(a_is);
     Entries entries;
     if (index.type().is(shortcut.plan_type))
         entries = call.entries(index);
@@ -165,19 +168,19 @@ nb::object scatter(const Shortcut &shortcut, Any values, Any index, Any size, An
         call.axis(axis, 1, data.rank);
         shape = call.broadcast_around(*where, data, call.shape(size).extents[0]);
     } else {
+        call.require(!values.is_none() || entries.coordinates == 1);
         shape = table_shape(call, data, entries, size, axis);
     }
-    const samesum_tensor &table = call.output(nb::none(), shape, values);
-    if constexpr (std::is_same_v<decltype(function), decltype(&samesum_scatter_mean)>)
-        return call.run(function, &table, &entries.index, &data);
-    else
-        return call.run(function, &table, &call.positions(shape, values), &entries.index, &data);
-}
-
-template <auto function>
-nb::object extreme(const Shortcut &shortcut, Any values, Any index, Any size, Any axis, Any source,
-                   Any bounds, Any sorted) {
-    return scatter<function>(shortcut, values, index, size, axis, source, bounds, sorted, Py_False);
+    const samesum_tensor &table = call.output(out, shape, a.is_none() ? like : a);
+    if (!a.is_none())
+        call.options.a = out.is(a) ? &table : &call.input(a);
+    const samesum_tensor *given = values.is_none() ? nullptr : &data;
+    if constexpr (std::is_same_v<decltype(function), decltype(&samesum_scatter_mean)>) {
+        return call.run(function, &table, &entries.index, given);
+    } else {
+        const auto *positions = call.flag(has_positions) ? &call.positions(shape, like) : nullptr;
+        return call.run(function, &table, positions, &entries.index, given);
+    }
 }
 
 template <typename... Arguments, size_t... at>
@@ -216,7 +219,7 @@ void bind_plainly(nb::module_ &module) {
         .def("gather_dot", from_tuple<gather_dot>)
         .def("add_along_axis", from_tuple<add_along_axis>)
         .def("take_along_axis", from_tuple<take_along_axis>)
-        .def("scatter_max", from_tuple<extreme<samesum_scatter_max>>)
-        .def("scatter_min", from_tuple<extreme<samesum_scatter_min>>)
+        .def("scatter_max", from_tuple<scatter<samesum_scatter_max>>)
+        .def("scatter_min", from_tuple<scatter<samesum_scatter_min>>)
         .def("scatter_mean", from_tuple<scatter<samesum_scatter_mean>>);
 }

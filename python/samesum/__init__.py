@@ -23,7 +23,7 @@ The operations share these arguments:
 A bad index raises IndexError; a bad shape, row id, order or overlap ValueError; a bad dtype
 TypeError; and a call that the device cannot do NotImplementedError. ``out`` is then as it was. CUDA
 arrays run on their library's current stream, and what the GPU finds is raised by a later call or
-by `synchronize`.
+by `synchronize`. A new result then holds NaN.
 
 >>> table = np.zeros((3, 2), np.float32)
 >>> samesum.index_add(table, [2, 0, 2], [[1, 2], [3, 4], [5, 6]], out=table)

@@ -13,6 +13,7 @@ from samesum import _core
 from samesum._contexts import cuda_context, host_context
 from samesum._core import Dtype, Tensor
 from samesum._devices import DeviceLike
+from samesum._float_mode import default_float_mode
 from samesum._libraries import (
     COMPLEX_PARTS,
     HOST,
@@ -44,6 +45,8 @@ _REALS = (float, numbers.Real)  # the abstract class is slow to ask
 _OTHER_INTEGERS = frozenset({"int8", "int16", "uint8", "uint16", "uint32", "uint64"})
 _PYTHONS_DTYPES = ("bool", "int64", "float64", "complex128")
 _INT64_MAX = 2**63 - 1
+_MOST_ENTRIES = 2**31 - 1
+_MOST_AXES = 16
 
 
 def accumulator(dtype: Dtype) -> Dtype:
@@ -171,10 +174,14 @@ class Call:
         if library is None:
             self._refuse_masks(name, operand)
             if is_literal(operand):
-                return self.library, self._from_literal(name, operand, like)
+                with default_float_mode():
+                    return self.library, self._from_literal(name, operand, like)
             library, operand = NUMPY, as_numpy(operand)
         if library is NUMPY and type(operand) is not np.ndarray:
             self._refuse_masks(name, operand)
+        if not library.has_memory(operand):
+            remedy = "pass the plain tensor that holds its data, such as a DTensor's to_local()"
+            raise self.error(f"{name} is not dense, or has no memory: {remedy}", TypeError)
         ordinal = library.ordinal(operand)
         if ordinal != self.ordinal or (ordinal != HOST and library.name != self.library.name):
             others = _describe(self.library, self.ordinal)
@@ -218,14 +225,26 @@ class Call:
 
     def index_array(self, name: str, operand: object) -> tuple[Library, Array]:
         """As `array`, with the integer types that C does not take widened to int64."""
+        if isinstance(operand, range):
+            self.check_entries(name, (len(operand),))
         library, array = self.array(name, operand, Dtype.int64)
-        dtype = dtype_name(array.dtype)
-        if dtype in _OTHER_INTEGERS:
-            array = library.copy(array, "int64")
-        if dtype == "uint64":  # 2**64 - 1 must stay out of range, and not wrap as -1 would
-            with library.wide_types():
+        dtype, shape = dtype_name(array.dtype), tuple(array.shape)
+        if dtype not in _OTHER_INTEGERS:
+            return library, array
+        array = library.unbroadcast(array)
+        # An index of (K, N) holds K numbers for each entry.
+        lines = array.shape[1:] if len(shape) == 2 and shape[0] <= _MOST_AXES else array.shape
+        self.check_entries(name, lines)
+        array = library.copy(array, "int64")
+        with library.wide_types():
+            if dtype == "uint64":  # 2**64 - 1 must stay out of range, and not wrap as -1 would
                 array = library.module.where(array < 0, _INT64_MAX, array)
-        return library, array
+            return library, library.module.broadcast_to(array, shape)
+
+    def check_entries(self, name: str, shape: Shape) -> None:
+        """C refuses them too, but only once the conversions and the result have their memory."""
+        if (entries := math.prod(shape)) > _MOST_ENTRIES:
+            raise self.error(f"{name} has {entries} entries, over 2^31-1")
 
     def _view(self, name: str, library: Library, array: Array, written: bool = False) -> Tensor:
         dtype = self.dtype(name, array.dtype)
@@ -348,6 +367,7 @@ class Call:
         source: Array | None = None,
         weights: Array | None = None,
         a: Tensor | None = None,
+        a_is: int = 0,
         offset: int = 0,
     ) -> _core.Options:
         """Comes after the outputs. Literal weights take the accumulator type of `data`."""
@@ -367,13 +387,15 @@ class Call:
             None if source is None else self.index("source", source),
             None if weights is None else self.input("weights", weights, like),
             a,
+            a_is,
             offset,
         )
 
     def run(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Calls a function of `_core` with the right context and `arguments`."""
         if self.ordinal != HOST:
-            context = cuda_context(self.library, self.ordinal)
+            is_new = len(self._blank) == len(self._outputs)
+            context = cuda_context(self.library, self.ordinal, is_new)
             result = function(context, *arguments)
             if not self.library.shares_stream:
                 _core.sync(context)

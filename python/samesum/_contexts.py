@@ -1,5 +1,8 @@
 """Each thread's contexts, opened at first use."""
 
+import atexit
+import contextlib
+import multiprocessing.util
 import os
 import sys
 import threading
@@ -41,14 +44,16 @@ def thread_context(library: Library, ordinal: int) -> _core.Context:
     key = (threading.get_ident(), library, ordinal)
     context = cuda_contexts.get(key)
     if context is None:
+        if not cuda_contexts:
+            _watch_exit()
         context = cuda_contexts[key] = _core.Context(ordinal, library.exchange)
     return context
 
 
-def cuda_context(library: Library, ordinal: int) -> _core.Context:
+def cuda_context(library: Library, ordinal: int, has_new_outputs: bool) -> _core.Context:
     """`thread_context`, on the library's current stream."""
     context = thread_context(library, ordinal)
-    context.move_to(library.current_stream(ordinal))
+    context.move_to(library.current_stream(ordinal), has_new_outputs)
     return context
 
 
@@ -66,6 +71,54 @@ def _cuda_contexts_in_my_care() -> list[tuple[Library, int, _core.Context]]:
     ]
 
 
+def _errors_of(library: Library, context: _core.Context) -> list[Exception]:
+    """Takes those that the GPU has found so far. Each stream may have one."""
+    errors: list[Exception] = []
+    while True:
+        try:
+            context.poll_streams()
+            return errors
+        except IndexError as error:  # it may have come through the switch
+            errors.append(OutOfRange(*error.args) if library.name == "PyTorch" else error)
+        except ValueError as error:
+            errors.append(error)
+
+
+def take_errors() -> list[Exception]:
+    """Those of every thread, with no wait."""
+    contexts = cuda_contexts.copy().items()
+    return [error for (_, library, _), x in contexts for error in _errors_of(library, x)]
+
+
+def _report_errors_at_exit() -> bool:
+    # A wait that fails would take the errors into its own message, so the contexts are hidden.
+    contexts = cuda_contexts.copy()
+    cuda_contexts.clear()
+    for library, ordinal in {key[1:] for key in contexts}:
+        with contextlib.suppress(RuntimeError):  # a device that has stopped
+            library.wait(ordinal)
+    cuda_contexts.update(contexts)
+    errors = take_errors()
+    for error in errors:
+        print(f"samesum: an error on a GPU was never raised: {error}", file=sys.stderr)
+    if errors:
+        _core.fail_at_exit()
+    return bool(errors)
+
+
+def _end_child() -> None:
+    if _report_errors_at_exit():
+        sys.stdout.flush()
+        os._exit(1)
+
+
+def _watch_exit() -> None:
+    if multiprocessing.parent_process():  # such a process may end without Python's exit handlers
+        multiprocessing.util.Finalize(None, _end_child, exitpriority=-sys.maxsize)
+    else:
+        atexit.register(_report_errors_at_exit)
+
+
 def synchronize() -> None:
     """Waits for the calls made on CUDA arrays, and raises the first error that a GPU found.
 
@@ -77,14 +130,7 @@ def synchronize() -> None:
     errors: list[Exception] = []
     for library, ordinal, context in _cuda_contexts_in_my_care():
         library.wait(ordinal)
-        while True:  # each stream may have one
-            try:
-                context.poll_streams()
-                break
-            except IndexError as error:  # it may have come through a switch
-                errors.append(OutOfRange(*error.args) if library.name == "PyTorch" else error)
-            except ValueError as error:
-                errors.append(error)
+        errors += _errors_of(library, context)
     if errors:
         raise errors[0]
 

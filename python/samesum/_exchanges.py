@@ -35,6 +35,7 @@ class Ranks:
         self._name, self._group = name, group
         self._backends = dict(x.split(":") for x in dist.get_backend_config(group).split(","))
         self._settings = self._backend = ""
+        self._votes = True
         # The votes' device cannot depend on a good input.
         self._device = torch.device("cpu" if "cpu" in self._backends else min(self._backends))
 
@@ -45,6 +46,10 @@ class Ranks:
         if device.type == self._device.type:
             self._device = device
 
+    def never_wait(self) -> None:
+        """Drops the votes if they would wait for a GPU. All ranks must then send equal counts."""
+        self._votes = self._device.type == "cpu"
+
     def require(self, *settings: object) -> None:
         """Of all ranks, at the next vote."""
         self._settings = repr((*settings, self._backend))
@@ -53,6 +58,8 @@ class Ranks:
         self, numbers: list[int] | None = None, error: BaseException | None = None
     ) -> list[int]:
         """Sends number r to rank r, and returns the one from each. Raises on all ranks or none."""
+        if not self._votes:
+            return numbers or []
         digest = hashlib.sha256(self._settings.encode()).digest()
         mine = int.from_bytes(digest[:7], "big") if error is None else _REFUSED
         sent = torch.tensor([[mine, n] for n in numbers or [0] * self.size], device=self._device)

@@ -75,6 +75,14 @@ class Library(ABC):
         """Whether it is an array that needs no conversion or refusal, if `exchange` can view it."""
         return False
 
+    def has_memory(self, array: Array) -> bool:
+        return True
+
+    def unbroadcast(self, array: Array) -> Array:
+        """A view with an extent of 1 wherever the array repeats itself."""
+        strides = array.stride() if hasattr(array, "stride") else getattr(array, "strides", ())
+        return array[(*(slice(None if stride else 1) for stride in strides), ...)]
+
     def plain_view(self, operand: object, ordinal: int) -> _core.Tensor | None:
         """The view of a plain array at `ordinal`."""
         exchange = self.exchange
@@ -160,7 +168,7 @@ class Torch(Library):
     def __init__(self) -> None:
         import torch
 
-        if torch.__version__ < "2.11":
+        if torch.__version__ < "2.11.0.dev0":  # the builds that lead up to it serve too
             raise ImportError(f"samesum needs PyTorch 2.11 or later, not {torch.__version__}")
         self.module = torch
         self.exchange: _core.Exchange = _core.Exchange(torch.Tensor.__dlpack_c_exchange_api__)
@@ -184,7 +192,16 @@ class Torch(Library):
             and not (operand.requires_grad and self.module.is_grad_enabled())
             and not operand.is_neg()
             and self._forward_ad._current_level < 0
+            and self.has_memory(operand)
         )
+
+    def has_memory(self, array: Array) -> bool:
+        """A wrapper has none, nor does a tensor with freed storage: its address is its offset."""
+        try:
+            start = array.data_ptr() - array.storage_offset() * array.element_size()
+        except RuntimeError:
+            return False
+        return bool(start) or not (array.numel() or array.is_meta)
 
     def empty(self, shape: Shape, dtype: str, ordinal: int) -> Array:
         torch = self.module

@@ -66,25 +66,30 @@ class Plan:
         )
 
     @classmethod
-    def from_offsets(cls, offsets: Array, n: int, *, device: DeviceLike = None) -> "Plan":
+    def from_offsets(
+        cls, offsets: Array, n: int, *, bounds: Bounds = "error", device: DeviceLike = None
+    ) -> "Plan":
         """From CSR offsets: destination r has entries ``offsets[r]`` to ``offsets[r + 1] - 1``.
 
-        The offsets never decrease, and lie in 0..n. Those of the ``n`` entries that lie outside
-        them are skipped. `rebuild` then takes offsets too.
+        The offsets never decrease, and run from 0 to ``n``, the number of entries. With
+        ``bounds="skip"`` they may leave entries out at either end. `rebuild` takes offsets too.
 
-        >>> samesum.scatter_sum([1.0, 2.0, 4.0, 8.0], samesum.Plan.from_offsets([0, 2, 2, 3], 4), 3)
-        array([3., 0., 4.])
+        >>> samesum.scatter_sum([1.0, 2.0, 4.0, 8.0], samesum.Plan.from_offsets([0, 2, 2, 4], 4), 3)
+        array([ 3.,  0., 12.])
         """
         plan = cls.__new__(cls)
-        plan._build_from_offsets(offsets, n, device)
+        plan._build_from_offsets(offsets, n, bounds, device)
         _watcher(plan)
         return plan
 
-    def _build_from_offsets(self, offsets: Array, n: int, device: DeviceLike) -> None:
+    def _build_from_offsets(
+        self, offsets: Array, n: int, bounds: Bounds, device: DeviceLike
+    ) -> None:
         call = Call("Plan.from_offsets", device, offsets)
         view, n = call.index("offsets", offsets), call.integer("n", n)
-        self._handle, self._kind = call.run(_core.plan_from_offsets, view, n), "offsets"
-        self._describe(call, (view.shape[0] - 1,), (n,), "skip")
+        self._handle = call.run(_core.plan_from_offsets, view, n, call.bounds(bounds))
+        self._kind = "offsets"
+        self._describe(call, (view.shape[0] - 1,), (n,), bounds)
 
     def _describe(self, call: Call, shape: Shape, index_shape: Shape, bounds: Bounds) -> None:
         self.shape, self._index_shape, self._bounds = shape, index_shape, bounds
@@ -138,21 +143,22 @@ class Plan:
             counts = np.bincount(keys[kept], minlength=self.shape[0])
             offsets = np.cumsum([kept.argmax() if kept.any() else 0, *counts])
             offsets = library.from_host(offsets, "int64", ordinal)
-            self._build_from_offsets(offsets, len(keys), device)
+            self._build_from_offsets(offsets, len(keys), self._bounds, device)
             _watcher(self)
             return
         index = np.full((len(self.shape), len(keys)), np.iinfo(np.int64).max)
         if kept.any():
             index[:, kept] = np.unravel_index(keys[kept], self.shape)
         index = index.reshape(self._index_shape)
-        is_emptied = self._bounds != "skip" and not kept.all()
-        first = library.from_host(np.zeros_like(index) if is_emptied else index, "int64", ordinal)
+        is_broken = self._bounds != "skip" and not kept.all()
+        first = library.from_host(np.zeros_like(index) if is_broken else index, "int64", ordinal)
         is_sorted = self._kind == "sorted"
         Plan.__init__(self, first, self.shape, bounds=self._bounds, sorted=is_sorted, device=device)
-        if is_emptied:
-            self._empty(library.from_host(index, "int64", ordinal))
+        if is_broken:
+            self._break(library.from_host(index, "int64", ordinal))
 
-    def _empty(self, bad_index: Array) -> None:
+    def _break(self, bad_index: Array) -> None:
+        """Files of version 1 may hold a plan whose last build failed."""
         wait = Call("Plan", self.device, self).run
         wait(_core.sync)
         with contextlib.suppress(IndexError):
@@ -173,7 +179,8 @@ class Plan:
     def rebuild(self, index: Array) -> None:
         """Builds it again in the same memory, from an index or offsets of the same shape.
 
-        A CUDA graph can capture this. A bad index leaves the plan with no entries.
+        A CUDA graph can capture this. After a bad index, using the plan raises IndexError until it
+        is rebuilt.
 
         >>> plan = samesum.Plan([2, 0, 2], 3)
         >>> plan.rebuild([1, 1, 1])
@@ -210,9 +217,9 @@ def bare_plan(
 
 
 def bare_plan_from_offsets(offsets: Array, n: int) -> Plan:
-    """As `bare_plan`."""
+    """As `bare_plan`. Entries outside the offsets are skipped, as in PyTorch."""
     plan = Plan.__new__(Plan)
-    plan._build_from_offsets(offsets, n, None)
+    plan._build_from_offsets(offsets, n, "skip", None)
     return plan
 
 
@@ -229,6 +236,7 @@ def index_input(call: Call, name: str, index: Index) -> tuple[_core.Tensor | _co
     else:
         handle = call.index(name, index)
         shape = handle.shape
+        call.check_entries(name, shape[-1:] if len(shape) == 1 else ())
     return handle, shape[0] if len(shape) == 2 else 1, shape[-1] if shape else 1
 
 

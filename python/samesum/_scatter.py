@@ -1,7 +1,7 @@
 """The maximum, minimum and mean of each destination's entries."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
 
 from samesum import _core
 from samesum._along_axis import broadcast_around
@@ -11,6 +11,11 @@ from samesum._devices import DeviceLike
 from samesum._libraries import Array, DType, Shape
 from samesum._plan import Axis, Index, first_axis, index_input, with_axes
 from samesum._shortcut import shortcut_for
+
+Role: TypeAlias = Literal["entry", "addend", "fill"]
+Reduction: TypeAlias = Literal["scatter_max", "scatter_min", "scatter_mean"]
+
+_ROLES = {"entry": 0, "addend": 1, "fill": 2}
 
 
 def _destinations(
@@ -32,33 +37,71 @@ def _destinations(
     return where, first, with_axes(data.shape, first, 1, extents)
 
 
-def _scatter_extreme(
-    function: Callable[..., Any],
-    values: Array,
+def reduce(
+    name: Reduction,
+    values: Array | None,
     index: Index,
     size: int | Sequence[int],
-    axis: Axis,
-    source: Array | None,
-    bounds: Bounds,
-    sorted: bool,
-    out: tuple[Array, Array] | None,
-    device: DeviceLike,
-) -> tuple[Array, Array]:
-    is_pair = isinstance(out, tuple | list) and len(out) == 2
-    result, position = out if out is not None and is_pair else (None, None)
-    call = Call(function.__name__, device, values, result, position, index, source)
-    if out is not None and not is_pair:
-        raise call.error("out is not a pair of arrays, for the result and the position", TypeError)
-    data = call.input("values", values, call.like(values, result))
-    where, first, shape = _destinations(call, data, index, size, axis)
-    result, target = call.output(result, shape, data.dtype)
-    if position is None:
-        position, positions = call.new(shape, _core.Dtype.int64)
+    axis: Axis = 0,
+    *,
+    source: Array | None = None,
+    bounds: Bounds = "error",
+    sorted: bool = False,
+    exact: bool = False,
+    a: Array | None = None,
+    a_is: Role = "entry",
+    dtype: DType | None = None,
+    out: Array | None = None,
+    positions: Array | bool = False,
+    device: DeviceLike = None,
+) -> Any:
+    """The result; with `positions`, which is an array or True for a new one, a pair.
+
+    A mean's `values` may be None beside `a`. Its entries are then counted, and add nothing.
+    """
+    if a_is not in _ROLES:
+        raise ValueError(f"{name}: a_is is {a_is!r}, not 'entry', 'addend' or 'fill'")
+    like, role = a if values is None else values, _ROLES[a_is]
+    is_plain = dtype is device is None and (
+        positions is False or (positions is True and out is None)
+    )
+    if is_plain and (shortcut := shortcut_for(type(like))):
+        given = values, index, size, axis, source, bounds, sorted, exact, a, role, out, positions
+        if (result := getattr(shortcut, name)(given)) is not None:
+            return result
+    if name == "scatter_mean":
+        call = linear_call(name, device, (values, a, out), index, source, dtype=dtype)
     else:
-        positions = call.target("positions", position)
-    options = call.options(axis=first, bounds=bounds, sorted=sorted, source=source)
-    call.run(function, target, positions, where, data, options)
-    return result, position
+        call = Call(name, device, values, a, out, positions, index, source)
+    start = None if a is None else call.input("a", a, call.like(a, out, values, dtype=dtype))
+    kind = start.dtype if start else call.like(values, out, dtype=dtype)
+    data = start if start and values is None else call.input("values", values, kind)
+    where, first, shape = _destinations(call, data, index, size, axis)
+    result, target = call.output(out, shape, (start or data).dtype, dtype)
+    outputs: list[_core.Tensor | None] = [target]
+    if positions is True:
+        positions, view = call.new(shape, _core.Dtype.int64)
+        outputs.append(view)
+    elif name != "scatter_mean":
+        outputs.append(None if positions is False else call.target("positions", positions))
+    start = target if start and out is a else start
+    options = call.options(
+        axis=first, bounds=bounds, sorted=sorted, exact=exact, source=source, a=start, a_is=role
+    )
+    call.run(getattr(_core, name), *outputs, where, None if values is None else data, options)
+    return result if positions is False else (result, positions)
+
+
+def _extremes(
+    name: Reduction, out: tuple[Array, Array] | None, *args: Any, **options: Any
+) -> tuple[Array, Array]:
+    if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
+        raise TypeError(f"{name}: out is not a pair of arrays, for the result and the position")
+    result, positions = out or (None, None)
+    pair: tuple[Array, Array] = reduce(
+        name, *args, out=result, positions=True if positions is None else positions, **options
+    )
+    return pair
 
 
 def scatter_max(
@@ -70,6 +113,8 @@ def scatter_max(
     source: Array | None = None,
     bounds: Bounds = "error",
     sorted: bool = False,
+    a: Array | None = None,
+    a_is: Role = "entry",
     out: tuple[Array, Array] | None = None,
     device: DeviceLike = None,
 ) -> tuple[Array, Array]:
@@ -81,17 +126,16 @@ def scatter_max(
     ``index``, ``size`` and ``axis`` are as in `scatter_sum`. But if ``size`` is one integer, an
     ``index`` with the rank of ``values`` is one for each element, as in `add_along_axis`.
 
+    ``a`` is a table to start from. Its elements come before the entries, at the position -1; with
+    ``a_is="fill"`` they stay only where there are no entries.
+
     >>> samesum.scatter_max([1.0, 5.0, 4.0, 4.0], [2, 0, 2, 2], 3)
     (array([5., 0., 4.]), array([ 1, -1,  2]))
+    >>> samesum.scatter_max([1.0, 5.0], [2, 0], 3, a=[3.0, 3.0, 3.0])
+    (array([5., 3., 3.]), array([ 1, -1, -1]))
     """
-    if out is None and device is None and (shortcut := shortcut_for(type(values))):
-        given = values, index, size, axis, source, bounds, sorted
-        if (pair := shortcut.scatter_max(given)) is not None:
-            return pair
-    function = _core.scatter_max
-    return _scatter_extreme(
-        function, values, index, size, axis, source, bounds, sorted, out, device
-    )
+    how: Any = {"source": source, "bounds": bounds, "sorted": sorted, "device": device}
+    return _extremes("scatter_max", out, values, index, size, axis, a=a, a_is=a_is, **how)
 
 
 def scatter_min(
@@ -103,6 +147,8 @@ def scatter_min(
     source: Array | None = None,
     bounds: Bounds = "error",
     sorted: bool = False,
+    a: Array | None = None,
+    a_is: Role = "entry",
     out: tuple[Array, Array] | None = None,
     device: DeviceLike = None,
 ) -> tuple[Array, Array]:
@@ -112,14 +158,8 @@ def scatter_min(
     array([[1, 0],
            [4, 2]])
     """
-    if out is None and device is None and (shortcut := shortcut_for(type(values))):
-        given = values, index, size, axis, source, bounds, sorted
-        if (pair := shortcut.scatter_min(given)) is not None:
-            return pair
-    function = _core.scatter_min
-    return _scatter_extreme(
-        function, values, index, size, axis, source, bounds, sorted, out, device
-    )
+    how: Any = {"source": source, "bounds": bounds, "sorted": sorted, "device": device}
+    return _extremes("scatter_min", out, values, index, size, axis, a=a, a_is=a_is, **how)
 
 
 def scatter_mean(
@@ -132,26 +172,26 @@ def scatter_mean(
     bounds: Bounds = "error",
     sorted: bool = False,
     exact: bool = False,
+    a: Array | None = None,
+    a_is: Role = "entry",
     dtype: DType | None = None,
     out: Array | None = None,
     device: DeviceLike = None,
 ) -> Array:
     """`scatter_sum` over the number of entries, for any index that `scatter_max` takes.
 
-    Half types are summed and divided in float32, and rounded once. Integers round down. A
-    destination with no entries gives +0.
+    Half types are summed and divided in float32, and rounded once. Integers are summed without
+    overflow and round down; a float ``dtype`` gives their true mean. A destination with no entries
+    gives +0.
+
+    ``a`` is a table to start from, and stays where there are no entries. Elsewhere it is one more
+    ``"entry"``, an ``"addend"`` that is not counted, or a ``"fill"`` that is ignored.
 
     >>> samesum.scatter_mean([1.0, 2.0, 4.0], [2, 0, 2], 3)
     array([2. , 0. , 2.5])
+    >>> samesum.scatter_mean(np.uint8([200, 255]), [0, 0], 1, dtype="float32")
+    array([227.5], dtype=float32)
     """
-    if out is dtype is device is None and (shortcut := shortcut_for(type(values))):
-        given = values, index, size, axis, source, bounds, sorted, exact
-        if (result := shortcut.scatter_mean(given)) is not None:
-            return result
-    call = linear_call("scatter_mean", device, (values, out), index, source, dtype=dtype)
-    data = call.input("values", values, call.like(values, out, dtype=dtype))
-    where, first, shape = _destinations(call, data, index, size, axis)
-    result, target = call.output(out, shape, data.dtype, dtype)
-    options = call.options(axis=first, bounds=bounds, sorted=sorted, exact=exact, source=source)
-    call.run(_core.scatter_mean, target, where, data, options)
-    return result
+    how: Any = {"source": source, "bounds": bounds, "sorted": sorted, "device": device}
+    how |= {"exact": exact, "a": a, "a_is": a_is, "dtype": dtype, "out": out}
+    return reduce("scatter_mean", values, index, size, axis, **how)

@@ -204,6 +204,7 @@ def exact_hook(
         if x.is_sparse:
             total = _sum_sparse_gradient(x, ranks, alpha)
         else:
+            ranks.never_wait()  # DDP has checked that the ranks' buckets are alike
             total = _add_all(x, ranks, exact=True, alpha=alpha)
     done: torch.futures.Future[Tensor] = torch.futures.Future(
         devices=[x.device] if x.is_cuda else None

@@ -26,7 +26,7 @@ def train(threads):
     return features.detach()
 
 
-coverage = samesum.torch.enable(strict=True)
+coverage = samesum.torch.enable()
 assert torch.equal(train(1), train(4))
 assert coverage.taken, coverage
 with open("/proc/self/maps") as maps:

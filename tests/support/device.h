@@ -78,6 +78,8 @@ double *read_values(const samesum_tensor *tensor);
 /* The error may come from the call or, on a device, from the samesum_sync after it. */
 #define EXPECT_ERROR(call, status, message) expect_error(__LINE__, call, status, message)
 
+#define BROKEN_PLAN ": the plan is broken, since its last build met an error"
+
 enum { EVERY_ELEMENT = -1 };
 
 void expect_values(int line, const samesum_tensor *tensor, const double *values, int64_t count);

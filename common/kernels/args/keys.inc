@@ -79,6 +79,7 @@ typedef struct {
 typedef struct {
     View fault, offsets, keys;
     i64 n, rows;
+    i64 skips; /* they need not run from 0 to n */
     FaultNames names;
 } OffsetArgs;
 #define OffsetArgs_BUFFERS(X) X(, fault) X(, offsets) X(, keys)

@@ -6,8 +6,7 @@ typedef struct {
     View alpha; /* optional; it replaces the bits */
     u64 alpha_bits;
     i32 accumulate;
-    u16 averages;    /* a segment's sum is first divided by its entries, */
-    u16 is_unsigned; /* as a u8 */
+    i32 averages; /* a segment's sum of floats is first divided by its entries */
 } Store;
 
 /* out[key] gets the addends weights[entry] * values[take[entry]] of the key's entries. */
@@ -117,6 +116,27 @@ typedef struct {
 } CellArgs;
 #define CellArgs_BUFFERS(X) X(scatter., fault) X(scatter., keys) X(scatter., tables) \
     X(scatter.r., out) X(scatter.r., values) X(scatter.r., take) X(extreme., positions)
+
+/* Results by (outer, stored row, column) go into a table of any layout. Stored row s is segment s,
+ * or with no keys the table's row s. An item takes `length` columns, a step of `out` apart. */
+typedef struct {
+    View fault, out;
+    View keys;            /* optional */
+    List counts, offsets; /* the segments' */
+    List results;         /* optional for a mean */
+    List winners;         /* for extremes: an i64 position beside each result, or -1 */
+    List positions;       /* optional: an i64 for each element of the table, in row-major order */
+    i64 items, rows, length;
+    Divider stored, columns; /* items along each */
+    Store store;
+    Grading grading;
+    i32 a_is, is_exact;
+    i32 is_unsigned, rank;
+    Divider extent[MAX_AXES]; /* of the table's axes, fastest first, in items */
+    i64 stride[MAX_AXES];
+} ApplyArgs;
+#define ApplyArgs_BUFFERS(X) X(, fault) X(, out) X(, keys) X(, counts) X(, offsets) X(, results) \
+    X(, winners) X(, positions) X(store., alpha)
 
 /* The tables hold u64 by (plane, outer, copy, row, mid, inner). */
 typedef struct {

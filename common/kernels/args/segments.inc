@@ -75,12 +75,20 @@ typedef struct {
 #define BucketArgs_BUFFERS(X) X(, fault) X(keys., list) X(, payload) X(, dealt) X(, starts) \
     X(, claimed) X(, slices) Segments_BUFFERS(X)
 
-/* Copies a plan's keys. */
+/* Copies a plan's keys, and notes in a u32 whether its build met an error. */
 typedef struct {
     View fault, keys, kept;
+    List is_broken;
     i64 n, rows;
 } KeepArgs;
-#define KeepArgs_BUFFERS(X) X(, fault) X(, keys) X(, kept)
+#define KeepArgs_BUFFERS(X) X(, fault) X(, keys) X(, kept) X(, is_broken)
+
+typedef struct {
+    View fault;
+    List is_broken;
+    FaultNames names;
+} BrokenPlanArgs;
+#define BrokenPlanArgs_BUFFERS(X) X(, fault) X(, is_broken)
 
 /* Writes at each segment's key, or zeroes at all keys. */
 typedef struct {

@@ -21,11 +21,18 @@ INLINE i64 least_offset(const OffsetArgs *a, i64 i) {
     return i ? integer_at(a->offsets, i - 1) : 0;
 }
 
+INLINE FaultKind fault_of_offset(const OffsetArgs *a, i64 i) {
+    i64 offset = integer_at(a->offsets, i);
+    if (offset < least_offset(a, i) || offset > a->n)
+        return FAULT_OFFSET;
+    bool leaves_entries = (i == 0 && offset > 0) || (i == a->rows && offset < a->n);
+    return leaves_entries && !a->skips ? FAULT_UNCOVERED : FAULT_NONE;
+}
+
 /* One item, one offset to check; and then one step of entries. */
 KERNEL(expand_offsets, OffsetArgs) {
     FOR_EACH (i, a->rows + 1) {
-        i64 offset = integer_at(a->offsets, i);
-        if (offset < least_offset(a, i) || offset > a->n)
+        if (fault_of_offset(a, i) != FAULT_NONE)
             note_bad(a->fault, i);
     }
     FOR_EACH (step, (a->n + OFFSET_STEP - 1) / OFFSET_STEP) {
@@ -43,6 +50,6 @@ KERNEL(expand_offsets, OffsetArgs) {
 KERNEL(raise_bad_offset, OffsetArgs) {
     i64 i = self.id == 0 ? take_first_bad(a->fault) : -1;
     if (i >= 0)
-        raise_fault(a->fault, FAULT_OFFSET,
+        raise_fault(a->fault, fault_of_offset(a, i),
                     fault_of(a->names, -1, i, integer_at(a->offsets, i), least_offset(a, i), a->n));
 }

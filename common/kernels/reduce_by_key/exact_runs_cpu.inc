@@ -57,7 +57,7 @@ INLINE bool store_usual_span(const SumArgs *a, const Run *run, SumItem it, int n
         return true;
     }
     for (int i = 0; a->r.store.averages && i < n; i++)
-        x[i] = mean_of(x[i], &a->r.store, (u32)run->entries);
+        x[i] = mean_of(x[i], (u32)run->entries);
     store_span(x, alpha_of(&a->r.store), a->r.store.accumulate, output_of_item(a, it, run->target),
                a->r.out.inner, n, a->r.out.dtype);
     return true;

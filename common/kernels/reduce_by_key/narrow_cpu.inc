@@ -1,8 +1,8 @@
 /* Runs of narrow rows on a CPU. */
 
 INLINE void store_run(const SumArgs *a, State sum, Acc alpha, QueuedRun run, u64 at) {
-    store_element(run.divisor > 1 ? mean_of(sum, &a->r.store, run.divisor) : sum,
-                  run.last ? alpha : 1, run.last && a->r.store.accumulate, at,
+    store_element(run.divisor > 1 ? mean_of(sum, run.divisor) : sum, run.last ? alpha : 1,
+                  run.last && a->r.store.accumulate, at,
                   run.last ? a->r.out.dtype : a->level.partials.dtype);
 }
 

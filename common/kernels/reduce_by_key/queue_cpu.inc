@@ -109,7 +109,7 @@ INLINE void enqueue(Queue *queue, const SumArgs *a, const Run *run, i64 outer, i
 INLINE void store_queued(const SumArgs *a, QueuedRun run, State *x, Acc alpha, i64 outer) {
     if (run.divisor > 1) {
         FOR_SPAN (i, run.n) {
-            x[i] = mean_of(x[i], &a->r.store, run.divisor);
+            x[i] = mean_of(x[i], run.divisor);
         }
     }
     const View *to = run.last ? &a->r.out : &a->level.partials;

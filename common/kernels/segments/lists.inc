@@ -3,9 +3,16 @@
 /* One item, one key that a plan keeps in input order. After a fault all are skipped. */
 KERNEL(keep_keys, KeepArgs) {
     bool empty = failed(a->fault);
+    if (self.id == 0)
+        *words_of(a->is_broken) = empty;
     FOR_EACH (i, a->n) {
         put_integer(a->kept, i, empty ? a->rows : integer_at(a->keys, i));
     }
+}
+
+KERNEL(raise_broken_plan, BrokenPlanArgs) {
+    if (self.id == 0 && !failed(a->fault) && *words_of(a->is_broken))
+        raise_fault(a->fault, FAULT_BROKEN_PLAN, fault_of(a->names, -1, -1, 0, 0, 0));
 }
 
 KERNEL(zero_list, ListingArgs) {
