@@ -110,7 +110,7 @@ def deterministic_torch() -> Iterator[None]:
 
 
 MODES: dict[str, Callable[[], contextlib.AbstractContextManager[object]]] = {
-    "samesum": lambda: samesum.torch.reproducible(strict=True),
+    "samesum": samesum.torch.reproducible,
     "torch": contextlib.nullcontext,
     "torch, deterministic": deterministic_torch,
 }

@@ -1,1 +1,1 @@
-"""Whole training steps in stock PyTorch, with and without samesum's switches."""
+"""Whole training steps in stock PyTorch, with and without samesum's switch."""

@@ -1,4 +1,4 @@
-"""What samesum's switches may cost. Means are geometric."""
+"""What samesum's switch may cost. Means are geometric."""
 
 import statistics
 from collections.abc import Iterator, Sequence

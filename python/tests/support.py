@@ -1,5 +1,6 @@
 """What the tests share. None of it uses samesum."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -66,10 +67,9 @@ def equal(actual, expected):
 
 
 def python(*arguments):
-    """Runs a new interpreter."""
-    return subprocess.run(
-        [sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=240
-    )
+    """Runs a new interpreter. OpenCL's loader may have cut C's copy of OCL_ICD_FILENAMES short."""
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=os.environ, capture_output=True, text=True, timeout=240)
 
 
 def output_of(code):

@@ -167,7 +167,7 @@ def test_vmap_gives_a_verdict_and_rows_for_each_member():
 
 def test_the_switch_keeps_tangents():
     i, x = torch.tensor([1, 0, 1]), torch.tensor([10.0, 20.0, 30.0])
-    with sst.reproducible(strict=True) as coverage, forward_ad.dual_level():
+    with sst.reproducible() as coverage, forward_ad.dual_level():
         found = torch.zeros(2).index_add(0, i, forward_ad.make_dual(x, x))
         equal(forward_ad.unpack_dual(found).tangent, [20, 40])
     assert coverage.taken["index_add"] == 2

@@ -47,9 +47,9 @@ def test_every_step_runs_and_repeats_under_enable(steps, torch_device):
 def test_partial_runs_add_up(steps):
     assert steps("moe --modes plain") == 0
     plain = saved().outcome("moe", "plain")
-    assert steps("moe voxels --modes reproducible") == 0
+    assert steps("moe voxels --modes enable") == 0
     assert saved().outcome("moe", "plain") == plain
-    assert saved().outcome("moe", "reproducible").taken["index_add"] == 2
+    assert saved().outcome("moe", "enable").taken["index_add"] == 2
 
     Path("steps.json").rename("earlier.json")
     assert "there is no steps.json" in steps("--report")
@@ -57,7 +57,7 @@ def test_partial_runs_add_up(steps):
     assert steps("lm --modes deterministic") == 0
     assert steps("--report earlier.json --page page.md") == 0
     assert set(saved().steps) == {"moe", "voxels", "lm"}
-    assert "| step | plain | deterministic | reproducible |" in Path("page.md").read_text()
+    assert "| step | plain | deterministic | enable |" in Path("page.md").read_text()
 
 
 def test_what_cannot_be_run_or_added_is_refused(steps):
@@ -95,7 +95,7 @@ def test_a_step_that_differs_or_raises_is_reported_and_the_rest_go_on(steps, mon
     }
     for name, loss in losses.items():
         monkeypatch.setitem(MODELS, name, model_with(loss))
-    assert steps("gcn gat gin --modes plain deterministic reproducible") == 1
+    assert steps("gcn gat gin --modes plain deterministic enable") == 1
     verdicts = {
         step: [modes[x].failure.partition(":")[0] or modes[x].repeats for x in sorted(modes)]
         for step, modes in saved().steps.items()
@@ -103,7 +103,7 @@ def test_a_step_that_differs_or_raises_is_reported_and_the_rest_go_on(steps, mon
     assert verdicts == {
         "gcn": [False] * 3,
         "gat": ["ArithmeticError"] * 3,
-        "gin": ["IndexError", True, True],
+        "gin": ["IndexError", "IndexError", True],
     }
     assert "- gin, deterministic: IndexError: index 9" in Path("steps.md").read_text()
 

@@ -6,6 +6,7 @@ from torch.nn import functional
 from torch_geometric.nn import GATConv, GCNConv
 
 import samesum
+from bench.libraries import deterministic_torch
 from samesum.torch import _compiled, disable, enable, reproducible
 from support import same
 
@@ -61,7 +62,7 @@ def two_layers(x, edges, weights):
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_message_passing_is_fused_with_one_plan_and_the_eager_bits(torch_device, graphs, dynamic):
     operands = graph_on(torch_device)
-    with reproducible(strict=True):
+    with reproducible():
         expected = with_gradient(two_layers, *operands)
     compiled = torch.compile(two_layers, backend="samesum", fullgraph=True, dynamic=dynamic)
     for ours, eager in zip(with_gradient(compiled, *operands), expected, strict=True):
@@ -116,7 +117,7 @@ def test_other_scatters_have_the_eager_bits(torch_device):
         grads = [each.detach().contiguous() for each in results]
         return *grads, *torch.autograd.grad(results, tables, grads)
 
-    with reproducible(strict=True):
+    with reproducible():
         expected = run(scatter_all)
     found = run(torch.compile(scatter_all, backend="samesum", fullgraph=True))
     for ours, eager in zip(found, expected, strict=True):
@@ -135,14 +136,39 @@ def test_code_that_was_compiled_earlier_follows_each_switch(torch_device):
         expected = with_gradient(gather_rows, *operands)[1]
         same(with_gradient(compiled, *operands)[1], expected)
         assert (block.taken.total(), block.missed) == (2, {})
-        early.sum().backward()
-    assert block.missed == {"compiled code: Inductor has made a scatter of its own": 1}
+        with pytest.raises(RuntimeError, match="previously generated during the forward"):
+            early.sum().backward()
 
-    coverage = enable(strict=True)
+    coverage = enable()
     same(with_gradient(compiled, *operands)[1], expected)
     disable()
     with_gradient(compiled, *operands)
     assert coverage.taken == {"index_put": 1}
+
+
+def test_code_from_the_users_own_deterministic_mode_is_compiled_again():
+    operands, compiled = graph_on("cpu"), torch.compile(gather_rows)
+    with reproducible():
+        pass
+    with deterministic_torch():
+        with_gradient(compiled, *operands)
+    with reproducible() as coverage:
+        with_gradient(compiled, *operands)
+    with reproducible(), torch.compiler.set_stance("fail_on_recompile"):
+        with_gradient(compiled, *operands)
+    assert coverage.taken == {"index_put": 1}
+
+
+def test_a_second_compilation_comes_from_inductors_disk_cache():
+    x, (i, j), _ = graph_on("cpu")
+    enable()
+    with torch._functorch.config.patch(enable_autograd_cache=False):
+        for _ in range(2):
+            torch.compiler.reset()
+            counters = torch._dynamo.utils.counters
+            counters.clear()
+            torch.compile(lambda x: x.index_add(0, i, x[j]))(x.detach())
+    assert counters["inductor"]["fxgraph_cache_hit"] == 1
 
 
 def test_the_users_own_pass_still_runs(graphs):
@@ -176,7 +202,7 @@ def test_stock_graph_layers_store_no_messages(torch_device, graphs, name):
     x, edges, weights = graph_on(torch_device)
     layer, rest = LAYERS[name]().to(torch_device), [edges, weights][: 2 if name == "gcn" else 1]
     expected = with_gradient(layer, x, *rest)
-    enable(strict=True)
+    enable()
     compiled = torch.compile(layer, fullgraph=True)
     y = compiled(x, *rest)
     assert max(each.numel() for each in y.grad_fn.saved_tensors) < EDGES * 8
@@ -193,6 +219,6 @@ def test_cuda_graphs_replay_with_new_indices(cuda):
     for turn in range(4):
         operands = x, edges.roll(turn), weights
         found = [each.clone() for each in with_gradient(compiled, *operands)]
-        with reproducible(strict=True):
+        with reproducible():
             for ours, eager in zip(found, with_gradient(two_layers, *operands), strict=True):
                 same(ours, eager)

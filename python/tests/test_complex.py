@@ -246,7 +246,9 @@ each_case = pytest.mark.parametrize("name", LINEAR)
 def bind(name, device, dtype=torch.complex128):
     """As in torch_cases.py. A case's second tensor is its real weights, or else more data."""
     function, *shapes = CASES[name]
-    second = dtype if name.startswith(("index_add", "add_")) else dtype.to_real()
+    second = (
+        dtype if name.startswith(("index_add", "add_", "scatter_mean-out")) else dtype.to_real()
+    )
     torch.manual_seed(0)
     tensors = [torch.randn(n, dtype=t) for n, t in zip(shapes, (dtype, second), strict=False)]
     i, j = indices(device)

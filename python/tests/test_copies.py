@@ -35,19 +35,16 @@ def test_a_copied_plan_keeps_its_device_and_its_rows(device, index, rows):
     same(*(samesum.coalesce(each, [1.0], rows).rows for each in (other, plan)))
 
 
-def test_a_copy_of_an_emptied_plan_is_empty_and_still_checks(put):
+def test_a_broken_plan_is_not_copied_and_one_that_was_saved_stays_broken(put):
     plan = samesum.Plan(put(np.int32([1, 0])), 2)
-
-    def spoil(plan):
-        plan.rebuild([1, 2])
-        samesum.synchronize()
-
-    with pytest.raises(IndexError):
-        spoil(plan)
-    other = copy.copy(plan)
-    equal(other.counts(), [0, 0])
-    with pytest.raises(IndexError):
-        spoil(other)
+    loaded = samesum.Plan.__new__(samesum.Plan)
+    loaded.__setstate__(plan.__getstate__() | {"_keys": np.int32([2, 2])})
+    for use in (lambda: plan.rebuild([1, 2]), lambda: copy.copy(plan), loaded.counts):
+        with pytest.raises(IndexError):  # noqa: PT012
+            use()
+            samesum.synchronize()
+    loaded.rebuild([1, 1])
+    equal(loaded.counts(), [0, 2])
 
 
 def test_a_saved_models_plan_follows_its_tensors(torch_device):

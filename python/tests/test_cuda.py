@@ -150,7 +150,7 @@ def test_forward_and_backward_replay_in_a_graph(cuda):
 
     def step():
         y = samesum.torch.aggregate(x, edges[1], 50, source=edges[0], weights=weights)
-        with samesum.torch.reproducible(strict=True):
+        with samesum.torch.reproducible():
             loss = samesum.torch.square_sum(y.index_select(0, edges[0]))
             return torch.autograd.grad(loss, (x, weights))
 

@@ -119,7 +119,14 @@ def rules(monkeypatch):
         # A step that only scales and rounds is spelled as the backward of one entry.
         is_rounding = "backward" in function.__name__ and args[0].shape == args[2].shape
         is_rounding = is_rounding and getattr(args[1], "shape", ()) == (1,)
-        if not (function.__name__.startswith(not_by_key) or is_counting or is_rounding):
+        is_counting = is_counting or (function.__name__ == "scatter_mean" and args[2] is None)
+        is_one_addition = function.__name__ == "add_n" and len(args[1]) == 2
+        if not (
+            function.__name__.startswith(not_by_key)
+            or is_counting
+            or is_rounding
+            or is_one_addition
+        ):
             found.append(asked[-1])
         return run(self, function, *args)
 
@@ -157,7 +164,7 @@ def test_no_derivative_or_batch_falls_back_to_the_sum_rule(torch_device, monkeyp
 
 @pytest.mark.parametrize("name", SCATTERS)
 def test_torchs_scatters_are_exact_under_the_switch(case, name):
-    with sst.reproducible(strict=True, exact=True):
+    with sst.reproducible(exact=True):
         same(SCATTERS[name](*case), EXACT)
 
 
@@ -165,7 +172,7 @@ def test_the_takeovers_with_other_arithmetic_sum_exactly_too(case, rules):
     a, i, v = (x.cpu() for x in case)
     image = torch.ones(1, 1, 3, 3, requires_grad=True)
     matrix, dense = torch.ones(3, 3).to_sparse_csr(), a.requires_grad_()
-    with sst.reproducible(strict=True, exact=True):
+    with sst.reproducible(exact=True):
         torch.nn.functional.interpolate(image, scale_factor=2, mode="bilinear").sum().backward()
         for mode in ("mean", "max"):
             torch.nn.functional.embedding_bag(i[None], dense, mode=mode).sum().backward()
@@ -175,23 +182,19 @@ def test_the_takeovers_with_other_arithmetic_sum_exactly_too(case, rules):
     assert set(rules) == {True}
 
 
-def test_the_innermost_switch_decides(case):
+def test_the_switch_is_exact_while_any_request_is(case):
     def check(expected):
-        same(case[0].index_add(0, *case[1:]), expected)
+        a, i, v = case
+        same(a.index_add(0, i, v), expected)
+        same(sst.aggregate(v, i, len(a), ordered=False), expected)
+        same(sst.scatter_sum(v, i, 0, a.clone()), expected)
 
     sst.enable(exact=True)
-    check(EXACT)
-    with ThreadPoolExecutor(1) as other, sst.reproducible():
-        check(ORDERED)
-        other.submit(check, EXACT).result()
-        with sst.reproducible(exact=True):
-            check(EXACT)
-        check(ORDERED)
-    check(EXACT)
+    with sst.reproducible():
+        check(EXACT)
     sst.enable()
     with ThreadPoolExecutor(1) as other, sst.reproducible(exact=True):
-        check(EXACT)
-        other.submit(check, ORDERED).result()
+        other.submit(check, EXACT).result()
     check(ORDERED)
 
 
@@ -209,9 +212,9 @@ def test_compiled_code_reads_the_switch_when_it_runs(case):
         same(twin[:, 0], expected[:, 0])
         same(torch.autograd.grad(rows, table, v)[0], expected)
 
-    with sst.reproducible(strict=True):
+    with sst.reproducible():
         check(ORDERED)
         with torch.compiler.set_stance("fail_on_recompile"):
-            with sst.reproducible(strict=True, exact=True):
+            with sst.reproducible(exact=True):
                 check(EXACT)
             check(ORDERED)

@@ -73,6 +73,12 @@ def test_a_broadcast_input_is_never_expanded(device):
     equal(samesum.gather(table, [2**39], device=device), [[1, 2]])
 
 
+def test_too_many_entries_are_refused_before_they_are_converted():
+    for index in (np.broadcast_to(np.uint8(0), 2**40), range(2**40)):
+        with pytest.raises(ValueError, match=r"2\^31-1"):
+            samesum.gather(np.ones(1), index)
+
+
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "u8", ">i2"])
 def test_every_integer_type_is_an_index(case, dtype):
     a, index, values = case

@@ -122,7 +122,7 @@ def test_a_gradient_is_never_dropped_in_silence():
 
 @pytest.mark.parametrize("tensor", [torch.ones(2, device="meta"), torch.ones(2).to_sparse()])
 def test_tensors_without_dense_memory_are_refused(tensor):
-    with pytest.raises(TypeError, match="an array is"):
+    with pytest.raises(TypeError, match=r"an array is|a is not dense"):
         samesum.gather(tensor, torch.tensor([0]))
 
 

@@ -18,7 +18,7 @@ NAMES = [
     "grid_sampler_2d",
     "index_add",
     "index_put",
-    "index_reduce.mean",
+    *(f"index_reduce.{x}" for x in ("mean", "amax", "amin")),
     "index_select",
     "nn.functional.embedding",
     "nn.functional.embedding_bag",
@@ -26,19 +26,22 @@ NAMES = [
     *(f"nn.functional.interpolate.{x}" for x in ("linear", "bilinear", "bicubic", "trilinear")),
     "put",
     "scatter_add",
-    "scatter_reduce.mean",
-    "scatter_reduce.sum",
+    *(f"scatter_reduce.{x}" for x in ("sum", "mean", "amax", "amin")),
     "sparse.mm.reduce",
     "take",
     "take_along_dim",
 ]
-# What the samples hold that is not a sum, and the backwards of that.
-LEFT = (
-    "segment_reduce: samesum has no",
-    "sparse_mm_reduce_backward: ",
-    "upsample_bilinear2d_aa",
-    "upsample_bicubic2d_aa",
-)
+# Those for which PyTorch lists bad inputs.
+WITH_ERRORS = [
+    "gather",
+    "index_select",
+    "nn.functional.embedding",
+    "scatter_add",
+    "take",
+    "index_add",
+]
+# What the samples hold that is not a sum, and may not repeat on a GPU.
+LEFT = ("upsample_bilinear2d_aa", "upsample_bicubic2d_aa")
 
 
 @functools.cache
@@ -94,10 +97,12 @@ def outcome(function, *args):
         return error
 
 
-def is_assignment(name, sample):
-    """PyTorch's result then depends on which of several writes comes last."""
+def has_one_meaning(name, sample):
+    """In PyTorch an assignment depends on which write is last, and a short bag on the device."""
+    if sample.kwargs.get("include_last_offset"):
+        return sample.kwargs["offsets"][-1] == len(sample.args[0])
     is_sum = sample.kwargs.get("accumulate") or (sample.args and sample.args[-1] is True)
-    return name in ("index_put", "put") and not is_sum
+    return is_sum or name not in ("index_put", "put")
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.complex128], ids=str)
@@ -110,9 +115,9 @@ def test_results_have_torchs_values_shapes_strides_and_dtypes(torch_device, name
         pytest.skip("PyTorch has no kernel to compare with")
     forms = [with_gradients, *[in_place] * bool(op.inplace_variant), *[into_out] * op.supports_out]
     samples = list(op.sample_inputs(torch_device, wanted, requires_grad=op.supports_autograd))
-    cases = [(form, each) for each in samples for form in forms if not is_assignment(name, each)]
+    cases = [(form, each) for each in samples for form in forms if has_one_meaning(name, each)]
     expected = [outcome(form, op, sample) for form, sample in cases]
-    with reproducible() as coverage:
+    with reproducible(strict=False) as coverage:
         found = [outcome(form, op, sample) for form, sample in cases]
     for ours, theirs, (_, sample) in zip(found, expected, cases, strict=True):
         if isinstance(theirs, Exception):
@@ -127,15 +132,15 @@ def test_results_have_torchs_values_shapes_strides_and_dtypes(torch_device, name
     assert all(reason.startswith(LEFT) for reason in coverage.missed), coverage.missed
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", WITH_ERRORS)
 def test_error_inputs_raise_torchs_errors(name):
     """On the CPU, since some of them would stop a GPU with an assertion."""
     op = op_infos()[name]
-    if op.error_inputs_func is None:
-        pytest.skip("PyTorch lists none")
-    for case in op.error_inputs("cpu"):
+    cases = list(op.error_inputs("cpu"))
+    assert cases
+    for case in cases:
         sample = case.sample_input
         # A bad index has samesum's own words.
         words = f"{case.error_regex}|outside -?\\d+\\.\\.\\d+"
-        with reproducible(strict=True), pytest.raises(case.error_type, match=words):
+        with reproducible(), pytest.raises(case.error_type, match=words):
             op(sample.input, *sample.args, **sample.kwargs)

@@ -1,8 +1,6 @@
 """samesum.torch.reproducible, on unchanged PyTorch and PyTorch Geometric code."""
 
-import contextlib
 import functools
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -13,8 +11,8 @@ from torch.nn.functional import embedding, embedding_bag, grid_sample
 from torch_geometric import EdgeIndex
 from torch_geometric.nn import GATConv, SAGEConv, SimpleConv
 
-import samesum
-from samesum.torch import reproducible
+import samesum.torch_scatter
+from samesum.torch import _routing, reproducible
 from support import noise, rule_index_add, same
 
 
@@ -115,7 +113,7 @@ def test_torchs_scatters_follow_the_sum_rule(torch_device, name):
     rng = np.random.default_rng(0)
     case = np.zeros((3, 4), np.float32), rng.integers(0, 3, 500), noise(rng, (500, 4))
     tensors = [torch.tensor(x, device=torch_device) for x in case]
-    with reproducible(strict=True) as coverage:
+    with reproducible() as coverage:
         found = SCATTERS[name](*tensors)
     assert coverage.taken.total() == STEPS.get(name, 1)
     same(found, rule_index_add(*case))
@@ -149,7 +147,7 @@ def test_the_corners_of_torchs_semantics_are_kept(torch_device, name):
         return result, *torch.autograd.grad(result, a, result)
 
     expected = run()
-    with reproducible(strict=True) as coverage:
+    with reproducible() as coverage:
         found = run()
     assert coverage.taken
     torch.testing.assert_close(found, expected, rtol=0, atol=0)
@@ -162,74 +160,111 @@ def test_it_works_in_inference_mode_and_ends_with_the_block():
     assert coverage.taken == {"index_add": 1}
 
 
-def test_scatters_that_stay_with_torch_are_listed():
-    x, index = torch.ones(2, 2), torch.tensor([[0, 1], [0, 0]])
-    deep, first = torch.ones([1] * 17), torch.tensor([0])
+def test_scatters_that_stay_with_torch_run_where_they_repeat(torch_device):
+    x, index = torch.ones(2, 2, device=torch_device), I.to(torch_device)[None, 1:2]
     with reproducible() as coverage:
-        x.scatter_reduce(0, index, x, "prod")
-        assert deep.index_add(0, first, deep).item() == 2
+        deep = x.new_ones([1] * 17)
+        assert deep.index_add(0, index[0], deep).item() == 2
         with pytest.warns(UserWarning, match="expanded"):
-            torch.zeros(1).expand(2).index_put_((first,), x[0, :1], accumulate=True)
-        x.to_sparse() @ x.to_sparse()
-        x.scatter_reduce(0, index, x, "amax")  # these two are the same in any order
-        index.scatter_add(0, index, index)
-    assert coverage.missed == {
-        "scatter_reduce: samesum has no such operation": 1,
-        "index_add: the data has 17 dimensions": 1,
-        "index_put: the table is expanded": 1,
-        "sparse_sparse_matmul: samesum has no such operation": 1,
-    }
-    assert "on PyTorch        1  scatter_reduce" in str(coverage)
-    assert not coverage.taken
-    with pytest.raises(NotImplementedError, match="scatter_reduce"), reproducible(strict=True):
-        x.scatter_reduce_(0, index, 2 * x, "prod")
-    assert (x == 1).all()
+            torch.zeros(1).expand(2).index_put_((I[1:2],), torch.ones(1), accumulate=True)
+        assert (x.to_sparse() @ x.to_sparse()).to_dense().tolist() == [[2, 2]] * 2
+        assert (x.to_sparse_csr() @ x.to_sparse_csr()).values().tolist() == [2] * 4
+        assert index.scatter_add(0, index, index + 1).item() == 1
+        assert torch.ones(1).scatter_reduce(0, I[1:2], torch.tensor([3.0]), "prod").item() == 3
+    assert not coverage.missed
 
 
-def test_backwards_by_atomics_are_listed(cuda):
-    x = torch.ones(1, 1, 4, 4, device=cuda, requires_grad=True)
-    with reproducible() as coverage:
-        torch.nn.functional.adaptive_avg_pool2d(x, 3).sum().backward()
-    assert coverage.missed == {"adaptive_avg_pool2d_backward: samesum has no such operation": 1}
+def test_a_device_that_samesum_cannot_use_is_refused_with_the_cause(cuda, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("open: the driver is too old")
 
-
-def test_rocms_tensors_are_left_to_torch(cuda, monkeypatch):
-    monkeypatch.setattr(torch.version, "hip", "7.0")
     x = torch.ones(3, device=cuda)
-    with reproducible() as coverage:
-        x.index_add(0, I.to(cuda), x)
-    assert coverage.missed == {"index_add: samesum has no torch.float32 on ROCm": 1}
+    for owner, name, value, cause in [
+        (torch.version, "hip", "7.0", "does not run on ROCm"),
+        (_routing, "thread_context", fail, "the driver is too old"),
+    ]:
+        _routing._why_not_on.cache_clear()
+        with monkeypatch.context() as patch, reproducible():
+            patch.setattr(owner, name, value)
+            with pytest.raises(NotImplementedError, match=f"index_add may not repeat.*{cause}"):
+                x.index_add(0, I.to(cuda), x)
+    _routing._why_not_on.cache_clear()
 
 
 def test_a_result_is_contiguous_as_in_torch(torch_device):
     a, index = torch.zeros(2, 3, device=torch_device).t(), I.to(torch_device)
-    with reproducible(strict=True):
+    with reproducible():
         assert a.index_add(0, index, torch.ones_like(a)).view(-1).tolist() == [1, 1, 0, 0, 2, 2]
 
 
 def test_an_out_of_another_dtype_gets_torchs_error():
     out = torch.zeros(3, dtype=torch.int64)
-    with pytest.raises(RuntimeError, match="out tensor to have dtype"), reproducible(strict=True):
+    with pytest.raises(RuntimeError, match="out tensor to have dtype"), reproducible():
         torch.index_add(torch.zeros(3), 0, I, torch.ones(3), out=out)
     assert not out.any()
 
 
 @pytest.mark.parametrize("kind", [IndexError, RuntimeError])
-def test_a_bad_index_raises_both_kinds_of_error(torch_device, kind):
-    a = torch.zeros(2, device=torch_device)
-
-    def add():
-        a.index_add_(0, I.to(torch_device), a.new_ones(3))
-        samesum.synchronize()
-
+def test_a_bad_index_raises_both_kinds_of_error_on_the_cpu(kind):
+    a = torch.zeros(2)
     with pytest.raises(kind, match=r"index\[0\] is 2, outside 0\.\.1"), reproducible():
-        add()
+        a.index_add_(0, I, a.new_ones(3))
     assert not a.any()
+
+
+@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
+def test_ids_beyond_a_bags_last_offset_are_refused(mode):
+    table, ids = torch.tensor([[1.0], [2], [4], [8], [16]]), torch.tensor([2, 1, 4, 4, 0])
+    how = {"mode": mode, "include_last_offset": True, "padding_idx": 3}
+    with reproducible():
+        with pytest.raises(RuntimeError, match="the last offset must be the number of ids, 5"):
+            embedding_bag(ids, table, torch.tensor([0, 2]), **how)
+        found = embedding_bag(ids, table, torch.tensor([0, 2, 5]), **how)
+    torch.testing.assert_close(found, embedding_bag(ids, table, torch.tensor([0, 2, 5]), **how))
+
+
+# Each changes a few rows of a table in place.
+UPDATES = {
+    **{
+        f"{reduce}-{includes}": lambda a, i, v, reduce=reduce, includes=includes: a.scatter_reduce_(
+            0, rows(i, v), v, reduce, include_self=includes
+        )
+        for reduce in ("sum", "mean", "amax")
+        for includes in (False, True)
+    },
+    "index_reduce_": lambda a, i, v: a.index_reduce_(0, i, v, "mean"),
+    "corner": lambda a, i, v: a.scatter_add_(0, rows(i, v)[:, :2].contiguous(), v),
+    "put_": lambda a, i, v: a.T.put_(flat(i, v) - 9, v, accumulate=True),
+    "index_put_": lambda a, i, v: a.T.index_put_((i, i), v[:, 0], accumulate=True),
+    "addmm_": lambda a, i, v: a.addmm_(incidence(a, i), v),
+    "out": lambda a, i, v: samesum.torch_scatter.scatter_mean(v, i, 0, a),
+}
+
+
+@pytest.mark.parametrize("name", UPDATES)
+def test_a_few_entries_take_no_copy_of_the_table(torch_device, name):
+    a, v = torch.ones(100_000, 4, device=torch_device), torch.arange(12.0).view(3, 4)
+    operands = I.to(torch_device), v.to(torch_device)
+    expected = a.clone()
+    UPDATES[name](expected, *operands)
+    with reproducible(), torch.profiler.profile(profile_memory=True) as profile:
+        UPDATES[name](a, *operands)
+    torch.testing.assert_close(a, expected)
+    for event in profile.events():
+        assert max(event.cpu_memory_usage, event.device_memory_usage) < a.nbytes / 8
+
+
+def test_extremes_order_their_zeros_as_on_every_device(torch_device):
+    zeros, index = torch.tensor([-0.0, 0, -0.0], device=torch_device), 0 * I.to(torch_device)
+    with reproducible():
+        found = [zeros[:1].scatter_reduce(0, index, zeros, x) for x in ("amax", "amin")]
+        found.append(zeros[:1].index_reduce(0, index, zeros, "amax"))
+    assert torch.cat(found).signbit().tolist() == [False, True, False]
 
 
 def test_an_embeddings_backward_skips_a_bad_id(torch_device):
     grad, ids = torch.ones(3, 1, device=torch_device), I.to(torch_device)
-    with reproducible(strict=True):
+    with reproducible():
         found = torch.ops.aten.embedding_dense_backward(grad, ids, 2, -1, False)
     assert found.tolist() == [[1], [0]]
 
@@ -238,7 +273,7 @@ def test_a_long_sum_at_one_place_of_a_coo_matrix_stays_accurate(torch_device):
     values = torch.full([3_000_000], 0.3, device=torch_device)
     where = values.new_ones(2, len(values), dtype=torch.int64)
     x = torch.sparse_coo_tensor(where, values, (2**31, 2**31), check_invariants=True)
-    with reproducible(strict=True):
+    with reproducible():
         x = x.coalesce()
     assert x.indices().tolist() == [[1], [1]]
     assert x.values().item() == pytest.approx(900_000, rel=1e-6)
@@ -247,7 +282,7 @@ def test_a_long_sum_at_one_place_of_a_coo_matrix_stays_accurate(torch_device):
 def test_half_means_are_rounded_once(torch_device):
     values = torch.full([128], 1024, dtype=torch.float16, device=torch_device)
     index, a = values.new_zeros(128, dtype=torch.int64), values[:2] / 1024
-    with reproducible(strict=True):
+    with reproducible():
         means = [
             a.scatter_reduce(0, index, values, "mean", include_self=False),
             a.index_reduce(0, index, values, "mean", include_self=False),
@@ -289,16 +324,21 @@ def test_sparse_products_are_torchs(torch_device, name, layout, dtype):
     if name == "mismatch":
         with pytest.raises(RuntimeError) as theirs:
             PRODUCTS[name](matrix, dense)
-        with pytest.raises(RuntimeError) as ours, reproducible(strict=True):
+        with pytest.raises(RuntimeError) as ours, reproducible():
             PRODUCTS[name](matrix, dense)
         assert str(ours.value) == str(theirs.value)
         return
-    with reproducible(strict=True) as coverage:
+    with reproducible() as coverage:
         found = PRODUCTS[name](matrix, dense)
     assert coverage.taken
-    with contextlib.suppress(RuntimeError):  # PyTorch lacks some of these kernels
-        assert found.stride() == PRODUCTS[name](matrix, dense).stride() or not found.numel()
     torch.testing.assert_close(found, PRODUCTS[name](matrix.to_dense(), dense), rtol=0, atol=0)
+    try:
+        strides = PRODUCTS[name](matrix, dense).stride()
+    except RuntimeError:  # PyTorch lacks this kernel, so the result is laid out as a dense one's
+        strides = found.contiguous().stride()
+        if name == "bmm" and found.is_cuda:  # or as its real kernel's
+            strides = found.mT.contiguous().mT.stride()
+    assert found.stride() == strides or not found.numel()
 
 
 def test_tracing_in_the_block_records_the_scatter():
@@ -306,7 +346,7 @@ def test_tracing_in_the_block_records_the_scatter():
         def forward(self, a, index):
             return a.index_add(0, index, a + 1)
 
-    with reproducible(strict=True):
+    with reproducible():
         graphs = [make_fx(Add())(torch.ones(3), I), torch.export.export(Add(), (torch.ones(3), I))]
     for graph in (graphs[0], graphs[1].module()):
         assert graph(torch.zeros(3), I).tolist() == [1, 0, 2]
@@ -314,22 +354,16 @@ def test_tracing_in_the_block_records_the_scatter():
 
 def test_flex_attention_works_in_the_block():
     q = torch.randn(1, 1, 8, 16)
-    with reproducible(strict=True):
+    with reproducible():
         found = flex_attention(q, q, q)
     torch.testing.assert_close(found, torch.nn.functional.scaled_dot_product_attention(q, q, q))
-
-
-def test_other_threads_are_left_alone():
-    with reproducible() as coverage, ThreadPoolExecutor() as pool:
-        pool.submit(torch.index_add, torch.zeros(3), 0, I, torch.ones(3)).result()
-    assert not coverage.taken
 
 
 @pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr], ids=str)
 def test_a_sparse_adjacency_follows_the_rule(torch_device, layout):
     x = torch.tensor([[2.0**24], [1], [1], [1], [-(2.0**24)]], device=torch_device)
     adj_t = torch.ones(5, 5, device=torch_device).to_sparse(layout=layout)
-    with reproducible(strict=True):
+    with reproducible():
         assert SimpleConv()(x, adj_t).flatten().tolist() == [2] * 5
 
 
@@ -350,9 +384,9 @@ def test_stock_graph_layers_run_wholly_on_samesum(torch_device, make, wrap):
         y = layer(x, edges)
         return y, *torch.autograd.grad(y.square().sum(), [x, *layer.parameters()])
 
-    with reproducible(strict=True) as coverage:
+    with reproducible() as coverage:
         first, second = run(), run()
-    assert coverage.taken.keys() == {"index_add", "scatter_add"}
+    assert coverage.taken.keys() - {"scatter_reduce"} == {"index_add", "scatter_add"}
     for ours, again in zip(first, second, strict=True):
         same(ours, again)
     torch.testing.assert_close(first, run(), rtol=1e-4, atol=1e-4)
@@ -361,7 +395,7 @@ def test_stock_graph_layers_run_wholly_on_samesum(torch_device, make, wrap):
 def test_an_embeddings_gradient_is_divided_by_frequency_before_it_is_rounded(torch_device):
     weight = torch.zeros(1, 1, dtype=torch.float16, device=torch_device, requires_grad=True)
     ids = torch.zeros(128, dtype=torch.int64, device=torch_device)
-    with reproducible(strict=True):
+    with reproducible():
         found = torch.nn.functional.embedding(ids, weight, scale_grad_by_freq=True)
         found.backward(torch.full_like(found, 1024))
     assert weight.grad.item() == 1024
@@ -370,7 +404,7 @@ def test_an_embeddings_gradient_is_divided_by_frequency_before_it_is_rounded(tor
 def test_a_scale_that_keeps_one_axis_as_it_is_has_the_right_gradient(torch_device):
     x = torch.randn(1, 1, 4, 12, dtype=torch.float64, device=torch_device, requires_grad=True)
     resize = functools.partial(torch.nn.functional.interpolate, scale_factor=1.1, mode="bilinear")
-    with reproducible(strict=True):
+    with reproducible():
         assert torch.autograd.gradcheck(resize, x, fast_mode=True)
 
 
@@ -383,5 +417,5 @@ def test_an_identity_grid_has_torchs_one_sided_gradient(torch_device):
         return torch.autograd.grad(grid_sample(x, grid, align_corners=False).sum(), grid)
 
     expected = run()
-    with reproducible(strict=True):
+    with reproducible():
         torch.testing.assert_close(run(), expected, rtol=1e-3, atol=1e-3)

@@ -70,8 +70,8 @@ def test_an_index_for_each_element_broadcasts_against_the_values(put):
 def test_a_mean_is_the_wide_sum_over_the_count(device, dtype):
     rng, is_float = np.random.default_rng(0), dtype in FLOATS
     values, index = (noise if is_float else whole)(rng, (900, 8), dtype), rng.integers(7, size=900)
-    wide = np.float32 if dtype in FLOATS[:2] else dtype
-    total = samesum.scatter_sum(values, index, 8, dtype=wide)
+    wide = np.float32 if dtype in FLOATS[:2] else dtype if is_float else np.int64
+    total = samesum.scatter_sum(values.astype(wide), index, 8)
     counts = np.bincount(index, minlength=8).clip(1)[:, None]
     expected = total / counts.astype(wide) if is_float else total // counts
     same(samesum.scatter_mean(values, index, 8, device=device), expected.astype(dtype))
@@ -174,3 +174,33 @@ def test_a_means_derivatives_are_rounded_once(shape):
     (slope,) = torch.autograd.grad(mean, x, outer, create_graph=True)
     equal(slope.view(torch.int16), np.full(shape, 0x7E00))
     equal(torch.autograd.grad(slope, outer, torch.full_like(x, 4e4))[0], np.full(mean.shape, 4e4))
+
+
+@pytest.mark.parametrize("dtype", DTYPES[4:])
+def test_a_mean_of_integers_does_not_wrap(device, dtype):
+    limits = np.iinfo(dtype)
+    values = np.array([limits.max] * 300 + [limits.max - 1, limits.min, limits.min + 1], dtype)
+    index = [0] * 301 + [1] * 2
+    expected = np.array([limits.max - 1, limits.min], dtype)
+    same(samesum.scatter_mean(values, index, 2, device=device), expected)
+    same(sst.scatter_mean(torch.tensor(values), torch.tensor(index)), expected)
+    true = np.float64([(301 * limits.max - 1) / 301, (2 * limits.min + 1) / 2])
+    same(samesum.scatter_mean(values, index, 2, dtype="float64", device=device), true)
+
+
+@pytest.mark.parametrize(
+    ("a_is", "mean", "largest", "position"),
+    [("entry", 5, 9, -1), ("addend", 7.5, 9, -1), ("fill", 3, 4, 1)],
+)
+def test_a_table_to_start_from(device, a_is, mean, largest, position):
+    a, values, how = np.float32([9, -0.0]), [2, 4], {"a_is": a_is, "device": device}
+    same(samesum.scatter_mean(values, [0, 0], 2, a=a, **how), np.float32([mean, -0.0]))
+    found = samesum.scatter_max(values, [0, 0], 2, a=a, out=(a, None), **how)
+    same(a, np.float32([largest, -0.0]))
+    equal(found[1], [position, -1])
+
+
+@pytest.mark.parametrize("function", [samesum.scatter_mean, samesum.scatter_max])
+def test_an_index_that_has_two_readings_is_refused(put, function):
+    with pytest.raises(ValueError, match="for each row or for each column"):
+        function(put(np.eye(3)), put(np.int64([[0, 1, 1]])), 2)

@@ -61,6 +61,8 @@ def test_a_descent_names_its_position_and_changes_nothing(torch_device):
     [
         ([0, 3, 2], 3, ValueError, r"offsets\[2\] is 2 after 3"),
         ([0, 4], 3, ValueError, r"offsets\[1\] is 4, outside 0..3"),
+        ([0, 2], 5, ValueError, r"offsets\[1\] is 2"),
+        ([1, 5], 5, ValueError, r"offsets\[0\] is 1"),
         ([], 0, ValueError, "offsets has shape"),
         ([[0, 1]], 1, ValueError, "offsets has shape"),
         ([0.0, 1.0], 1, TypeError, "offsets is f64"),
@@ -73,7 +75,7 @@ def test_bad_offsets_are_refused(device, offsets, n, kind, message):
 
 
 def test_copies_are_rebuilt_as_their_originals_are(put):
-    plan = copy.deepcopy(samesum.Plan.from_offsets(put(np.int32([1, 1, 3])), 4))
+    plan = copy.deepcopy(samesum.Plan.from_offsets(put(np.int32([1, 1, 3])), 4, bounds="skip"))
     equal(samesum.gather(put(np.float32([5, 7])), plan), [0, 7, 7, 0])
     plan.rebuild([0, 3, 4])
     equal(plan.counts(), [3, 1])

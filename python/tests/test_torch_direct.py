@@ -9,6 +9,7 @@ import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.overrides import TorchFunctionMode
 
+import samesum
 import samesum.torch as sst
 from samesum.torch._private import autograd
 from support import equal, same
@@ -84,6 +85,25 @@ def test_special_tensors_are_served():
     equal(sst.gather(torch._efficientzerotensor(2), IDS), [0, 0, 0])
     equal(sst.gather(torch.complex(x, x).conj().imag, IDS), [-2, -1, -2])
     equal(sst.gather(torch.complex(x, x).conj(), IDS).imag, [-2, -1, -2])
+
+
+def test_a_tensor_with_no_memory_is_refused_at_any_offset():
+    class Wrapper(torch.Tensor):  # as a DTensor is
+        @classmethod
+        def __torch_dispatch__(cls, *_, **__):
+            return NotImplemented
+
+    freed = torch.ones(4)[1:]
+    freed.untyped_storage().resize_(0)
+    for x in (freed, torch.Tensor._make_wrapper_subclass(Wrapper, (3,), (1,), 1)):
+        for call in (samesum.square_sum, lambda x: samesum.gather(x, IDS)):
+            with pytest.raises(TypeError, match="to_local"):
+                call(x)
+
+
+def test_a_meta_tensor_is_refused_beside_a_real_one():
+    with pytest.raises((ValueError, RuntimeError), match="meta"):
+        sst.index_add(torch.ones(3), 0, IDS.to("meta"), torch.ones(3))
 
 
 def test_nothing_is_recorded_where_pytorch_records_nothing():

@@ -143,7 +143,7 @@ def test_an_index_for_each_element_may_be_sorted(torch_device):
 @pytest.mark.parametrize("bounds", ["error", "skip", "wrap"])
 def test_a_plan_keeps_its_own_policy_beside_a_source(ids, bounds, dtype, run):
     rising, senders = ids.sort().values, ids.flip(0)
-    skipping = Plan.from_offsets(offsets_of(rising).clamp(3, N - 3), N)
+    skipping = Plan.from_offsets(offsets_of(rising).clamp(3, N - 3), N, bounds="skip")
     skipped = torch.cat([rising[:3] - ROWS, rising[3:-3], rising[-3:] + ROWS])
     source = {"error": senders, "skip": senders - 1, "wrap": senders - ROWS}[bounds]
     in_range = senders if bounds == "wrap" else source
@@ -221,7 +221,9 @@ def test_an_exported_module_needs_no_plan(ids, strict):
     class Layer(torch.nn.Module):
         def __init__(self):
             super().__init__()
-            self.plan = Plan.from_offsets(offsets_of(ids.sort().values).clamp(min=3), N)
+            self.plan = Plan.from_offsets(
+                offsets_of(ids.sort().values).clamp(min=3), N, bounds="skip"
+            )
 
         def forward(self, x, senders):
             return message_passing(x, self.plan, senders)
@@ -253,12 +255,18 @@ def test_rebuilt_and_copied_plans_serve(ids):
             same(by_its_tensor(x, each), before)
 
 
-def test_a_bad_rebuild_leaves_no_entries(ids):
-    plan = Plan(ids, ROWS)
-    with pytest.raises(IndexError):  # noqa: PT012
-        plan.rebuild(ids + 1)
-        samesum.synchronize()
-    equal(by_its_tensor(torch.ones(N, device=ids.device), plan), [0] * ROWS)
+def test_a_plan_is_refused_from_a_bad_rebuild_until_a_good_one(ids):
+    plan, x = Plan(ids, ROWS), torch.ones(N, device=ids.device)
+    for use in (
+        lambda: plan.rebuild(ids + 1),
+        lambda: by_its_tensor(x, plan),
+        lambda: samesum.scatter_sum(x, plan, ROWS),
+    ):
+        with pytest.raises(IndexError):  # noqa: PT012
+            use()
+            samesum.synchronize()
+    plan.rebuild(ids)
+    equal(by_its_tensor(x, plan), plan.counts())
 
 
 def test_a_backward_refuses_a_plan_that_was_rebuilt(ids):

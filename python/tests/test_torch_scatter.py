@@ -152,7 +152,7 @@ def test_logsumexp_takes_infinities_and_out():
         torch.tensor([-math.inf, 0, -math.inf, math.inf, -500]),
         torch.tensor([0, 0, 1, 2, 4]),
     )
-    equal(ts.scatter_logsumexp(src, index), [0, 0, math.inf, 0, -500])
+    equal(ts.scatter_logsumexp(src, index), [0, -math.inf, math.inf, 0, -500])
     out = torch.tensor([0.0, 3, 3, -300, -500])
     ts.scatter_logsumexp(src, index, out=out)
     assert_close(out, torch.tensor([math.log(2), 3, math.inf, -300, math.log(2) - 500]))
@@ -221,8 +221,9 @@ def test_narrow_integers_keep_their_dtype(dtype):
     same(ts.gather_coo(src, index), src[index])
 
 
-def test_the_mean_of_integers_rounds_down_but_a_segments_toward_zero():
-    src, index = torch.tensor([-1, -2], dtype=torch.int32), torch.tensor([0, 0])
+@pytest.mark.parametrize("low", [-2, -(2**31)])
+def test_the_mean_of_integers_rounds_down_but_a_segments_toward_zero(low):
+    src, index = torch.tensor([low + 1, low], dtype=torch.int32), torch.tensor([0, 0])
     same(ts.scatter_mean(src, index), src[1:])
     same(ts.segment_mean_coo(src, index), src[:1])
     same(ts.segment_mean_csr(src, torch.tensor([0, 2])), src[:1])

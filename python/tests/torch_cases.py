@@ -13,6 +13,11 @@ def both(i, j):
 
 
 # A function of two indices, (4) into 3 rows, and of tensors of the given shapes.
+def out_for(a, x, index):
+    """A copy of `a` that vmap batches whenever it batches one of the others."""
+    return torch.where(index[:1] < 0, x[:1].to(a.dtype), a)
+
+
 CASES = {
     "index_add": (lambda i, j, a, v: sst.index_add(a, -1, i, v, alpha=2), (2, 3), (2, 4)),
     "aggregate": (
@@ -50,6 +55,16 @@ CASES = {
     "scatter_mean-each": (lambda i, j, x: sst.scatter_mean(x, both(i, j), dim_size=4), (2, 4)),
     "scatter_max": (lambda i, j, x: sst.scatter_max(x, i, 0, dim_size=4)[0], (4, 2)),
     "scatter_min-each": (lambda i, j, x: sst.scatter_min(x, both(i, j), dim_size=3)[0], (2, 4)),
+    "scatter_mean-out": (
+        lambda i, j, a, x: sst.scatter_mean(x, i, 0, out_for(a, x, i)),
+        (4, 2),
+        (4, 2),
+    ),
+    "scatter_max-out": (
+        lambda i, j, a, x: sst.scatter_max(x, i, 0, out_for(a, x, i))[0],
+        (4, 2),
+        (4, 2),
+    ),
     "add_along_axis": (
         lambda i, j, a, x: sst.add_along_axis(a, both(i, j) - 1, x, 1, alpha=2, bounds="skip"),
         (2, 3),

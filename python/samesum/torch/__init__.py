@@ -10,7 +10,7 @@ CUDA graphs. Their derivatives follow the sum rule, in both modes, to any order,
 tensor([1., 0., 2.])
 """
 
-from samesum.torch import _autograd, _batching  # noqa: F401  (they register their rules)
+from samesum.torch import _autograd, _batching, _switch  # noqa: F401  (two register their rules)
 from samesum.torch._coo import from_sparse_coo, to_sparse_coo
 from samesum.torch._coverage import Coverage
 from samesum.torch._functions import (
@@ -36,6 +36,8 @@ from samesum.torch._scatter import (
     take_along_axis,
 )
 from samesum.torch._switch import disable, enable, reproducible
+
+_switch.inherit()
 
 __all__ = [
     "Coverage",

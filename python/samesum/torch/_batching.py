@@ -265,13 +265,14 @@ def _along_axis(op: Any, axis_at: int, *arguments: Any) -> Any:
 
 
 def _by_vector_or_elements(
-    op: Operator, values: Batch, size: int, index: Batch, axis: int, *rest: Any
+    op: Operator, values: Batch | None, table: Any, index: Batch, axis: int, *rest: Any
 ) -> Any:
-    where, rank = index.members, len(values.shape)
+    """`table` is the size, or what it starts from."""
+    where, rank = index.members, len((values or table).shape)
     if len(index.shape) == 1:
         lines = (where.shape[0], *with_axes((1,) * rank, axis, 1, index.shape))
         where = where.view(lines) if index.shared is None else index.shared
-    return op(values.members, size, where, axis + 1, *rest)
+    return _along_axis(op, 3, values, table, where, axis, *rest)
 
 
 def _next_axes(x: Batch, axis: int | None, axes: Sequence[int] | None) -> list[int]:
@@ -287,7 +288,12 @@ _RULES: dict[Any, Callable[..., Any]] = {
     },
     **{
         op: functools.partial(_by_vector_or_elements, op)
-        for op in (ops.scatter_mean, ops.scatter_extreme)
+        for op in (
+            ops.scatter_mean,
+            ops.scatter_extreme,
+            ops.scatter_mean_from,
+            ops.scatter_extreme_from,
+        )
     },
     ops.index_of_offsets: lambda offsets, n: ops.index_of_offsets(offsets.members, n),
     ops.take_along_axis: functools.partial(_along_axis, ops.take_along_axis, 2),

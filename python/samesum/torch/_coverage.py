@@ -1,24 +1,18 @@
-"""Which switches are on, and their accounts of the scatters that they meet."""
+"""What the switch has been asked for, and its accounts of the operators that it meets."""
 
-import contextlib
+import warnings
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
-
-from samesum.torch._private import dispatcher
-
-_BLOCKS = "samesum.blocks"
 
 
 @dataclass
 class Coverage:
-    """The floating-point scatters that a switch has met so far."""
+    """What a block or an `enable` has met so far, on any thread."""
 
     taken: Counter[str] = field(default_factory=Counter)
     """How often each operator ran on samesum."""
     missed: Counter[str] = field(default_factory=Counter)
-    """How often each ran on PyTorch, by ``"operator: reason"``."""
+    """How often each was let through though it may not repeat, by ``"operator: reason"``."""
 
     def __str__(self) -> str:
         lines = [f"on samesum  {count:>7,}  {name}" for name, count in sorted(self.taken.items())]
@@ -26,66 +20,48 @@ class Coverage:
         return "\n".join(lines) or "no scatters"
 
 
-class Switch(NamedTuple):
-    name: str
+@dataclass(eq=False)
+class Request:
+    """One block, or one `enable`."""
+
     is_strict: bool
     is_exact: bool
-    coverage: Coverage
+    allowed: frozenset[str]
+    coverage: Coverage = field(default_factory=Coverage)
 
 
-_for_all_threads: tuple[Switch, ...] = ()
-_may_be_exact = False
-"""Until some switch has been, a scatter need not look its thread's up again."""
+class _Switches:
+    """The requests that are open, and what they come to together."""
+
+    def __init__(self) -> None:
+        self.set(())
+
+    def set(self, requests: tuple[Request, ...]) -> None:
+        self.is_strict = any(each.is_strict for each in requests)
+        self.is_exact = any(each.is_exact for each in requests)
+        self.allowed = frozenset().union(*(each.allowed for each in requests))
+        self.open = requests
 
 
-def switches() -> tuple[Switch, ...]:
-    """Those that apply to this thread, the innermost first."""
-    blocks: tuple[Switch, ...] = dispatcher.thread_value(_BLOCKS) or ()
-    return blocks + _for_all_threads
-
-
-def is_exact() -> bool:
-    return _may_be_exact and any(switch.is_exact for switch in switches()[:1])
-
-
-def new_switch(name: str, strict: bool, exact: bool) -> Switch:
-    global _may_be_exact
-    if exact:
-        _may_be_exact = True
-    return Switch(name, strict, exact, Coverage())
-
-
-@contextlib.contextmanager
-def on_all_threads(switch: Switch) -> Iterator[None]:
-    global _for_all_threads
-    _for_all_threads = (switch,)
-    try:
-        yield
-    finally:
-        _for_all_threads = ()
-
-
-@contextlib.contextmanager
-def on_this_thread(switch: Switch) -> Iterator[None]:
-    """And on those that run its backwards."""
-    dispatcher.set_thread_value(_BLOCKS, (switch, *(dispatcher.thread_value(_BLOCKS) or ())))
-    try:
-        yield
-    finally:  # the blocks of asynchronous tasks may end in any order
-        others = (each for each in dispatcher.thread_value(_BLOCKS) if each is not switch)
-        dispatcher.set_thread_value(_BLOCKS, tuple(others))
+switches = _Switches()
 
 
 def count_taken(name: str) -> None:
-    for switch in switches():
-        switch.coverage.taken[name] += 1
+    for request in switches.open:
+        request.coverage.taken[name] += 1
 
 
-def count_missed(name: str, reason: object) -> None:
-    """Raises instead, under a strict switch."""
-    current = switches()
-    for switch in current:
-        if switch.is_strict:
-            raise NotImplementedError(f"{switch.name}: cannot take over {name}: {reason}")
-    for switch in current:
-        switch.coverage.missed[f"{name}: {reason}"] += 1
+def let_through(name: str, reason: str) -> None:
+    """Comes before an operator that may not repeat, and raises unless it may run all the same."""
+    accounts = [request.coverage.missed for request in switches.open]
+    if accounts and name not in switches.allowed:
+        problem = f"{name} may not repeat: {reason}"
+        if switches.is_strict:
+            raise NotImplementedError(
+                f"{problem}. To run it all the same, give samesum.torch.enable or reproducible "
+                f"allow=[{name!r}], or strict=False for any operator."
+            )
+        if not any(key.startswith(f"{name}: ") for missed in accounts for key in list(missed)):
+            warnings.warn(problem, stacklevel=2)
+    for missed in accounts:
+        missed[f"{name}: {reason}"] += 1

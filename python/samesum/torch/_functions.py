@@ -14,6 +14,7 @@ from samesum import Padded, Plan, Sketch
 from samesum._call import Bounds
 from samesum.torch import _ops as ops
 from samesum.torch._arguments import from_first, is_autocast, must_widen, rounded, wide
+from samesum.torch._groups import Groups, continued
 from samesum.torch._plans import as_tensors, index_shape
 
 
@@ -60,6 +61,9 @@ def index_add(
             f"index_add: source {tuple(source.shape)} does not match input {tuple(input.shape)} "
             f"and index {tuple(index.shape)} along dim {dim}"
         )
+    if out is input is table and values.dtype == table.dtype and index.ndim == 1:
+        groups = Groups("index_add", index, dim, table.shape[dim], bounds, sorted, exact)
+        return continued(table, values, groups, alpha)
     result: Tensor
     if values.dtype != table.dtype and must_widen(values, table):
         result = ops.index_add(wide(values), wide(table), index, dim, alpha, bounds, sorted, exact)

@@ -13,7 +13,6 @@ from samesum.torch._coo import to_sparse_coo
 from samesum.torch._indices import (
     buckets,
     only_line,
-    over_counts,
     stored_rows,
     with_length,
     without_padding,
@@ -119,13 +118,33 @@ def _add_along_axis_gradients(ctx: Any, grad: Tensor) -> Gradients:
     return stored(_taken(ctx, grad, *options), dtype, alpha), grad
 
 
-def _mean_gradient(ctx: Any, grad: Tensor) -> Gradients:
-    (index,), axis = ctx.saved_tensors, ctx.axis
-    shares = over_counts(grad.to(ops.accumulator(grad.dtype)), index, axis, ctx.options[0])
-    vector = only_line(index, axis)
+def _shares(ctx: Any, grad: Tensor) -> Tensor:
+    """A mean's gradient over the counts, in the accumulator."""
+    wide = grad.to(ops.accumulator(grad.dtype))
+    shares: Tensor = ops.scatter_mean_from(None, wide, *ctx.saved_tensors, ctx.axis, *ctx.options)
+    return shares
+
+
+def _entries_share(ctx: Any, shares: Tensor) -> Tensor:
+    vector = only_line(ctx.saved_tensors[0], ctx.axis)
     if vector is None:
-        return [stored(_taken(ctx, shares, *ctx.options), grad.dtype)]
-    return [partial(VALUES, shares, None, *ctx.kind, *_unscaled(vector, axis, *ctx.options))]
+        return stored(_taken(ctx, shares, *ctx.options), ctx.kind[1])
+    return partial(VALUES, shares, None, *ctx.kind, *_unscaled(vector, ctx.axis, *ctx.options))
+
+
+def _save_mean_from(ctx: Any, _: Tensor, values: Tensor | None, a: Tensor, *rest: Any) -> None:
+    _save_lines(ctx, a.detach() if values is None else values, *rest)
+
+
+def _mean_from_gradients(ctx: Any, grad: Tensor) -> Gradients:
+    shares = _shares(ctx, grad)
+    return _entries_share(ctx, shares) if ctx.wanted else None, shares.to(grad.dtype)
+
+
+def _save_positions(
+    ctx: Any, output: Any, values: Tensor, table: Any, index: Tensor, axis: int, *_: Any
+) -> None:
+    _save_lines(ctx, values, output[1], axis)
 
 
 def _extreme_gradient(ctx: Any, grad: Tensor) -> Gradients:
@@ -206,12 +225,15 @@ GRADIENTS: dict[Any, Rule] = {
             ops.sum_along_axis(grad, ctx.length, *ctx.saved_tensors, ctx.axis, *ctx.options)
         ],
     ),
-    ops.scatter_mean: (_save_scatter, _mean_gradient),
-    ops.scatter_extreme: (
-        lambda ctx, output, values, size, index, axis, *_: _save_lines(
-            ctx, values, output[1], axis
-        ),
-        _extreme_gradient,
+    ops.scatter_mean: (_save_scatter, lambda ctx, grad: [_entries_share(ctx, _shares(ctx, grad))]),
+    ops.scatter_mean_from: (_save_mean_from, _mean_from_gradients),
+    ops.scatter_extreme: (_save_positions, _extreme_gradient),
+    ops.scatter_extreme_from: (
+        _save_positions,
+        lambda ctx, grad: [
+            *_extreme_gradient(ctx, grad),
+            grad.masked_fill(ctx.saved_tensors[0] >= 0, 0),
+        ],
     ),
     ops.embedding: (_save_embedding, _embedding_gradient),
     ops.add_n: (_save_count, lambda ctx, grad: [grad] * ctx.count),

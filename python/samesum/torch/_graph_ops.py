@@ -39,7 +39,7 @@ def _twin(takeover: Takeover, operator: str) -> Any:
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
         data: Any = takeover.summed(*args, **kwargs)
-        return route(takeover.name, data, ours, op, args, kwargs)
+        return route(takeover, data, ours, op, args, kwargs)
 
     def fake(*args: Any, **kwargs: Any) -> Any:
         return op(*args, **kwargs)

@@ -1,16 +1,19 @@
 """Reductions along one dimension, by an index that broadcasts as torch_scatter's does."""
 
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
 
+import samesum
 from samesum import Plan
 from samesum._plan import with_axes
 from samesum.torch import _ops as ops
-from samesum.torch._arguments import from_first, must_widen, rounded, wide
-from samesum.torch._indices import largest, only_line, over_counts, unexpanded, with_length
-from samesum.torch._plans import as_tensors
+from samesum.torch._arguments import from_first, must_widen, wide
+from samesum.torch._coverage import switches
+from samesum.torch._indices import largest, only_line, unexpanded, with_length
+from samesum.torch._operator import can_write_in_place
+from samesum.torch._plans import PLANS, as_tensors
 
 
 class Groups(NamedTuple):
@@ -85,18 +88,31 @@ def groups_of(
     return Groups(name, where, dim, size, "error", sorted, exact)
 
 
-def _added(a: Tensor, src: Tensor, groups: Groups) -> Tensor:
-    _, index, dim, _, bounds, sorted, exact = groups
-    values, table = (wide(src), wide(a)) if must_widen(src, a) else (src, a)
-    op = ops.index_add if index.ndim == 1 else ops.add_along_axis
-    return rounded(op(values, table, index, dim, 1, bounds, sorted, exact), a.dtype)
+def continued(out: Tensor, src: Tensor, groups: Groups, alpha: float | None) -> Tensor:
+    """Adds to `out`, or with no `alpha` averages. Without derivatives it takes no copy of `out`."""
+    _, index, dim, size, bounds, sorted, exact = groups
+    widens = must_widen(src, out)
+    if widens or not can_write_in_place(out, src, index):
+        operands = *((wide(src), wide(out)) if widens else (src, out)), index, dim
+        if alpha is None:
+            return out.copy_(ops.scatter_mean_from(*operands, bounds, sorted, exact))
+        op = ops.index_add if index.ndim == 1 else ops.add_along_axis
+        return out.copy_(op(*operands, alpha, bounds, sorted, exact))
+    where, exact = PLANS.get(id(index), index), exact or switches.is_exact
+    how: Any = {"axis": dim, "bounds": bounds, "sorted": sorted, "exact": exact, "out": out}
+    if alpha is None:
+        samesum.scatter_mean(src, where, size, a=out, a_is="addend", **how)
+    else:
+        add = samesum.index_add if index.ndim == 1 else samesum.add_along_axis
+        add(out, where, src, alpha=alpha, **how)
+    return out
 
 
 def sums(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
     _, index, dim, size, bounds, sorted, exact = groups
     total: Tensor
     if out is not None:
-        total = out.copy_(_added(out, src, groups))
+        total = continued(out, src, groups, 1)
     elif index.ndim == 1:
         shape = [*src.shape]
         shape[dim] = size
@@ -113,14 +129,7 @@ def averages(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
     if out is None:
         mean: Tensor = ops.scatter_mean(src, size, index, dim, bounds, sorted, exact)
         return mean
-    total = _added(out.to(ops.accumulator(src.dtype)), src, groups)
-    return out.copy_(over_counts(total, index, dim, bounds))
-
-
-def _beats(new: Tensor, old: Tensor, is_minimum: bool) -> Tensor:
-    low, high = (new, old) if is_minimum else (old, new)
-    is_beyond = (low < high) | ((low == high) & low.signbit() & ~high.signbit())
-    return is_beyond | (new.isnan() & ~old.isnan())
+    return continued(out, src, groups, None)
 
 
 def extremes(
@@ -132,11 +141,11 @@ def extremes(
         if not must_widen(src, out) and not must_widen(out, src):
             raise TypeError(f"{name}: out is {out.dtype}, but src is {src.dtype}")
         src = src.to(out.dtype)
-    result, position = ops.scatter_extreme(src, size, index, dim, is_minimum, bounds, sorted)
     if out is None:
+        result, position = ops.scatter_extreme(src, size, index, dim, is_minimum, bounds, sorted)
         return result, position
-    wins = (position >= 0) & _beats(result.detach(), out.detach(), is_minimum)
-    return out.copy_(torch.where(wins, result, out)), torch.where(wins, position, -1)
+    result, position = ops.scatter_extreme_from(src, out, index, dim, is_minimum, bounds, sorted)
+    return out.copy_(result), position
 
 
 def taken(table: Tensor, groups: Groups) -> Tensor:

@@ -72,14 +72,6 @@ def counts_for(table: Tensor, index: Tensor, axis: int, bounds: str = "error") -
     return along(counts, axis, table.ndim)
 
 
-def over_counts(table: Tensor, index: Tensor, axis: int, bounds: str = "error") -> Tensor:
-    """Each element over the number of entries that go to it, or else over 1."""
-    counts = counts_for(table, index, axis, bounds).clamp(min=1)
-    if table.is_complex():  # a complex quotient would round more than once
-        return torch.complex(table.real / counts, table.imag / counts)
-    return table.div(counts, rounding_mode=None if table.is_floating_point() else "floor")
-
-
 def without_padding(index: Tensor, padding_idx: int) -> Tensor:
     """With -1, to be skipped, for the row that an embedding does not train, if there is one."""
     return index if padding_idx < 0 else index.masked_fill(index == padding_idx, -1)

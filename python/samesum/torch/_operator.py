@@ -9,8 +9,11 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
+from samesum._core import FILL_OUTPUTS, with_error_actions
+from samesum.torch._coverage import switches
 from samesum.torch._private import autograd
 from samesum.torch._private.autograd import is_plain_eager, is_recording, is_special
+from samesum.torch._private.dispatcher import share_memory
 
 LIBRARY: Any = torch.library.Library("samesum", "FRAGMENT")  # type: ignore[no-untyped-call]
 
@@ -29,16 +32,24 @@ class Operator:
     """Runs the kernel on `inputs`, with a node for reverse mode."""
 
     def __init__(self, kernel: Callable[..., Any]) -> None:
-        self.name, self.kernel = kernel.__name__, kernel
+        self.name, self._kernel = kernel.__name__, kernel
         schema = torch.library.infer_schema(kernel, mutates_args=())
         LIBRARY.define(self.name + schema, tags=torch.Tag.pt2_compliant_tag)
         self.overload = getattr(torch.ops.samesum, self.name).default
         parameters = inspect.signature(kernel).parameters.values()
         self._defaults = tuple(each.default for each in parameters)
+        self._names = [each.name for each in parameters]
         self.takes_list = schema.startswith("(Tensor[]")
         self._are_tensors = [each.annotation in (Tensor, Tensor | None) for each in parameters]
         self._tensor_places = functools.lru_cache(self._find_tensors)
         torch.library.register_kernel(self.overload, None, self._dispatched, lib=LIBRARY)
+
+    def kernel(self, *args: Any) -> Any:
+        """Its results are all new. Under the switch its sums are ordered, or else exact."""
+        if switches.open:
+            forced = {"ordered": True, "exact": True} if switches.is_exact else {"ordered": True}
+            args = tuple(map(forced.get, self._names, self.completed(args)))
+        return with_error_actions(FILL_OUTPUTS, self._kernel, *args)
 
     def _dispatched(self, *args: Any) -> Any:
         return autograd.in_modes(autograd.OFF, self.kernel, *args)
@@ -86,6 +97,13 @@ class Operator:
         if not requires_grad or not torch.is_grad_enabled():
             return self.kernel(*args)
         return self.record(*inputs) if self.record and is_recording() else self.overload(*args)
+
+
+def can_write_in_place(out: Tensor, *inputs: Tensor) -> bool:
+    """Whether nothing would tell a call that updates `out` from a copy of an operator's result."""
+    if not all(map(is_plain, (out, *inputs))) or any(share_memory(out, x) for x in inputs):
+        return False
+    return not (torch.is_grad_enabled() and any(x.requires_grad for x in (out, *inputs)))
 
 
 def is_plain(x: Tensor) -> bool:

@@ -14,6 +14,7 @@ An operator that only gathers takes `sorted` and `exact` for its gradient, and s
 Saved programs name these schemas, so a new argument goes at the end, with a default.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
@@ -23,7 +24,7 @@ from torch import Tensor
 from torch.types import Number
 
 import samesum
-from samesum import _along_axis
+from samesum import _along_axis, _scatter
 from samesum._call import Bounds
 from samesum._plan import bare_plan_from_offsets, with_axes
 from samesum.torch._operator import LIBRARY as LIBRARY
@@ -296,6 +297,40 @@ def scatter_extreme(
 
 
 @Operator
+def scatter_mean_from(
+    values: Tensor | None,
+    a: Tensor,
+    index: Tensor,
+    axis: int,
+    bounds: str,
+    sorted: bool = False,
+    exact: bool = False,
+) -> Tensor:
+    """`scatter_mean` with `a` as an addend. With no values, it is `a` over the counts."""
+    where, how = PLANS.get(id(index), index), {"bounds": bounds, "sorted": sorted, "exact": exact}
+    out: Tensor = _scatter.reduce(
+        "scatter_mean", values, where, a.shape[axis], axis, a=a, a_is="addend", **cast(Any, how)
+    )
+    return out
+
+
+@Operator
+def scatter_extreme_from(
+    values: Tensor,
+    a: Tensor,
+    index: Tensor,
+    axis: int,
+    is_minimum: bool,
+    bounds: str,
+    sorted: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """`scatter_extreme` with `a` as a first entry."""
+    function = samesum.scatter_min if is_minimum else samesum.scatter_max
+    where, policy = PLANS.get(id(index), index), cast(Bounds, bounds)
+    return function(values, where, a.shape[axis], axis=axis, bounds=policy, sorted=sorted, a=a)
+
+
+@Operator
 def index_of_offsets(offsets: Tensor, n: int) -> Tensor:
     """For each line of R + 1 CSR offsets, the segment of each of `n` entries, or else R."""
     index = _index_like(offsets, n)
@@ -325,6 +360,12 @@ def _extremes_like(*arguments: Any) -> tuple[Tensor, Tensor]:
     return result, _like(result, result.shape, torch.int64)
 
 
+def _require_inexact(name: str, x: Tensor) -> None:
+    """An operator's result has the dtype of its data."""
+    if not (x.is_floating_point() or x.is_complex()):
+        raise TypeError(f"{name}: x is {x.dtype}, but the weights are floats: convert it")
+
+
 @Operator
 def count_sketch(
     x: Tensor,
@@ -336,6 +377,8 @@ def count_sketch(
     sorted: bool = False,
     exact: bool = False,
 ) -> Tensor:
+    if s.is_floating_point():
+        _require_inexact("count_sketch", x)
     where, policy = PLANS.get(id(h), h), cast(Bounds, bounds)
     out: Tensor = samesum.count_sketch(
         x, where, s, out_dim, axis=axis, bounds=policy, sorted=sorted, exact=exact
@@ -396,7 +439,9 @@ def embedding(
     exact: bool = False,
 ) -> Tensor:
     """`gather`, with another gradient. A `padding_idx` of -1 is none."""
-    return cast(Tensor, samesum.gather(weight, index, bounds=cast(Bounds, bounds)))
+    return cast(
+        Tensor, samesum.gather(weight, PLANS.get(id(index), index), bounds=cast(Bounds, bounds))
+    )
 
 
 @Operator
@@ -430,6 +475,7 @@ def sketch(
     exact: bool = False,
 ) -> Tensor:
     """`matrix` is in_dim, out_dim, nnz and the seed's two halves. `extent` is the result's."""
+    _require_inexact("sketch", x)
     in_dim, out_dim, nnz, high, low = matrix
     seeded = samesum.Sketch(in_dim, out_dim, seed=high << 32 | low, nnz=nnz)
     if transposed:
@@ -468,6 +514,8 @@ _RESULTS_LIKE: dict[Operator, Callable[..., Any]] = {
     take_along_axis: lambda a, index, axis, *_: _resized_like(a, index.shape[axis], index, axis),
     scatter_mean: _resized_like,
     scatter_extreme: _extremes_like,
+    scatter_mean_from: lambda values, a, *_: _like(a, a.shape),
+    scatter_extreme_from: lambda _, a, *__: (_like(a, a.shape), _like(a, a.shape, torch.int64)),
     index_of_offsets: _index_like,
     coalesce: _coalesced_like,
     embedding: lambda weight, index, *_: _like(weight, (*index.shape, *weight.shape[1:])),
@@ -479,5 +527,15 @@ _RESULTS_LIKE: dict[Operator, Callable[..., Any]] = {
     ),
     allclose: lambda a, *_: _like(a, (), torch.bool),
 }
-for _op, _fake in _RESULTS_LIKE.items():
-    torch.library.register_fake(_op.overload, _fake, lib=LIBRARY)
+
+
+def _result_like(op: Operator, *args: Any) -> Any:
+    """One tensor on the meta device is enough to bring a call here."""
+    devices = {x.device.type for x in op.inputs(args) if isinstance(x, Tensor)}
+    if "meta" in devices and len(devices) > 1:
+        raise ValueError(f"{op.name}: its tensors are on {' and '.join(sorted(devices))}")
+    return _RESULTS_LIKE[op](*args)
+
+
+for _op in _RESULTS_LIKE:
+    torch.library.register_fake(_op.overload, functools.partial(_result_like, _op), lib=LIBRARY)

@@ -42,13 +42,15 @@ def _write_stand_in(plan: Plan) -> None:
     if plan._stand_in is None:
         plan._stand_in = _new_stand_in(plan)
     stand_in = plan._stand_in
-    if stand_in.is_cuda:  # after an error there, the plan is empty and its keys are not written
-        stand_in.fill_(math.prod(plan.shape))
-    if len(plan.shape) == 1:
-        plan._write_keys(stand_in)
-        return
-    keys = stand_in[0]
-    plan._write_keys(keys)
+    keys = stand_in if len(plan.shape) == 1 else stand_in[0]
+    # A broken plan writes no keys. They are then out of range, so that a copy of them is refused.
+    if stand_in.is_cuda:
+        plan._write_keys(keys.fill_(math.prod(plan.shape)))
+    else:
+        try:
+            plan._write_keys(keys)
+        except IndexError:
+            keys.fill_(math.prod(plan.shape))
     for axis in range(len(plan.shape) - 1, 0, -1):  # a skipped entry ends beyond the first axis
         extent = max(plan.shape[axis], 1)
         torch.remainder(keys, extent, out=stand_in[axis])
@@ -104,7 +106,7 @@ def as_tensors(
         sources = "skip" if source._bounds == "skip" else None
         source = _stand_in(name, "source", source, (source_rows,))
     if isinstance(index, Plan):
-        own = "skip" if index._bounds == "skip" or source is None else None
+        own = "skip" if index._bounds == "skip" else None
         sorted = index._kind != "index" and sources != "skip"
         index = _stand_in(name, "index", index, extents)
     if own and sources and own != sources:

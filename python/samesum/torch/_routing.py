@@ -2,15 +2,17 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
-import samesum
-from samesum._contexts import OutOfRange
-from samesum.torch._coverage import count_missed, count_taken
-from samesum.torch._private import autograd
+from samesum._contexts import OutOfRange, take_errors, thread_context
+from samesum._core import STOP_DEVICE, with_error_actions
+from samesum._libraries import Torch, library_of
+from samesum.torch._coverage import count_taken, let_through
+from samesum.torch._private import autograd, dispatcher
+from samesum.torch._takeovers import Takeover
 from samesum.torch._takeovers.checks import Declined, Mismatch, on_torch
 
 _MAX_RANK = 16
@@ -20,42 +22,57 @@ _AXES_OF_AN_ELEMENT = {
 }
 
 
+dispatcher.explain_device_errors(lambda: [f"samesum: {error}" for error in take_errors()])
+
+
 @functools.cache
-def _has_cuda() -> bool:
-    return any(device.name.startswith("cuda") for device in samesum.devices())
+def _why_not_on(device: torch.device) -> str | None:
+    if device.type != "cuda" or torch.version.hip:  # whose tensors claim to be CUDA's
+        return f"samesum does not run on {'ROCm' if device.type == 'cuda' else device.type}"
+    try:
+        thread_context(cast(Torch, library_of(Tensor)), device.index)
+    except RuntimeError as error:
+        return f"samesum cannot use {device} ({error})"
+    return None
 
 
-def _obstacle(data: Tensor) -> str | None:
+def _why_not_in(data: Tensor) -> str | None:
     extra = _AXES_OF_AN_ELEMENT.get(data.dtype)
-    is_rocm = torch.version.hip and data.is_cuda  # as its tensors claim to be
-    if extra is None or is_rocm or not (data.is_cpu or (data.is_cuda and _has_cuda())):
-        return f"samesum has no {data.dtype} on {'ROCm' if is_rocm else data.device.type}"
+    if extra is None:
+        return f"samesum has no {data.dtype}"
     return f"the data has {data.ndim} dimensions" if data.ndim + extra > _MAX_RANK else None
 
 
 def is_supported(data: Tensor) -> bool:
-    return _obstacle(data) is None
+    return not _why_not_in(data) and (data.is_cpu or not _why_not_on(data.device))
 
 
 def on_samesum(function: Callable[..., Any], *args: Any) -> Any:
-    """Calls it below autograd, with the error that both samesum's and PyTorch's callers expect."""
+    """Calls it below autograd, with the errors that PyTorch's callers expect.
+
+    So a bad index stops a GPU, as nothing else would reach each of PyTorch's waits.
+    """
     try:
-        return autograd.in_modes(autograd.OFF, function, *args)
+        return autograd.in_modes(autograd.OFF, with_error_actions, STOP_DEVICE, function, *args)
     except IndexError as error:
         raise OutOfRange(*error.args) from None
 
 
 def route(
-    name: str,
+    takeover: Takeover,
     data: Tensor,
     ours: Callable[..., Any],
     stock: Callable[..., Any],
     args: Sequence[Any],
     kwargs: dict[str, Any],
 ) -> Any:
-    """The result of a call that sums `data`, by one of its two implementations."""
+    """The result of a call that reduces `data`, by one of its two implementations."""
+    name = takeover.name_for(args)
+    if not data.is_cpu and (problem := _why_not_on(data.device)):
+        let_through(name, problem)
+        return on_torch(stock, *args, **kwargs)
     try:
-        if obstacle := _obstacle(data):
+        if obstacle := _why_not_in(data):
             raise Declined(obstacle)
         result = on_samesum(functools.partial(ours, **kwargs) if kwargs else ours, *args)
     except Declined as error:
@@ -68,9 +85,11 @@ def route(
     else:
         count_taken(name)
         return result
-    if may_be_refused:  # then PyTorch's own error comes first
-        result = on_torch(stock, *args, **kwargs)
-        count_missed(name, reason)
-        return result
-    count_missed(name, reason)
-    return on_torch(stock, *args, **kwargs)
+    # PyTorch's kernels for a CPU repeat. Most others do too, or else its own mode says so.
+    may_differ = takeover.may_differ and not data.is_cpu
+    if may_differ and not may_be_refused:
+        let_through(name, reason)
+    result = on_torch(stock, *args, **kwargs)
+    if may_differ and may_be_refused:  # PyTorch's own error comes first
+        let_through(name, reason)
+    return result

@@ -1,121 +1,112 @@
-"""Runs unchanged PyTorch code on samesum, by standing in for the kernels of its scatters."""
+"""One switch for the whole process, which makes unchanged PyTorch code repeat."""
 
 import contextlib
-import functools
-from collections.abc import Iterator
+import json
+import multiprocessing
+import os
+import threading
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import torch
+from samesum.torch import _guards
+from samesum.torch._coverage import Coverage, Request, let_through, switches
+from samesum.torch._hooks import hooks
+from samesum.torch._private import compiler, settings
 
-from samesum.torch._coverage import (
-    Coverage,
-    count_missed,
-    new_switch,
-    on_all_threads,
-    on_this_thread,
-    switches,
-)
-from samesum.torch._private import compiler, dispatcher
-from samesum.torch._private.compiler import Mode
-from samesum.torch._routing import route
-from samesum.torch._takeovers import TAKEOVERS, Takeover
-from samesum.torch._takeovers.checks import thread
+_VARIABLE = "SAMESUM_TORCH"
 
+_lock = threading.RLock()
+_installed = contextlib.ExitStack()
+_enabled: Request | None = None
 
-def _kernel(takeover: Takeover, operator: str, stock: dispatcher.Kernel) -> dispatcher.Kernel:
-    summed, ours = takeover.summed, takeover.form_for(operator, stock)
-
-    def kernel(*args: Any, **kwargs: Any) -> Any:
-        data = summed(*args, **kwargs)
-        if data is None or thread.is_left_to_torch or not switches():
-            return stock(*args, **kwargs)
-        return route(takeover.name_for(args), data, ours, stock, args, kwargs)
-
-    return kernel
+for _each in (_guards.lock, _lock):  # a fork takes them in the other order, as `_change` does
+    os.register_at_fork(
+        before=_each.acquire, after_in_parent=_each.release, after_in_child=_each.release
+    )
+os.register_at_fork(after_in_child=compiler.free_compile_lock)
 
 
-def _met_compiled_scatter() -> None:
-    count_missed("compiled code", "Inductor has made a scatter of its own")
+class _Heir:
+    """It goes with each new process of `multiprocessing`, which may never import samesum itself."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (os.environ.get(_VARIABLE),)
 
 
-class _Hooks:
-    """What both switches put into PyTorch. It is there while any of them is on.
-
-    A function needs one compiled form for use with the hooks, and one without. So they change a
-    flag that compiled code is guarded on, and that nothing else reads while the deterministic mode
-    is off: whether it only warns.
-    """
-
-    def __init__(self) -> None:
-        self._users = 0
-        self._installed = contextlib.ExitStack()
-        self._mark: Mode | None = None
-        self._has_unmarked_code = False
-
-    def __enter__(self) -> None:
-        with compiler.between_compilations():
-            if not self._users:
-                self._install()
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with compiler.between_compilations():
-            self._users -= 1
-            if not self._users:
-                self._installed.close()
-
-    def _install(self) -> None:
-        with contextlib.ExitStack() as stack:
-            self._overrides = dispatcher.Overrides()
-            stack.callback(self._overrides.remove)
-            devices = dispatcher.device_keys()
-            for takeover in TAKEOVERS:
-                for operator, key in takeover.kernels(devices):
-                    around = functools.partial(_kernel, takeover, operator)
-                    self._overrides.add(dispatcher.aten(operator), key, around)
-            stack.enter_context(compiler.default_backend_replaced(self._compile))
-            stack.enter_context(compiler.compiled_scatters_watched(_met_compiled_scatter))
-            before = compiler.current_mode()
-            self._mark = None if before.is_on else Mode(False, not before.only_warns)
-            compiler.set_mode(self._mark or before)
-            stack.callback(self._unmark, before)
-            self._installed = stack.pop_all()
-
-    def _compile(self, *arguments: Any) -> Any:
-        from samesum.torch._compiled import compile_graph  # which imports Inductor
-
-        self._has_unmarked_code |= self._mark not in (None, compiler.current_mode())
-        return compile_graph(*arguments)
-
-    def _unmark(self, before: Mode) -> None:
-        if compiler.current_mode() == self._mark:  # or else the user has set it since
-            compiler.set_mode(before)
-        if self._has_unmarked_code:
-            self._has_unmarked_code = False
-            compiler.forget_compiled_code()
+def _arrive(setting: str | None) -> _Heir:
+    inherit(setting)
+    return _Heir()
 
 
-_hooks = _Hooks()
-_enabled = contextlib.ExitStack()
+def inherit(setting: str | None = os.environ.get(_VARIABLE)) -> None:
+    """Turns the switch on as it was in the parent process."""
+    try:
+        arguments = json.loads(setting) if setting else None
+        request = arguments and _request(**arguments)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{_VARIABLE} is {setting!r}, not enable's arguments in JSON") from error
+    if request:
+        _set_enabled(request)
 
 
-def _turn_on_deterministic_mode(stack: contextlib.ExitStack, only_warns: bool) -> None:
-    """A stricter one of the user's stays."""
-    settings: Any = torch.utils.deterministic
-    before, fills = compiler.current_mode(), settings.fill_uninitialized_memory
-    compiler.set_mode(Mode(True, only_warns and (before.only_warns or not before.is_on)))
-    stack.callback(compiler.set_mode, before)
-    settings.fill_uninitialized_memory = fills and before.is_on
-    stack.callback(setattr, settings, "fill_uninitialized_memory", fills)
+def _tell_children() -> None:
+    inherited: dict[str, object] = multiprocessing.current_process()._config  # type: ignore[attr-defined]
+    if not switches.open:
+        os.environ.pop(_VARIABLE, None)
+        inherited.pop(_VARIABLE, None)
+        return
+    allow = sorted(switches.allowed)
+    setting = {"strict": switches.is_strict, "exact": switches.is_exact, "allow": allow}
+    os.environ[_VARIABLE], inherited[_VARIABLE] = json.dumps(setting), _Heir()
 
 
-def enable(strict: bool = False, exact: bool = False) -> Coverage:
-    """Makes PyTorch repeat, on every thread and in compiled code, until `disable`.
+def _change(ended: Request | None, begun: Request | None) -> None:
+    with _lock:
+        requests = tuple(x for x in (*switches.open, begun) if x and x is not ended)
+        if bool(requests) == bool(switches.open):
+            switches.set(requests)
+        else:
+            with compiler.compile_lock(), _guards.lock:
+                try:
+                    if requests:
+                        _installed.enter_context(hooks())
+                    switches.set(requests)
+                finally:
+                    if not switches.open:
+                        _installed.close()
+        _tell_children()
 
-    Floating-point scatters run on samesum, and the rest in PyTorch's deterministic mode. A scatter
-    that samesum cannot take is listed in the result, and another operator that may not repeat
-    warns. With ``strict``, both raise. With ``exact``, the scatters follow the exact rule, so the
-    order of their entries changes nothing. A second call starts again with the new settings.
+
+def _request(strict: bool = True, exact: bool = False, allow: Iterable[str] = ()) -> Request:
+    allowed = frozenset([allow] if isinstance(allow, str) else allow)
+    if not all(isinstance(name, str) for name in allowed):
+        raise TypeError(f"allow is {allow!r}, not the names that the errors gave")
+    return Request(bool(strict), bool(exact), allowed)
+
+
+def _check_settings() -> None:
+    if settings.tunes_by_timing():
+        let_through("TunableOp", "PYTORCH_TUNABLEOP_TUNING has it choose kernels by timing")
+
+
+def _set_enabled(request: Request | None) -> None:
+    global _enabled
+    with _lock:
+        _change(_enabled, request)
+        _enabled = request
+
+
+def enable(strict: bool = True, exact: bool = False, allow: Iterable[str] = ()) -> Coverage:
+    """Makes a PyTorch step repeat or else raise, on every thread and in compiled code.
+
+    Floating-point scatters run on samesum, and the rest in PyTorch's deterministic mode. It lasts
+    until `disable`, and child processes inherit it. A second call replaces the first. It does not
+    seed the random generators.
+
+    Args:
+        strict: an operator that may not repeat raises NotImplementedError. If False, it warns once.
+        exact: the scatters follow the exact rule, so the order of their entries changes nothing.
+        allow: operators that may run all the same, by the names that the errors gave.
 
     >>> coverage = samesum.torch.enable()
     >>> torch.zeros(3).index_add(0, torch.tensor([2, 0, 2]), torch.ones(3))
@@ -124,35 +115,32 @@ def enable(strict: bool = False, exact: bool = False) -> Coverage:
     >>> print(coverage)
     on samesum        1  index_add
     """
-    disable()
-    switch = new_switch("enable", strict, exact)
-    with compiler.between_compilations(), contextlib.ExitStack() as stack:
-        stack.enter_context(_hooks)
-        _turn_on_deterministic_mode(stack, only_warns=not strict)
-        stack.enter_context(dispatcher.interpolation_kept_whole())
-        stack.enter_context(on_all_threads(switch))
-        compiler.forget_compiled_code()
-        stack.callback(compiler.forget_compiled_code)
-        _enabled.push(stack.pop_all())
-    return switch.coverage
+    request = _request(strict, exact, allow)
+    _set_enabled(request)
+    _check_settings()
+    return request.coverage
 
 
 def disable() -> None:
-    """Restores all that `enable` changed, if it is on.
+    """Ends `enable`. Unless a block is open, PyTorch's settings are then as they were before.
 
     >>> samesum.torch.disable()
     """
-    with compiler.between_compilations():
-        _enabled.close()
+    with _lock:
+        was_on = bool(switches.open)
+        _set_enabled(None)
+        if was_on and not switches.open:
+            compiler.forget_compiled_code()
 
 
 @contextlib.contextmanager
-def reproducible(*, strict: bool = False, exact: bool = False) -> Iterator[Coverage]:
-    """Within the block, this thread's floating-point scatters run on samesum.
+def reproducible(
+    strict: bool = True, exact: bool = False, allow: Iterable[str] = ()
+) -> Iterator[Coverage]:
+    """`enable`, until the block ends. Call ``backward()`` within it too.
 
-    Call ``backward()`` within the block too. Scatters that samesum cannot take are listed in the
-    result, or with ``strict`` raise NotImplementedError. Unlike `enable`, it leaves PyTorch's other
-    operators as they are. ``exact`` is as there, and the innermost switch decides it.
+    The switch is on while any block or `enable` is open. It is strict, or exact, if any of them
+    asks for that, and allows what any of them allows.
 
     >>> with samesum.torch.reproducible() as coverage:
     ...     ones = torch.ones(512, dtype=torch.bfloat16)
@@ -162,6 +150,10 @@ def reproducible(*, strict: bool = False, exact: bool = False) -> Iterator[Cover
     >>> coverage.taken, coverage.missed
     (Counter({'index_add': 1}), Counter())
     """
-    switch = new_switch("reproducible", strict, exact)
-    with _hooks, on_this_thread(switch):
-        yield switch.coverage
+    request = _request(strict, exact, allow)
+    try:
+        _change(None, request)
+        _check_settings()
+        yield request.coverage
+    finally:
+        _change(request, None)

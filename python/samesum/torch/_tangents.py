@@ -37,7 +37,7 @@ def _bilinear(op: Callable[..., Tensor]) -> Rule:
         options = [wide if isinstance(each, torch.dtype) else each for each in rest]
         weights = wide.to_real()  # which stay real beside complex data
         x, dx, y, dy = x.to(wide), t[0].to(wide), y.to(weights), t[1].to(weights)
-        return (op(dx, y, *options) + op(x, dy, *options)).to(dtype)
+        return cast(Tensor, ops.add_n([op(dx, y, *options), op(x, dy, *options)]).to(dtype))
 
     return tangent
 
@@ -54,6 +54,19 @@ def _adding(op: Any) -> Rule:
 def _extreme(t: Tangents, dtype: torch.dtype, values: Tensor, *rest: Any) -> Tensor:
     _, position = ops.scatter_extreme(values.detach(), *rest)
     return cast(Tensor, ops.take_along_axis(_typed_as(values, t[0]), position, rest[2], "skip"))
+
+
+def _mean_from(
+    t: Tangents, dtype: torch.dtype, values: Tensor | None, a: Tensor, *rest: Any
+) -> Tensor:
+    entries = None if values is None or t[0] is None else _typed_as(values, t[0])
+    return cast(Tensor, ops.scatter_mean_from(entries, _typed_as(a, t[1]), *rest))
+
+
+def _extreme_from(t: Tangents, dtype: torch.dtype, values: Tensor, a: Tensor, *rest: Any) -> Tensor:
+    _, position = ops.scatter_extreme_from(values.detach(), a.detach(), *rest)
+    taken = ops.take_along_axis(_typed_as(values, t[0]), position, rest[1], "skip")
+    return torch.where(position >= 0, taken, _typed_as(a, t[1]))
 
 
 def _add_n(t: Tangents, dtype: torch.dtype, *inputs: Any) -> Tensor:
@@ -78,6 +91,8 @@ TANGENTS: dict[Any, Rule] = {
     **{op: _adding(op) for op in (ops.index_add, ops.add_along_axis)},
     **{op: _linear(op) for op in (ops.sum_along_axis, ops.take_along_axis, ops.scatter_mean)},
     ops.scatter_extreme: _extreme,
+    ops.scatter_mean_from: _mean_from,
+    ops.scatter_extreme_from: _extreme_from,
     ops.embedding: _linear(ops.embedding),
     ops.add_n: _add_n,
     ops.square_sum: _square_sum,

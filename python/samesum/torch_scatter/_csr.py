@@ -30,7 +30,7 @@ def _segments(name: str, indptr: Tensor, shape: tuple[int, ...], dim: int) -> Gr
     if line is None:
         where = aligned(name, ops.index_of_offsets(indptr, shape[dim]), shape, dim)
     elif is_plain(line):
-        where = Plan.from_offsets(line, shape[dim])._stand_in
+        where = Plan.from_offsets(line, shape[dim], bounds="skip")._stand_in
     else:
         where = ops.index_of_offsets(line, shape[dim])
     return Groups(name, where, dim, length - 1, "skip", True)

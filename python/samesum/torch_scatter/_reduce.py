@@ -55,9 +55,11 @@ def reduced(reduce: str, src: Tensor, groups: Groups, out: Tensor | None) -> Ten
 
 
 def _means_toward_zero(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
-    total = sums(src, groups, out)
-    counts = counts_for(total, groups.where, groups.dim, groups.bounds)
-    return total.div_(counts.clamp(min=1), rounding_mode="trunc")
+    total = sums(src, groups, None if out is None else out.clone())
+    means = averages(src, groups, out)
+    counts = counts_for(means, groups.where, groups.dim, groups.bounds).to(means.dtype)
+    # The sum and the product may both wrap, and are still equal just where nothing was rounded.
+    return means.add_((means < 0) & (means * counts != total) & (counts > 0))
 
 
 def reduced_segments(reduce: str, src: Tensor, groups: Groups, out: Tensor | None) -> Tensor:

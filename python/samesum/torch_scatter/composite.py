@@ -53,16 +53,18 @@ def scatter_logsumexp(
     dim_size: int | None = None,
     eps: float = 1e-12,
 ) -> Tensor:
-    """``log(sum(exp(src)))`` of each group and of ``out``; or 0, for none but -inf."""
+    """``log(sum(exp(src)))`` of each group and of ``out``. With neither, it is 0."""
     name = "scatter_logsumexp"
     x, groups = _floats(name, src), groups_of(name, src, index, dim, out, dim_size)
     start = None if out is None else out.to(x.dtype)
     floor = None if start is None else start.detach().clone()
-    shift = extremes(x.detach(), groups, floor, is_minimum=False)[0].nan_to_num(0, 0, 0)
+    largest = extremes(x.detach(), groups, floor, is_minimum=False)[0]
+    shift = largest.nan_to_num(0, 0, 0)
     total = sums((x - taken(shift, groups)).exp(), groups)
     total = total if start is None else total + (start - shift).exp()
-    is_empty = total == 0
-    result = ((total.masked_fill(is_empty, 1) + eps).log() + shift).masked_fill(is_empty, 0)
+    # With nothing to add, the largest is -inf, or 0 for an empty group.
+    is_zero = total == 0
+    result = torch.where(is_zero, largest, (total.masked_fill(is_zero, 1) + eps).log() + shift)
     return rounded(result, src.dtype) if out is None else out.copy_(result)
 
 

@@ -18,3 +18,13 @@ def needed_by(feature: str) -> Iterator[None]:
     except (ImportError, AttributeError) as error:
         message = f"{feature} does not support PyTorch {torch.__version__}: {error}"
         raise ImportError(message) from error
+
+
+@contextlib.contextmanager
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    before = getattr(owner, name)
+    try:
+        setattr(owner, name, value)
+        yield
+    finally:
+        setattr(owner, name, before)

@@ -58,14 +58,19 @@ def current_modes() -> Modes:
 
 
 def in_modes(modes: Modes, function: Callable[..., _T], *args: object) -> _T:
-    """Calls `function(*args)`. It is no context manager, since every operator pays for it."""
+    """Calls `function(*args)`. It is no context manager, since every operator pays for it.
+
+    Python takes an interrupt after any call, so each of those that restore has its own `finally`.
+    """
     before = current_modes()
-    _set_grad_enabled(modes[0])
-    _set_fwd_grad_enabled(modes[1])
     try:
-        return function(*args)
+        try:
+            _set_grad_enabled(modes[0])
+            _set_fwd_grad_enabled(modes[1])
+            return function(*args)
+        finally:
+            _set_grad_enabled(before[0])
     finally:
-        _set_grad_enabled(before[0])
         _set_fwd_grad_enabled(before[1])
 
 

@@ -1,4 +1,4 @@
-"""What the switches and the "samesum" back end need of Dynamo and Inductor.
+"""What the switch and the "samesum" back end need of Dynamo and Inductor.
 
 Those take seconds to import, so each function imports its own part.
 """
@@ -6,12 +6,13 @@ Those take seconds to import, so each function imports its own part.
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import torch
 
-from samesum.torch._private import needed_by
+from samesum.torch._private import needed_by, replaced
 
 _FEATURE = "samesum.torch's compiler pass"
 _HOOKS = ("joint_custom_post_pass", "post_grad_custom_pre_pass")
@@ -78,6 +79,27 @@ def _chained(theirs: Any, ours: Pass, key: bytes) -> Any:
     return _pass_type()(theirs, ours, key)
 
 
+def _without_split_scans() -> contextlib.AbstractContextManager[None]:
+    """Their order depends on timing, and an older Inductor uses them in the deterministic mode."""
+    if torch.__version__ >= "2.15":
+        return contextlib.nullcontext()
+    with needed_by(_FEATURE):
+        from torch._inductor.ir import Scan
+    create = Scan.create
+
+    def unless_of_floats(*args: Any, **kwargs: Any) -> Any:
+        dtypes = kwargs.get("dtypes", ())
+        if (
+            len(dtypes) == 1
+            and dtypes[0].is_floating_point
+            and "can_fallback_to_aten" not in kwargs
+        ):
+            return [None]  # PyTorch's own kernel then runs
+        return create(*args, **kwargs)
+
+    return replaced(Scan, "create", unless_of_floats)
+
+
 def compile_by_inductor(
     module: torch.fx.GraphModule,
     inputs: Sequence[Any],
@@ -93,82 +115,66 @@ def compile_by_inductor(
     patches = _DEFAULTS | options
     with needed_by(_FEATURE):
         from torch._inductor import config
-        from torch._inductor.compile_fx import compile_fx
+        from torch._inductor.compile_fx import compile_fx, compile_fx_inner
         from torch._inductor.custom_graph_pass import get_hash_for_files
 
         key = get_hash_for_files(tuple(sources))
         for hook, ours in zip(_HOOKS, passes, strict=True):
             patches[hook] = _chained(options.get(hook, getattr(config, hook)), ours, key)
-    return compile_fx(module, inputs, config_patches=patches, decompositions=dict(decompositions))
+
+    def compile_traced(*args: Any, get_decomp_fn: object = None, **kwargs: Any) -> Any:
+        """The table has done its work by now, and would keep the graph out of the disk cache."""
+        with _without_split_scans():
+            return compile_fx_inner(*args, **kwargs)
+
+    return compile_fx(module, inputs, compile_traced, patches, dict(decompositions))
 
 
-@contextlib.contextmanager
-def _replaced_call(kind: Any, around: Callable[[Any], Any]) -> Iterator[None]:
-    before = kind.__call__
-    kind.__call__ = around(before)
-    try:
-        yield
-    finally:
-        kind.__call__ = before
-
-
-def default_backend_replaced(by: Compile) -> contextlib.AbstractContextManager[None]:
-    """On every thread, which Inductor's own options no longer reach."""
-
-    def call(self: Any, module: Any, inputs: Any, config_patches: Any = None) -> Any:
-        return by(module, inputs, self.config | (config_patches or {}))
-
+def around_default_backend(choose: Callable[[], Compile | None]) -> None:
+    """From now on, on every thread, what `choose` gives compiles in Inductor's place."""
     with needed_by(_FEATURE):
-        return _replaced_call(torch._TorchCompileInductorWrapper, lambda _: call)
+        kind: Any = torch._TorchCompileInductorWrapper
+    stock = kind.__call__
+
+    def call(self: Any, module: Any, inputs: Any, **kwargs: Any) -> Any:
+        if ours := choose():
+            return ours(module, inputs, self.config | (kwargs.get("config_patches") or {}))
+        return stock(self, module, inputs, **kwargs)
+
+    kind.__call__ = call
 
 
 def compiled_scatters_watched(seen: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
     """Calls `seen` before each run of a graph in which Inductor's own code scatters floats."""
 
-    def around(run: Any) -> Any:
-        def call(graph: Any, *args: Any, **kwargs: Any) -> Any:
-            if not hasattr(graph, "samesum_has_scatters"):
-                with needed_by(_FEATURE):
-                    code, nodes = graph.source_code, graph.inductor_post_grad_graph_str
-                found = _ADDS_IN_PLACE.search(code) and _SCATTERS_FLOATS.search(nodes)
-                graph.samesum_has_scatters = bool(found)
-            if graph.samesum_has_scatters:
-                seen()
-            return run(graph, *args, **kwargs)
-
-        return call
-
     with needed_by(_FEATURE):
         from torch._inductor.output_code import CompiledFxGraph
-    return _replaced_call(CompiledFxGraph, around)
+    run = CompiledFxGraph.__call__
+
+    def call(graph: Any, *args: Any, **kwargs: Any) -> Any:
+        if not hasattr(graph, "samesum_has_scatters"):
+            with needed_by(_FEATURE):
+                code, nodes = graph.source_code, graph.inductor_post_grad_graph_str
+            found = _ADDS_IN_PLACE.search(code) and _SCATTERS_FLOATS.search(nodes)
+            graph.samesum_has_scatters = bool(found)
+        if graph.samesum_has_scatters:
+            seen()
+        return run(graph, *args, **kwargs)
+
+    return replaced(CompiledFxGraph, "__call__", call)
 
 
-class Mode(NamedTuple):
-    """PyTorch's deterministic mode. Compiled code is guarded on both flags."""
-
-    is_on: bool
-    only_warns: bool
-
-
-@contextlib.contextmanager
-def between_compilations() -> Iterator[None]:
+def compile_lock() -> Any:
     """A compilation on another thread would set the mode back to what it found, when it ends."""
     with needed_by(_FEATURE):
         from torch._dynamo.convert_frame import compile_lock
-    with compile_lock:
-        yield
+    return compile_lock
 
 
-def current_mode() -> Mode:
-    only_warns = torch.is_deterministic_algorithms_warn_only_enabled()
-    return Mode(torch.are_deterministic_algorithms_enabled(), only_warns)
-
-
-def set_mode(mode: Mode) -> None:
-    """The public function would also overwrite an option of Inductor's."""
-    with needed_by(_FEATURE):
-        set_flags = torch._C._set_deterministic_algorithms
-    set_flags(mode.is_on, warn_only=mode.only_warns)
+def free_compile_lock() -> None:
+    """In a forked child, which lacks the thread that may have held it."""
+    if "torch._dynamo.convert_frame" in sys.modules and not compile_lock()._is_owned():
+        compile_lock()._at_fork_reinit()
 
 
 def forget_compiled_code() -> None:

@@ -1,12 +1,8 @@
-"""What the switches need of PyTorch's dispatcher: other kernels for its operators, for a while."""
+"""What the switch needs of PyTorch's dispatcher: other kernels for its operators."""
 
-import contextlib
-import ctypes
 import functools
-import importlib
-import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,22 +10,22 @@ from torch import Tensor
 
 from samesum.torch._private import needed_by
 
-_FEATURE = "samesum.torch's switch"
+FEATURE = "samesum.torch's switch"
 
-with needed_by(_FEATURE):
+with needed_by(FEATURE):
     from torch._C import (
         DispatchKey,
         DispatchKeySet,
+        _dispatch_get_all_op_names,
         _dispatch_has_computed_kernel_for_dispatch_key,
+        _dispatch_has_kernel_for_dispatch_key,
         _dispatch_key_for_device,
-        _get_obj_in_tls,
-        _is_key_in_tls,
-        _stash_obj_in_tls,
     )
     from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
 
     _is_alias_of: Callable[[Tensor, Tensor], bool] = torch._C._is_alias_of  # type: ignore[attr-defined]
     _destroy: Any = torch.library.Library._destroy
+    assert_on_device = torch._assert_async
 
 Kernel = Callable[..., Any]
 
@@ -38,7 +34,7 @@ Kernel = Callable[..., Any]
 def aten(name: str) -> Any:
     """The operator ``"name.overload"``."""
     packet, _, overload = name.partition(".")
-    with needed_by(_FEATURE):
+    with needed_by(FEATURE):
         return getattr(getattr(torch.ops.aten, packet), overload or "default")
 
 
@@ -54,62 +50,69 @@ def device_keys() -> list[str]:
     return ["CPU", *([_dispatch_key_for_device(accelerator.type)] if accelerator else [])]
 
 
+def operator_names() -> list[str]:
+    """Such as ``"aten::histc.out"``, with those of the extensions that are loaded."""
+    return _dispatch_get_all_op_names()
+
+
+def has_own_kernel(name: str, key: str) -> bool:
+    return _dispatch_has_kernel_for_dispatch_key(name, getattr(DispatchKey, key))
+
+
 class Overrides:
-    """Kernels that stand in for PyTorch's own, until `remove`."""
+    """Kernels that stand in for PyTorch's own.
+
+    Another thread may be within one at any time, and the dispatcher does not guard against its
+    removal. So they stay once they are there.
+    """
 
     def __init__(self) -> None:
-        self._library: Any = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
-        self._kernels: list[object] = []
-        """Another thread may be within one when it is removed, so they last as long as this."""
+        self._libraries: list[Any] = []
 
-    def add(self, op: Any, key: str, around: Callable[[Kernel], Kernel]) -> None:
+    def add(self, name: str, key: str, around: Callable[[Kernel], Kernel]) -> None:
         """`around` makes the new kernel from the one that it replaces, if there is one."""
-        if not _dispatch_has_computed_kernel_for_dispatch_key(op.name(), key):
+        if not _dispatch_has_computed_kernel_for_dispatch_key(name, key):
             return
         keys = DispatchKeySet(getattr(DispatchKey, key))
-        kernel = around(functools.partial(torch.library.get_kernel(op, key).call_boxed, keys))
+        kernel = around(functools.partial(torch.library.get_kernel(name, key).call_boxed, keys))
         # The compiler leaves it alone, with all that it calls, and no wrapper costs time.
         never = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
         set_code_exec_strategy(kernel.__code__, never)
+        namespace, _, operator = name.partition("::")
+        library: Any = torch.library.Library(namespace, "IMPL")  # type: ignore[no-untyped-call]
+        self._libraries.append(library)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-            self._library.impl(op, kernel, key, allow_override=True)
-        self._kernels.append(torch.library.get_kernel(op, key))
+            library.impl(operator, kernel, key, allow_override=True)
 
     def remove(self) -> None:
-        _destroy(self._library)
+        """For a benchmark, in which no other thread uses PyTorch."""
+        while self._libraries:
+            _destroy(self._libraries.pop())
 
 
-def thread_value(key: str) -> Any:
-    """What `set_thread_value` gave this thread, or the one whose backward it runs; else None."""
-    return _get_obj_in_tls(key)[0] if _is_key_in_tls(key) else None
+def after_each_extension(loaded: Callable[[], None]) -> None:
+    """Calls it whenever a library of operators has been loaded."""
+    with needed_by(FEATURE):
+        kind: Any = type(torch.ops)
+        load = kind.load_library
+
+    def load_library(self: Any, path: str) -> None:
+        load(self, path)
+        loaded()
+
+    kind.load_library = load_library
 
 
-def set_thread_value(key: str, value: object) -> None:
-    box = [value]
-    references = sys.getrefcount(box)
-    _stash_obj_in_tls(key, box)
-    if sys.getrefcount(box) == references:  # PyTorch 2.11 takes none, but will release one
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(box))
+def explain_device_errors(causes: Callable[[], list[str]]) -> None:
+    """Puts those lines before the message of each error that PyTorch raises for an accelerator."""
 
+    def initialise(self: Exception, message: object = "", *rest: object) -> None:
+        RuntimeError.__init__(self, "\n".join([*causes(), str(message)]), *rest)
 
-@contextlib.contextmanager
-def interpolation_kept_whole() -> Iterator[None]:
-    """The deterministic mode would spell it out in dozens of operators, to avoid its backward."""
-
-    def interpolate(x: Tensor, *arguments: Any) -> Any:
-        return aten("upsample_bilinear2d.vec" if x.ndim == 4 else "upsample_trilinear3d.vec")(
-            x, *arguments
-        )
-
-    with needed_by(_FEATURE):
-        module: Any = importlib.import_module("torch._decomp.decompositions")
-        before = module._upsample_linear_vec
-    module._upsample_linear_vec = interpolate
-    try:
-        yield
-    finally:
-        module._upsample_linear_vec = before
+    with needed_by(FEATURE):
+        kind: Any = torch.AcceleratorError
+    kind.__init__ = initialise
 
 
 def share_memory(a: Tensor, b: Tensor) -> bool:

@@ -1,6 +1,6 @@
-"""The table of PyTorch's scatters, which both switches and the compiler share.
+"""The table of PyTorch's scatters, which the switch and the compiler share.
 
-Sums of integers, maxima and minima are the same in any order, so they are not in it.
+No order changes a sum, a maximum or a minimum of integers, so they are not in it.
 """
 
 import functools
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from samesum.torch._takeovers import dense, embeddings, resizing, sampling, segments, sparse
+from samesum.torch._takeovers.checks import no_such_operation
 from samesum.torch._takeovers.takeover import COMPRESSED, COO, Takeover
 
 __all__ = ["TAKEOVERS", "Takeover"]
@@ -56,13 +57,9 @@ def _bin_weights(self: Tensor, weights: Tensor | None = None, *_: int) -> Tensor
     return weights if weights.is_floating_point() else weights.new_empty(0, dtype=torch.float64)
 
 
-def _histogram_weights(*args: Any, weight: Tensor | None = None, **kwargs: Any) -> Tensor | None:
-    return weight
-
-
-def _without_deterministic_mode(*args: Any, **kwargs: Any) -> Tensor | None:
-    """In that mode PyTorch has another kernel, or says itself that it has none."""
-    return None if torch.are_deterministic_algorithms_enabled() else _first(*args)
+def _unless_both_sparse(self: Tensor, mat1: Tensor, mat2: Tensor, **_: Any) -> Tensor | None:
+    """cuSPARSE's product of two sparse matrices repeats."""
+    return None if torch.strided not in (mat1.layout, mat2.layout) else _first(self)
 
 
 def _update(name: str, summed: Any, run: Any, overloads: tuple[str, ...] = ("",)) -> Takeover:
@@ -77,16 +74,17 @@ def _returning(operator: str, summed: Any, run: Any) -> Takeover:
     return Takeover(operator.lstrip("_"), [operator], summed, run, compiled=[operator])
 
 
-def _listed(operator: str, summed: Any = _first, **where: Any) -> Takeover:
-    return Takeover(operator.partition(".")[0].strip("_"), [operator], summed, **where)
+def _sparse(name: str, operators: list[str], summed: Any, run: Any, *layouts: str) -> Takeover:
+    updates = name in ("add", "addmm", "addmv")
+    return Takeover(name, operators, summed, run, updates, layouts=layouts, may_differ=True)
 
 
 _DENSE = [
     _update("index_add", _first, dense.index_add),
     _update("scatter_add", _first, dense.scatter_add),
     _update("scatter", _first, dense.scatter, ("reduce", "value_reduce")),
-    _update("scatter_reduce", _first_if(4, _is_sum), dense.scatter_reduce, ("two",)),
-    _update("index_reduce", _first_if(4, _is_sum), dense.index_reduce),
+    _update("scatter_reduce", _first, dense.scatter_reduce, ("two",)),
+    _update("index_reduce", _first, dense.index_reduce),
     Takeover(
         "index_put",
         ["_index_put_impl_"],
@@ -100,11 +98,10 @@ _DENSE = [
     _returning("segment_reduce", _first_if(1, _is_sum), segments.segment_reduce),
 ]
 
-_POOLS = _first_if(4, lambda mode: mode != embeddings.MAX)
 _LOOKUPS = [
     _returning("embedding_dense_backward", _first, embeddings.embedding_backward),
     *(
-        _returning(operator, _POOLS, embeddings.embedding_bag)._replace(wraps=True)
+        _returning(operator, _first, embeddings.embedding_bag)._replace(wraps=True)
         for operator in ("_embedding_bag", "_embedding_bag_forward_only")
     ),
     # It calls the next one, unless the gradient is sparse, which lists its entries unsummed.
@@ -140,64 +137,27 @@ _LOOKUPS = [
 
 _WITH_REPEATS = _first_if(0, _has_repeats)
 _SPARSE_SUMS = [
-    Takeover("coalesce", ["_coalesce"], _WITH_REPEATS, sparse.coalesce, layouts=[COO]),
-    Takeover("to_dense", ["_to_dense"], _WITH_REPEATS, sparse.to_dense, layouts=[COO]),
-    Takeover("add", ["add.out"], _repeats_added, sparse.add, updates=True, layouts=[COO]),
-    Takeover("addmm", ["addmm", "addmm_", "addmm.out"], _first, sparse.addmm, layouts=_SPARSE),
-    Takeover("addmv", ["addmv.out"], _first, sparse.addmv, layouts=[COMPRESSED]),
-    Takeover("bmm", ["bmm", "bmm.out"], _first, sparse.bmm, layouts=_SPARSE),
-    Takeover(
+    _sparse("coalesce", ["_coalesce"], _WITH_REPEATS, sparse.coalesce, COO),
+    _sparse("to_dense", ["_to_dense"], _WITH_REPEATS, sparse.to_dense, COO),
+    _sparse("add", ["add.out"], _repeats_added, sparse.add, COO),
+    _sparse("addmm", ["addmm", "addmm_", "addmm.out"], _unless_both_sparse, sparse.addmm, *_SPARSE),
+    _sparse("addmv", ["addmv.out"], _first, sparse.addmv, COMPRESSED),
+    _sparse("bmm", ["bmm", "bmm.out"], _first, sparse.bmm, *_SPARSE),
+    _sparse("baddbmm", ["baddbmm.out"], _first, no_such_operation, COMPRESSED),
+    _sparse(
         "sparse_mm_reduce",
         ["_sparse_mm_reduce_impl"],
         _first_if(2, _is_sum),
         sparse.mm_reduce,
-        layouts=[COMPRESSED],
+        COMPRESSED,
     ),
-    Takeover(
+    _sparse(
         "sparse_mm_reduce_backward",
         ["_sparse_mm_reduce_impl_backward"],
         _first,
         sparse.mm_reduce_backward,
-        layouts=[COMPRESSED],
+        COMPRESSED,
     ),
 ]
 
-_SOFTMAXES = [
-    f"_sparse_{name}{part}"
-    for name in ("softmax", "log_softmax")
-    for part in ("", "_backward_data")
-]
-_HISTOGRAMS = [
-    *(f"histogram.{bins}{out}" for bins in ("bin_ct", "bins_tensor") for out in ("", "_out")),
-    *(f"_histogramdd_from_{bins}" for bins in ("bin_cts", "bin_tensors")),
-]
-_BACKWARDS_BY_ATOMICS = [
-    *(f"_upsample_{kind}_aa" for kind in ("bilinear2d", "bicubic2d")),
-    *(f"{kind}_pad{dims}d" for kind in ("reflection", "replication") for dims in (1, 2, 3)),
-    *(
-        f"{kind}_pool{dims}d"
-        for kind in ("_adaptive_avg", "adaptive_max", "fractional_max")
-        for dims in (2, 3)
-    ),
-    "avg_pool3d",
-    "max_pool3d_with_indices",
-    "_ctc_loss",
-]
-_LEFT_TO_PYTORCH = [
-    *(
-        _listed(operator, layouts=[COO])
-        for operator in ("_sparse_sparse_matmul", "hspmm", "hspmm.out", "sspaddmm.out", *_SOFTMAXES)
-    ),
-    *(
-        _listed(operator, layouts=[COMPRESSED])
-        for operator in ("_sparse_csr_sum.dim_dtype", "_sparse_csr_prod.dim_dtype", "baddbmm.out")
-    ),
-    _listed("sparse_mask", _WITH_REPEATS, layouts=[COO]),
-    *(_listed(operator, _histogram_weights, only_on="CPU") for operator in _HISTOGRAMS),
-    *(
-        _listed(f"{name}_backward", _without_deterministic_mode, only_on="CUDA")
-        for name in _BACKWARDS_BY_ATOMICS
-    ),
-]
-
-TAKEOVERS = [*_DENSE, *_LOOKUPS, *_SPARSE_SUMS, *_LEFT_TO_PYTORCH]
+TAKEOVERS = [*_DENSE, *_LOOKUPS, *_SPARSE_SUMS]

@@ -27,11 +27,12 @@ thread = _Thread()
 
 def on_torch(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Calls it with no takeovers, so that a scatter within another is not counted again."""
-    thread.is_left_to_torch = True
+    before = thread.is_left_to_torch
     try:
+        thread.is_left_to_torch = True
         return function(*args, **kwargs)
     finally:
-        thread.is_left_to_torch = False
+        thread.is_left_to_torch = before
 
 
 def require(condition: object) -> None:

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from samesum._plan import with_axes
-from samesum.torch._indices import unexpanded, with_length
-from samesum.torch._ops import accumulator
+from samesum._scatter import Reduction
+from samesum._scatter import reduce as reduce_by
+from samesum.torch._indices import unexpanded
 from samesum.torch._private.dispatcher import share_memory
 from samesum.torch._takeovers.checks import (
     INDEX_TYPES,
@@ -24,6 +25,7 @@ from samesum.torch._takeovers.checks import (
 from samesum.torch._takeovers.sums import current_sums
 
 MASK_TYPES = (torch.bool, torch.uint8)
+_EXTREMES: dict[str, Reduction] = {"amax": "scatter_max", "amin": "scatter_min"}
 
 
 def real_alpha(values: Tensor, alpha: complex) -> tuple[Tensor, float]:
@@ -76,25 +78,21 @@ def _reduced(
     dim: int,
     index: Tensor,
     values: Tensor,
-    is_mean: bool,
+    reduce: str,
     include_self: bool,
 ) -> Tensor:
-    """A sum or a mean, rounded once. A destination with no entries stays as it is."""
-    require(out is None or not (share_memory(out, index) or share_memory(out, values)))
-    lines = with_length(unexpanded(index), dim, values.shape[dim])
-    counts = lines.new_zeros(with_axes(lines.shape, dim, 1, (table.shape[dim],)))
-    _added(counts, counts, dim, lines, lines.new_ones(()).expand(lines.shape))
-    total = table.to(accumulator(table.dtype), copy=True, memory_format=torch.contiguous_format)
-    if not include_self:
-        total.masked_fill_(counts > 0, 0)
-    _added(total, total, dim, lines, values)
-    if is_mean:
-        counts = counts + 1 if include_self else counts.clamp(min=1)
-        if total.is_complex():  # a complex quotient would round more than once
-            torch.view_as_real(total).div_(counts[..., None])
-        else:
-            total.div_(counts)
-    return total.to(table.dtype) if out is None else out.copy_(total)
+    """A destination with no entries stays as it is."""
+    size = table.shape[dim]
+    how: Any = {"a": table, "a_is": "entry" if include_self else "fill", "out": out}
+    if reduce in _EXTREMES:
+        require(not values.is_complex())
+        return cast(Tensor, reduce_by(_EXTREMES[reduce], values, index, size, dim, **how))
+    if reduce == "mean":
+        return cast(Tensor, current_sums().scatter_mean(values, index, size, dim, **how))
+    # The mean of no values zeroes the destinations that have entries.
+    require(out is None or not share_memory(out, values))
+    zeroed = current_sums().scatter_mean(None, index, size, dim, **how)
+    return _added(zeroed, zeroed, dim, index, values)
 
 
 def _scatter(
@@ -152,10 +150,10 @@ def scatter_reduce(
     reduce: str,
     include_self: bool = True,
 ) -> Tensor:
-    _require_sum(reduce, ["sum", "mean"], "prod")
+    _require_sum(reduce, ["sum", "mean", *_EXTREMES], "prod")
     if reduce == "sum" and include_self:
         return scatter_add(out, self, dim, index, src)
-    return _scatter(_reduced, out, self, dim, index, src, reduce == "mean", include_self)
+    return _scatter(_reduced, out, self, dim, index, src, reduce, include_self)
 
 
 def index_reduce(
@@ -167,12 +165,12 @@ def index_reduce(
     reduce: str,
     include_self: bool = True,
 ) -> Tensor:
-    _require_sum(reduce, ["mean"], "prod")
+    _require_sum(reduce, ["mean", *_EXTREMES], "prod")
     require(self.ndim == source.ndim)
     source = _with_an_axis(source)
     dim = _check_rows(_with_an_axis(self), dim, index, source)
     lines = index.view(with_axes((1,) * source.ndim, dim, 1, (index.numel(),))).expand(source.shape)
-    return _scatter(_reduced, out, self, dim, lines, source, True, include_self)
+    return _scatter(_reduced, out, self, dim, lines, source, reduce, include_self)
 
 
 def _coordinates(self: Tensor, indices: Sequence[Tensor | None]) -> dict[int, Tensor]:
@@ -242,8 +240,14 @@ def put(out: Tensor | None, self: Tensor, index: Tensor, source: Tensor, _: bool
     require_indices(self, index)
     require(index.dtype == torch.int64 and index.numel() == source.numel())
     out = self.clone() if out is None else out
-    is_flat = out.is_contiguous()
-    require(is_flat or not (share_memory(out, index) or share_memory(out, source)))
-    flat = out.contiguous().view(-1)
-    current_sums().index_add(flat, index.reshape(-1), source.reshape(-1), bounds="wrap", out=flat)
-    return out if is_flat else out.copy_(flat.view(out.shape))
+    table, where = out, index.reshape(-1)
+    if out.is_contiguous():
+        table = out.view(-1)
+    elif out.ndim > 1:  # only the first coordinate can be negative or out of range
+        coordinates = [where]
+        for extent in reversed(out.shape[1:]):
+            coordinates[:1] = coordinates[0] // extent, coordinates[0] % extent
+        where = torch.stack(coordinates)
+    axes = tuple(range(table.ndim))
+    current_sums().index_add(table, where, source.reshape(-1), axis=axes, bounds="wrap", out=table)
+    return out

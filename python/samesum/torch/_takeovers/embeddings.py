@@ -9,8 +9,14 @@ from torch import Tensor
 import samesum
 from samesum.torch._indices import without_padding
 from samesum.torch._ops import accumulator
-from samesum.torch._takeovers.checks import require, require_alike, require_indices
-from samesum.torch._takeovers.sums import current_sums
+from samesum.torch._private.dispatcher import assert_on_device
+from samesum.torch._takeovers.checks import (
+    no_such_operation,
+    require,
+    require_alike,
+    require_indices,
+)
+from samesum.torch._takeovers.sums import current_sums, over_counts
 
 SUM, MEAN, MAX = range(3)
 
@@ -36,8 +42,7 @@ def _table_gradient(
         dtype=None if wide == grad.dtype else wide,
     )
     if by_frequency:
-        ones = index.new_ones(()).expand(index.shape)
-        total /= current_sums().scatter_sum(ones, index, rows, bounds="skip").clamp(min=1)[:, None]
+        over_counts(total, index, total, bounds="skip")
     return total.to(dtype)
 
 
@@ -59,6 +64,15 @@ def _known_bags(bag_of: Tensor, indices: Tensor, offsets: Tensor) -> Tensor:
     return torch.searchsorted(offsets[1:].contiguous(), positions, right=True)
 
 
+def _check_last_offset(offsets: Tensor, entries: int) -> None:
+    """PyTorch's kernels differ on whether the ids beyond it belong to the last bag."""
+    message = "embedding_bag: with include_last_offset, the last offset must be the number of ids"
+    if not offsets.is_cpu:
+        assert_on_device(offsets[-1] == entries, message)
+    elif offsets[-1] < entries:
+        raise RuntimeError(f"{message}, {entries}, and not {offsets[-1]}")
+
+
 def embedding_bag(
     stock: Callable[..., Any],
     weight: Tensor,
@@ -76,9 +90,13 @@ def embedding_bag(
     PyTorch's kernel checks the offsets and makes the last three, whose shapes differ by device and
     dtype. It runs on one column of stand-ins: a row for the ids, and one for the padding.
     """
-    require(weight.ndim == 2 and indices.ndim == offsets.ndim == 1 and mode in (SUM, MEAN))
+    require(weight.ndim == 2 and indices.ndim == offsets.ndim == 1)
     require(scale is None or mode == SUM)
     require_indices(weight, indices, offsets)
+    if include_last_offset and len(offsets) > 1:
+        _check_last_offset(offsets, len(indices))
+    if mode not in (SUM, MEAN):
+        no_such_operation()
     is_padding = None if padding_idx < 0 else indices == padding_idx
     if is_padding is None:
         table = (
@@ -91,10 +109,8 @@ def embedding_bag(
     column, *others = stock(table, ids, offsets, *how)
 
     bags, bag_of = column.shape[0], _known_bags(others[0], indices, offsets)
-    if not bags or (include_last_offset and weight.is_cpu):  # those beyond the end are ignored
-        kept = slice(int(offsets[-1]) if bags else 0)
-        bag_of, indices = bag_of[kept], indices[kept]
-        scale, is_padding = (x if x is None else x[kept] for x in (scale, is_padding))
+    if not bags:
+        return weight.new_empty(0, weight.shape[1]), *others
     where: Any = {"source": indices, "sorted": True}
     if is_padding is not None:
         samesum.gather(ids.new_ones(()).expand(len(weight)), indices)  # refuses a bad id
@@ -148,7 +164,8 @@ def dense_bag_backward(
             Tensor, current_sums().add_along_axis(table, places, grad, 0, bounds="skip", out=table)
         )
     if mode == MEAN:
-        grad = grad.to(accumulator(dtype)) / sizes[: len(grad), None].clamp(min=1)
+        counted = bag_of if padding_idx < 0 else bag_of.masked_fill(indices == padding_idx, -1)
+        grad = over_counts(grad.to(accumulator(dtype)), counted, bounds="skip")
     index = without_padding(indices, padding_idx)
     return _table_gradient(grad, index, num_weights, scale_grad_by_freq, dtype, bag_of, scale)
 

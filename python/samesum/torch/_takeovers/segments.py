@@ -1,5 +1,6 @@
 """Sums into bins and segments. Each takes its operator's arguments."""
 
+import math
 from typing import cast
 
 import torch
@@ -62,12 +63,15 @@ def segment_reduce(
     segments = offsets.shape[-1] - 1
 
     shape = with_axes(data.shape, axis, 1, (segments + (axis > 0),))
-    total = data.new_full(shape, initial or 0, dtype=accumulator(data.dtype))
+    # The mean of nothing is `initial`, or else NaN.
+    is_bare_mean = reduce == "mean" and initial is None
+    start = math.nan if is_bare_mean else initial or 0
+    total = data.new_full(shape, start, dtype=accumulator(data.dtype))
     plan = _plan_of(offsets, length) if axis else bare_plan_from_offsets(offsets, length)
-    rows = total.flatten(0, axis)
-    current_sums().index_add(rows, plan, data.flatten(0, axis), out=rows)
-    total = total.narrow(axis, 0, segments)
-    if reduce == "mean":  # of nothing, it is `initial` or else 0 / 0
-        counts = offsets.diff() if initial is None else offsets.diff().clamp(min=1)
-        total = total / counts.view(*counts.shape, *[1] * (data.ndim - counts.ndim))
-    return total.to(data.dtype).contiguous()
+    rows, values = total.flatten(0, axis), data.flatten(0, axis)
+    if reduce == "sum":
+        current_sums().index_add(rows, plan, values, out=rows)
+    else:
+        role = "fill" if is_bare_mean else "addend"
+        current_sums().scatter_mean(values, plan, len(rows), a=rows, a_is=role, out=rows)
+    return total.narrow(axis, 0, segments).to(data.dtype).contiguous()

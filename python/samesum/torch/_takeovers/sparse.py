@@ -11,7 +11,7 @@ from samesum._plan import bare_plan_from_offsets
 from samesum.torch._ops import accumulator
 from samesum.torch._takeovers.checks import Declined, no_such_operation, require, require_alike
 from samesum.torch._takeovers.dense import real_alpha
-from samesum.torch._takeovers.sums import current_sums
+from samesum.torch._takeovers.sums import current_sums, over_counts
 
 
 def _keys(x: Tensor) -> Tensor:
@@ -89,24 +89,33 @@ def _entries(x: Tensor, transposed: bool = False) -> _Matrix:
 
 
 def _product(
-    start: Tensor | None, matrix: _Matrix, size: int, dense: Tensor, axis: int = 0, alpha: float = 1
+    start: Tensor | None,
+    matrix: _Matrix,
+    size: int,
+    dense: Tensor,
+    axis: int = 0,
+    alpha: float = 1,
+    out: Tensor | None = None,
 ) -> Tensor:
     """``start + alpha * matrix @ dense``, where the matrix has `size` rows."""
     rows, columns, values = matrix
     if values.is_complex():  # samesum's weights are real, so each part has a sum of its own
         real, imaginary = (_Matrix(rows, columns, part) for part in (values.real, values.imag))
         turned = torch.complex(-dense.imag, dense.real)
-        start = _product(start, real, size, dense, axis, alpha)
-        return _product(start, imaginary, size, turned, axis, alpha)
-    how: Any = {"axis": axis, "source": columns, "weights": values, "alpha": alpha}
+        out = _product(start, real, size, dense, axis, alpha, out)
+        return _product(out, imaginary, size, turned, axis, alpha, out)
+    how: Any = {"axis": axis, "source": columns, "weights": values, "alpha": alpha, "out": out}
     if start is None:
         return cast(Tensor, current_sums().scatter_sum(dense, rows, size, **how))
     return cast(Tensor, current_sums().index_add(start, rows, dense, **how))
 
 
-def _start(self: Tensor, beta: complex, shape: tuple[int, ...]) -> Tensor | None:
+def _start(
+    out: Tensor | None, self: Tensor, beta: complex, shape: tuple[int, ...]
+) -> Tensor | None:
     pairs = zip(reversed(self.shape), reversed(shape), strict=False)
     require(self.ndim <= len(shape) and all(n in (1, m) for n, m in pairs))
+    require(out is None or out.shape == shape)
     return None if beta == 0 else (self if beta == 1 else self * beta).expand(shape)
 
 
@@ -121,20 +130,33 @@ def _only_sparse(*operands: Tensor) -> int:
 
 
 def addmm(
-    self: Tensor, mat1: Tensor, mat2: Tensor, beta: complex = 1, alpha: complex = 1
+    out: Tensor | None,
+    self: Tensor,
+    mat1: Tensor,
+    mat2: Tensor,
+    beta: complex = 1,
+    alpha: complex = 1,
 ) -> Tensor:
     axis = _only_sparse(mat1, mat2, self)
     require(axis < 2 and mat1.ndim == mat2.ndim == 2 and mat1.shape[1] == mat2.shape[0])
     shape = (mat1.shape[0], mat2.shape[1])
     matrix, dense = (_entries(mat2, transposed=True), mat1) if axis else (_entries(mat1), mat2)
     dense, alpha = real_alpha(dense, alpha)
-    return _product(_start(self, beta, shape), matrix, shape[axis], dense, axis, alpha)
+    return _product(_start(out, self, beta, shape), matrix, shape[axis], dense, axis, alpha, out)
 
 
-def addmv(self: Tensor, mat: Tensor, vec: Tensor, beta: complex = 1, alpha: complex = 1) -> Tensor:
+def addmv(
+    out: Tensor | None,
+    self: Tensor,
+    mat: Tensor,
+    vec: Tensor,
+    beta: complex = 1,
+    alpha: complex = 1,
+) -> Tensor:
     require(_only_sparse(mat, vec, self) == 0 and mat.ndim == 2 and mat.shape[1:] == vec.shape)
     vec, alpha = real_alpha(vec, alpha)
-    return _product(_start(self, beta, mat.shape[:1]), _entries(mat), mat.shape[0], vec, 0, alpha)
+    start = _start(out, self, beta, mat.shape[:1])
+    return _product(start, _entries(mat), mat.shape[0], vec, 0, alpha, out)
 
 
 def bmm(self: Tensor, mat2: Tensor) -> Tensor:
@@ -148,10 +170,6 @@ def bmm(self: Tensor, mat2: Tensor) -> Tensor:
     product = _product(None, matrix, batches * height, mat2.flatten(0, 1))
     product = product.view(batches, height, mat2.shape[2])
     return product if self.is_cpu else product.mT.contiguous().mT  # as cuSPARSE leaves it
-
-
-def _over_row_lengths(rows: Tensor, matrix: Tensor) -> Tensor:
-    return rows / matrix.crow_indices().diff().clamp(min=1)[:, None]
 
 
 def _check_reduction(self: Tensor, other: Tensor, reduce: str) -> None:
@@ -169,7 +187,7 @@ def mm_reduce(self: Tensor, other: Tensor, reduce: str) -> tuple[Tensor, Tensor]
     total = current_sums().scatter_sum(
         other, rows, len(self), source=columns, weights=values, dtype=dtype
     )
-    total = _over_row_lengths(total, self) if reduce == "mean" else total
+    total = over_counts(total, rows, total) if reduce == "mean" else total
     return total.to(other.dtype), columns.new_empty(0)
 
 
@@ -184,7 +202,7 @@ def mm_reduce_backward(
     dtype, for_self, for_other = grad.dtype, None, None
     if reduce == "mean":
         grad, values = (
-            _over_row_lengths(grad.to(accumulator(dtype)), self),
+            over_counts(grad.to(accumulator(dtype)), rows),
             values.to(accumulator(dtype)),
         )
     if wanted[0]:

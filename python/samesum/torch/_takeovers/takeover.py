@@ -1,6 +1,7 @@
 """One row of the table of takeovers, and its forms for an operator's overloads."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -28,7 +29,7 @@ class Takeover(NamedTuple):
     name: str
     """In a `Coverage`."""
     operators: Sequence[str]
-    """ATen's overloads whose kernels the switches replace. Its others call one of these."""
+    """ATen's overloads whose kernels the switch replaces. Its others call one of these."""
     summed: Callable[..., Tensor | None]
     """Given a call's arguments, its data, if it combines inexact numbers in an order of its own."""
     run: Callable[..., Any] = no_such_operation
@@ -40,15 +41,13 @@ class Takeover(NamedTuple):
     layouts: Sequence[str] = (DENSE,)
     compiled: Sequence[str] = ()
     """The overloads that stand for it in a compiler's graph."""
-    only_on: str | None = None
-    """The one device where it scatters."""
+    may_differ: bool = False
+    """Whether PyTorch's kernel for CUDA may not repeat, though its own mode passes it."""
 
     def kernels(self, devices: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Each operator with each dispatch key."""
-        for device in devices:
-            if self.only_on in (None, device):
-                for operator in self.operators:
-                    yield from ((operator, layout + device) for layout in self.layouts)
+        for device, operator, layout in itertools.product(devices, self.operators, self.layouts):
+            yield operator, layout + device
 
     def name_for(self, args: Sequence[Any]) -> str:
         """The backward of indexing calls `index_put`'s kernel by its own name, and as unsafe."""
