@@ -18,6 +18,7 @@
 #define MODULE_MAP
 #define MODULE_REDUCE
 #define MODULE_COMPARE
+#define MODULE_MATRIX
 #elif !defined(ONE_MODULE)
 #define MODULE_INDEX
 #define MODULE_SORT
@@ -33,6 +34,10 @@
 #include "keys/blocks_cpu.inc"
 #endif
 
+#if defined(MODULE_INDEX) || defined(MODULE_MATRIX)
+#include "keys/seeded.inc"
+#endif
+
 #ifdef MODULE_INDEX
 #if !SHAPE_GPU
 #include "keys/locate_cpu.inc"
@@ -44,6 +49,9 @@
 #include "keys/offsets.inc"
 #include "segments/lists.inc"
 #include "accumulator/count.inc"
+#if !SHAPE_GPU
+#include "matrix/compress_cpu.inc"
+#endif
 #endif
 
 #if defined(MODULE_SORT) || defined(MODULE_SUM) || defined(MODULE_EXACT) || \
@@ -195,6 +203,15 @@
 #include "reduce_rows/gpu.inc"
 #else
 #include "reduce_rows/cpu.inc"
+#endif
+#endif
+
+#ifdef MODULE_MATRIX
+#include "matrix/hashes.inc"
+#include "matrix/elements.inc"
+#if !SHAPE_GPU && IS_FLOAT && DTYPE == ACC_DTYPE
+#include "matrix/row_elements_cpu.inc"
+#include "matrix/rows_cpu.inc"
 #endif
 #endif
 

@@ -14,6 +14,7 @@
 #include "args/segments.inc"
 #include "args/reductions.inc"
 #include "args/maps.inc"
+#include "args/matrices.inc"
 /* clang-format on */
 
 #endif

@@ -38,6 +38,9 @@
     X(key_runs, SORT, RunOrderArgs)                                                                \
     X(reorder_runs, SORT, RunOrderArgs)
 #define CPU_INDEX_KERNELS(X)                                                                       \
+    X(count_rows, INDEX, CompressArgs)                                                             \
+    X(scan_rows, INDEX, CompressArgs)                                                              \
+    X(place_in_rows, INDEX, CompressArgs)                                                          \
     X(tally_keys, SORT, TallyArgs)                                                                 \
     X(list_tallies, SORT, TallyArgs) X(place_entries, SORT, TallyArgs)
 
@@ -50,6 +53,8 @@
     X(map_single, MAP, Map)                                                                        \
     X(map_across, MAP, Map)                                                                        \
     X(repack, MAP, RepackArgs)                                                                     \
+    X(merge_duplicates, MATRIX, DuplicateArgs)                                                     \
+    X(list_addends, MATRIX, AddendArgs)                                                            \
     X(write_verdict, COMPARE, VerdictArgs)
 
 #define GPU_KERNELS(X)                                                                             \
@@ -116,6 +121,9 @@
 
 #define BIT_KERNELS(X) SHARED_BIT_KERNELS(X) GPU_BIT_KERNELS(X) CPU_BIT_KERNELS(X) CELL_KERNELS(X)
 
+/* In CPU shape, for f32 and f64. */
+#define CPU_MATRIX_KERNELS(X) X(sketch_rows, MATRIX, RowSketchArgs)
+
 /* For integers. */
 #define PAIR_KERNELS(X) X(sum_pairs, APPLY, SumArgs) X(apply_pairs, APPLY, ApplyArgs)
 
@@ -142,6 +150,7 @@
     TYPED_KERNELS(X)                                                                               \
     GPU_KERNELS(X)                                                                                 \
     CPU_KERNELS(X)                                                                                 \
+    CPU_MATRIX_KERNELS(X)                                                                          \
     ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X) EXACT_KERNELS(X) PAIR_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,

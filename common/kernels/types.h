@@ -160,6 +160,7 @@ typedef enum {
     FAULT_OFFSET,
     FAULT_FULL,
     FAULT_UNCOVERED,
+    FAULT_UNMATCHED, /* the same of a matrix's offsets, which no option excuses */
     FAULT_BROKEN_PLAN
 } FaultKind;
 

@@ -1,6 +1,7 @@
 /* The count sketch with the caller's hashes: index_add with h as the index and s as the weights. */
 #include "samesum/sketch.h"
 
+#include "common/matrix/matrix.h"
 #include "common/operations/sums.h"
 
 #define SKETCH_OPTIONS (TAKES_AXIS | TAKES_STORE | TAKES_BOUNDS | TAKES_EXACT)
@@ -41,6 +42,33 @@ samesum_status samesum_count_sketch(samesum_context *ctx, const samesum_tensor *
     TRY(check_sum(&call, &c.indexed.options, out, x->dtype));
     while (next_pass(&call))
         sum_into_table(&call, &c.indexed, NULL);
+    return call.status;
+}
+
+static Hashes checked_hashes(Call *call, const CountSketch *c) {
+    const Index *h = &c->indexed.index;
+    if (h->is_sorted)
+        check_alone(call, h);
+    return (Hashes){locate_in_place(call, h).keys,
+                    list_view(call, &c->signs),
+                    {.out_dim = h->rows, .nnz = divider(1)}};
+}
+
+samesum_status samesum_count_sketch_matrix(samesum_context *ctx, const samesum_tensor *out,
+                                           const samesum_index *h, const samesum_tensor *s,
+                                           const samesum_matrix *x,
+                                           const samesum_options *options) {
+    Call call;
+    CountSketch c = {0};
+    TRY(begin_call(&call, ctx, "count_sketch_matrix"));
+    TRY(check_options(&c.indexed.options, options, SKETCH_OPTIONS | TAKES_SORTED));
+    TRY(check_output(&call, "out", out));
+    TRY(check_matrix(&call, x, &c.indexed.entries));
+    c.indexed.table = *out;
+    TRY(check_hashes(&call, &c, h, s, "out", "x", x->values.dtype));
+    TRY(check_sum(&call, &c.indexed.options, out, x->values.dtype));
+    while (next_pass(&call))
+        sketch_matrix(&call, out, x, checked_hashes(&call, &c), &c.indexed.options);
     return call.status;
 }
 

@@ -1,6 +1,7 @@
 /* The seeded sketch: the hash makes keys and weights, and the indexed sums do the rest. */
 #include "samesum/sketch.h"
 
+#include "common/matrix/matrix.h"
 #include "common/operations/sums.h"
 #include "common/primitives/last_axis.h"
 
@@ -10,7 +11,8 @@ typedef struct {
     Indexed indexed; /* the table is the output, and the entries are the input */
     const samesum_sketch *sketch;
     const samesum_sparse *sparse;
-    i64 columns; /* to hash */
+    const samesum_tensor *stored; /* of any sparse input: its values, each with a column to hash */
+    i64 columns;                  /* to hash */
 } Seeded;
 
 /* The call covers `covered` columns from the offset on, and hashes `hashed` of them. */
@@ -37,7 +39,7 @@ static samesum_status check_sides(Call *call, Seeded *s, const samesum_tensor *c
                                   int data) {
     Indexed *x = &s->indexed;
     int axis = x->options.axis;
-    s->columns = s->sparse ? s->sparse->rows.shape[0] : columns->shape[axis];
+    s->columns = s->stored ? s->stored->shape[0] : columns->shape[axis];
     TRY(check_sketch(s->sketch, x->options.offset, columns->shape[axis], s->columns));
     samesum_tensor expected = replace_axes(*columns, axis, 1, s->sketch->out_dim, 0);
     TRY(check_same_shape(buckets_name, buckets, &expected));
@@ -108,6 +110,7 @@ samesum_status samesum_sketch_apply(samesum_context *ctx, const samesum_tensor *
     TRY(check_output(&call, "out", out));
     TRY(check_array_input(&call, "x", x));
     s.sparse = x->sparse;
+    s.stored = x->sparse ? &x->sparse->values : NULL;
     s.indexed.table = *out;
     s.indexed.entries = *values_of(x);
     samesum_tensor columns = logical_shape(x);
@@ -116,6 +119,28 @@ samesum_status samesum_sketch_apply(samesum_context *ctx, const samesum_tensor *
             "axis is %d, but a row-sparse x is sketched along axis 0", *axis);
     TRY(check_sides(&call, &s, &columns, "out", out, columns.dtype));
     return run(&call, &s, sum_by_bucket);
+}
+
+samesum_status samesum_sketch_apply_matrix(samesum_context *ctx, const samesum_tensor *out,
+                                           const samesum_sketch *sketch, const samesum_matrix *x,
+                                           const samesum_options *options) {
+    Call call;
+    Seeded s = {.sketch = sketch};
+    samesum_options *chosen = &s.indexed.options;
+    samesum_tensor columns;
+    TRY(begin_call(&call, ctx, "sketch_apply_matrix"));
+    TRY(check_options(chosen, options, SEEDED_OPTIONS));
+    TRY(check_output(&call, "out", out));
+    TRY(check_matrix(&call, x, &columns));
+    s.stored = &x->values;
+    s.indexed.table = *out;
+    TRY(check_axis(&chosen->axis, -1, "x", &columns));
+    TRY(check_sides(&call, &s, &columns, "out", out, columns.dtype));
+    while (next_pass(&call)) {
+        Hashes hashes = {.seeded = seeded_hash(sketch, chosen->offset, columns.dtype)};
+        sketch_matrix(&call, out, x, hashes, chosen);
+    }
+    return call.status;
 }
 
 samesum_status samesum_sketch_transpose(samesum_context *ctx, const samesum_tensor *out,

@@ -134,6 +134,16 @@ Located locate_in_place(Call *call, const Index *index) {
     return (Located){.keys = index->coordinates};
 }
 
+void expand_offsets(Call *call, const char *name, View offsets, View keys, i64 n, i64 rows,
+                    FaultKind uncovered) {
+    OffsetArgs args = {call->ctx->fault,       offsets, keys, n, rows, uncovered,
+                       fault_names(call, name)};
+    LAUNCH(call, KERNEL_expand_offsets, UNTYPED, args,
+           groups_for(call, larger(keys.buffer ? n / 8 : 0, rows + 1), 8));
+    LAUNCH(call, KERNEL_raise_bad_offset, UNTYPED, args, 1);
+    call->checks_data = true;
+}
+
 static void launch_row_checks(Call *call, RowIdArgs args) {
     note_entries(call, args.n);
     LAUNCH(call, KERNEL_check_rows, UNTYPED, args, groups_for(call, args.part_count + args.n, 2));
@@ -203,6 +213,16 @@ void set_row_ids(Call *call, const samesum_sparse *out, View ids, View count, i6
     LAUNCH(call, KERNEL_write_rows, UNTYPED, args, groups_for(call, larger(args.capacity, 1), 2));
 }
 
+SeededHash seeded_hash(const samesum_sketch *sketch, i64 offset, int dtype) {
+    return (SeededHash){.offset = offset,
+                        .out_dim = sketch->out_dim,
+                        .nnz = divider(sketch->nnz),
+                        .band = sketch->out_dim / sketch->nnz,
+                        .wide_bands = sketch->out_dim % sketch->nnz,
+                        .seed = sketch->seed,
+                        .weight = constant_bits(1.0 / sqrt((double)sketch->nnz), dtype)};
+}
+
 static void launch_hash(Call *call, const Hashing *hashing, Located to, List entries) {
     const samesum_sketch *sketch = hashing->sketch;
     const samesum_sparse *x = hashing->x;
@@ -215,14 +235,7 @@ static void launch_hash(Call *call, const Hashing *hashing, Located to, List ent
                      .order = to.order,
                      .entries = entries,
                      .n = hashing->columns,
-                     .offset = hashing->offset,
-                     .out_dim = sketch->out_dim,
-                     .nnz = divider(sketch->nnz),
-                     .band = sketch->out_dim / sketch->nnz,
-                     .wide_bands = sketch->out_dim % sketch->nnz,
-                     .seed = sketch->seed,
-                     .weight =
-                         constant_bits(1.0 / sqrt((double)sketch->nnz), hashing->weights.dtype)};
+                     .hash = seeded_hash(sketch, hashing->offset, hashing->weights.dtype)};
     note_entries(call, args.n * sketch->nnz);
     LAUNCH(call, KERNEL_hash_columns, UNTYPED, args, groups_for(call, args.n * sketch->nnz, 8));
 }

@@ -105,6 +105,11 @@ bool is_plain(const Index *index);
 /* Room for a sort's keys or payload, which is reused for the tables of segments. */
 View sortable_list(Call *call, int dtype, i64 n);
 
+/* Checks the offsets of `n` entries in `rows` rows, and writes each entry's row to `keys`, if that
+ * is present. Offsets that do not run from 0 to n are the fault `uncovered`, which may be none. */
+void expand_offsets(Call *call, const char *name, View offsets, View keys, i64 n, i64 rows,
+                    FaultKind uncovered);
+
 /* Absent if x is NULL or has no count. */
 View count_view(const Call *call, const samesum_sparse *x);
 
@@ -122,6 +127,9 @@ View search_row_ids(Call *call, const samesum_sparse *x, View ids, i64 n);
 /* Gives `out` the first `count` of `n` ids, or all of them without a count. Too many for its
  * capacity raise the error flag, so this comes before the values are written. */
 void set_row_ids(Call *call, const samesum_sparse *out, View ids, View count, i64 n);
+
+/* With weights in the accumulator of `dtype`. It rounds, so it belongs within a pass. */
+SeededHash seeded_hash(const samesum_sketch *sketch, i64 offset, int dtype);
 
 /* `to.keys` is shaped as the weights; `to.take` and `to.order` are optional. */
 void hash_columns(Call *call, const Hashing *hashing, Located to);

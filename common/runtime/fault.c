@@ -62,11 +62,11 @@ static samesum_status rows_message(const Fault *fault, const char *argument) {
 }
 
 static samesum_status order_message(const Fault *fault, const char *argument) {
-    if (fault->kind == FAULT_UNCOVERED)
+    if (fault->kind == FAULT_UNCOVERED || fault->kind == FAULT_UNMATCHED)
         return FAIL(SAMESUM_BAD_ORDER,
-                    "%s[%" PRId64 "] is %" PRId64 ", but offsets run from 0 to %" PRId64
-                    " unless bounds is skip",
-                    argument, fault->position, fault->value, fault->high);
+                    "%s[%" PRId64 "] is %" PRId64 ", but offsets run from 0 to %" PRId64 "%s",
+                    argument, fault->position, fault->value, fault->high,
+                    fault->kind == FAULT_UNCOVERED ? " unless bounds is skip" : "");
     if (fault->kind != FAULT_OFFSET)
         return FAIL(SAMESUM_BAD_ORDER, "%s is said to be sorted, but %s at position %" PRId64,
                     argument,

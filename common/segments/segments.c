@@ -249,17 +249,8 @@ void fill_from_offsets(Call *call, const Segments *segments, KeptKeys kept, View
                        int bounds) {
     i64 n = segments->n, rows = segments->rows;
     note_entries(call, n);
-    OffsetArgs args = {call->ctx->fault,
-                       offsets,
-                       kept.keys,
-                       n,
-                       rows,
-                       bounds == BOUNDS_SKIP,
-                       fault_names(call, "offsets")};
-    LAUNCH(call, KERNEL_expand_offsets, UNTYPED, args,
-           groups_for(call, larger(n / 8, rows + 1), 8));
-    LAUNCH(call, KERNEL_raise_bad_offset, UNTYPED, args, 1);
-    call->checks_data = true;
+    expand_offsets(call, "offsets", offsets, kept.keys, n, rows,
+                   bounds == BOUNDS_SKIP ? FAULT_NONE : FAULT_UNCOVERED);
     fill_tables(call, segments, checked_keys(kept.keys, rows), NULL);
     keep_keys(call, segments, kept, kept.keys);
 }

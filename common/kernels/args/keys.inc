@@ -61,25 +61,30 @@ typedef struct {
 #define SearchArgs_BUFFERS(X) X(, fault) X(, rows) X(, count) X(, wanted) X(, found)
 
 typedef struct {
+    i64 offset, out_dim;
+    Divider nnz;
+    i64 band, wide_bands; /* out_dim / nnz and its remainder */
+    u64 seed, weight;     /* the positive weight's bits */
+} SeededHash;
+
+typedef struct {
     View fault;
     View rows, count;   /* optional: the columns of a row-sparse input */
     View keys, weights; /* (n, nnz) as row and inner */
     View take, order;   /* optional lists: each entry's column, and its own position */
     List entries;       /* optional: a u32 for each place, the entry to write there; with no keys */
     i64 n;
-    i64 offset, out_dim;
-    Divider nnz;
-    i64 band, wide_bands; /* out_dim / nnz and its remainder */
-    u64 seed, weight;     /* the positive weight's bits */
+    SeededHash hash;
 } HashArgs;
 #define HashArgs_BUFFERS(X) X(, fault) X(, rows) X(, count) X(, keys) X(, weights) X(, take) \
     X(, order) X(, entries)
 
 /* Row r has the entries from offsets[r] to offsets[r + 1], of n. */
 typedef struct {
-    View fault, offsets, keys;
+    View fault, offsets;
+    View keys; /* optional */
     i64 n, rows;
-    i64 skips; /* they need not run from 0 to n */
+    i64 uncovered; /* the FaultKind of offsets that do not run from 0 to n */
     FaultNames names;
 } OffsetArgs;
 #define OffsetArgs_BUFFERS(X) X(, fault) X(, offsets) X(, keys)

@@ -2,19 +2,24 @@
 
 #define OFFSET_STEP (SHAPE_GPU ? 8 : 256)
 
-/* How many of the offsets are at most `entry`. Bad ones give some number within their length. */
-INLINE i64 offsets_up_to(const OffsetArgs *a, i64 entry, i64 low) {
-    i64 high = a->rows + 1;
-    if (low + 1 < high && integer_at(a->offsets, low + 1) > entry)
-        high = low + 1;
+/* How many of the offsets are at most `entry`, which is known to be from `low` to `high`. Bad ones
+ * give some number in that range. */
+INLINE i64 count_up_to(View offsets, i64 entry, i64 low, i64 high) {
     while (low < high) {
         i64 middle = (low + high) >> 1;
-        if (integer_at(a->offsets, middle) <= entry)
+        if (integer_at(offsets, middle) <= entry)
             low = middle + 1;
         else
             high = middle;
     }
     return low;
+}
+
+INLINE i64 offsets_up_to(const OffsetArgs *a, i64 entry, i64 low) {
+    i64 high = a->rows + 1;
+    if (low + 1 < high && integer_at(a->offsets, low + 1) > entry)
+        high = low + 1;
+    return count_up_to(a->offsets, entry, low, high);
 }
 
 INLINE i64 least_offset(const OffsetArgs *a, i64 i) {
@@ -26,7 +31,7 @@ INLINE FaultKind fault_of_offset(const OffsetArgs *a, i64 i) {
     if (offset < least_offset(a, i) || offset > a->n)
         return FAULT_OFFSET;
     bool leaves_entries = (i == 0 && offset > 0) || (i == a->rows && offset < a->n);
-    return leaves_entries && !a->skips ? FAULT_UNCOVERED : FAULT_NONE;
+    return leaves_entries ? (FaultKind)a->uncovered : FAULT_NONE;
 }
 
 /* One item, one offset to check; and then one step of entries. */
@@ -35,6 +40,8 @@ KERNEL(expand_offsets, OffsetArgs) {
         if (fault_of_offset(a, i) != FAULT_NONE)
             note_bad(a->fault, i);
     }
+    if (!a->keys.buffer)
+        return;
     FOR_EACH (step, (a->n + OFFSET_STEP - 1) / OFFSET_STEP) {
         i64 passed = 0, next = 0, end = least((step + 1) * OFFSET_STEP, a->n);
         for (i64 entry = step * OFFSET_STEP; entry < end; entry++) {

@@ -1,0 +1,69 @@
+/* From a matrix's sorted entries to its elements, and from those to the addends of its sketch. */
+
+INLINE i64 entry_at(const SortedEntries *x, i64 position) {
+    return words_of(x->order)[position];
+}
+
+INLINE bool share_place(const SortedEntries *x, i64 position, i64 other) {
+    i64 entry = entry_at(x, position), other_entry = entry_at(x, other);
+    return integer_at(x->rows, entry) == integer_at(x->rows, other_entry) &&
+           integer_at(x->columns, entry) == integer_at(x->columns, other_entry);
+}
+
+INLINE Bits value_at(const SortedEntries *x, i64 position) {
+    return load_bits(x->values.at + entry_at(x, position) * x->values.row, 0, SIZE);
+}
+
+/* Of the positions at this one's place, which is not itself the first. */
+INLINE i64 first_at_place(const SortedEntries *x, i64 position) {
+    i64 low = 0, high = position - 1;
+    while (low < high) {
+        i64 middle = (low + high) >> 1;
+        if (share_place(x, middle, position))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+/* One item, one position. A sum from left to right cannot be shared, so a place's first does it. */
+KERNEL(merge_duplicates, DuplicateArgs) {
+    const SortedEntries *x = &a->x;
+    if (failed(x->fault))
+        return;
+    FOR_EACH (position, x->n) {
+        bool is_first = position == 0 || !share_place(x, position - 1, position);
+        Bits element = value_at(x, position);
+        if (a->firsts.buffer) {
+            put_integer(a->firsts, position, is_first ? position : first_at_place(x, position));
+        } else if (is_first) {
+            for (i64 next = position + 1; next < x->n && share_place(x, position, next); next++)
+                element = encode(combine(decode(element, DTYPE), decode(value_at(x, next), DTYPE)),
+                                 DTYPE);
+        } else {
+            element = 0;
+        }
+        store_bits(a->elements.at, position, SIZE, element);
+    }
+}
+
+/* One item, one entry of the sketch for one position. */
+KERNEL(list_addends, AddendArgs) {
+    const SortedEntries *x = &a->x;
+    if (failed(x->fault))
+        return;
+    u64 stream = stream_of(&a->hashes.seeded);
+    FOR_EACH (item, x->n * a->hashes.seeded.nnz.by) {
+        i64 position = item, k = split_rare(&position, a->hashes.seeded.nnz);
+        i64 entry = entry_at(x, position);
+        Bits element = load_bits(a->elements.at, position, SIZE);
+        SketchEntry hashed = sketch_entry(&a->hashes, stream, integer_at(x->columns, entry), k);
+        bool is_addend =
+            decode(element, DTYPE) != 0 && !outside(hashed.bucket, a->hashes.seeded.out_dim);
+        put_integer(a->rows, item, is_addend ? integer_at(x->rows, entry) : -1);
+        put_integer(a->buckets, item, hashed.bucket);
+        store_bits(a->values.at, item, SIZE, element);
+        store_bits(a->weights.at, item, SIZE_OF(ACC_DTYPE), encode(hashed.weight, ACC_DTYPE));
+    }
+}

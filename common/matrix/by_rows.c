@@ -1,0 +1,76 @@
+/* A CPU's method: each thread sketches whole rows of the matrix, in tables that stay in its caches.
+ * A matrix that is not compressed by rows is first made so. */
+#include "common/matrix/matrix.h"
+#include "common/primitives/map.h"
+
+#define MOST_BUCKETS (1 << 28) /* whose octets a u32 can count */
+#define ENTRY_COST 8           /* of an entry, in elements of a plain loop */
+
+bool suits_rows(const Call *call, const MatrixSketch *m) {
+    int dtype = m->values.dtype;
+    return !call->tuning->gpu_shape && call->tuning->forced.small &&
+           (dtype == SAMESUM_F32 || dtype == SAMESUM_F64) && !m->options->exact &&
+           m->rows.extent < INT32_MAX && m->columns.extent <= INT32_MAX &&
+           m->out.shape[1] <= MOST_BUCKETS;
+}
+
+static List scratch_words(Call *call, i64 n) {
+    return list_of(scratch_list(call, SAMESUM_I32, n));
+}
+
+/* Each tile has a count for every row, so there are no more tiles than entries for each row. */
+static void compress_rows(Call *call, const MatrixSketch *m, RowSketchArgs *to) {
+    i64 n = m->n, height = m->rows.extent, size = size_of(m->values.dtype);
+    i64 threads = smaller(groups_for(call, n, 2), call->tuning->units);
+    i64 tile = ceil_div(n, larger(smaller(threads, n / height), 1)), tiles = ceil_div(n, tile);
+    View records = scratch_list(call, m->values.dtype, 2 * n);
+    CompressArgs args = {.fault = call->ctx->fault,
+                         .rows = m->rows.numbers,
+                         .columns = m->columns.numbers,
+                         .values = m->values,
+                         .records = list_of(records),
+                         .n = n,
+                         .height = height,
+                         .offset_count = m->columns.is_compressed ? m->columns.extent + 1 : 0,
+                         .tile = tile,
+                         .tiles = tiles};
+    args.counts = scratch_words(call, tiles * height);
+    args.offsets = scratch_words(call, height + 1);
+    LAUNCH(call, KERNEL_count_rows, UNTYPED, args, tiles);
+    LAUNCH(call, KERNEL_scan_rows, UNTYPED, args, 1);
+    LAUNCH(call, KERNEL_place_in_rows, UNTYPED, args, tiles);
+    records.row = 2 * size;
+    to->offsets = view_of_list(args.offsets, SAMESUM_I32);
+    to->values = to->columns = records;
+    to->columns.at += (u64)size;
+    to->columns.dtype = copy_dtype(records.dtype);
+}
+
+void sketch_by_rows(Call *call, const MatrixSketch *m) {
+    int dtype = m->values.dtype;
+    i64 height = m->rows.extent, buckets = m->out.shape[1];
+    i64 row_cost = m->n * m->hashes.seeded.nnz.by * ENTRY_COST / height + buckets / 2;
+    i64 threads = call->tuning->units > 1 ? groups_for(call, height, row_cost) : 1;
+    RowSketchArgs args = {.fault = call->ctx->fault,
+                          .out = list_view(call, &m->out),
+                          .offsets = m->rows.numbers,
+                          .columns = m->columns.numbers,
+                          .values = m->values,
+                          .hashes = m->hashes,
+                          .store = store_for(call, m->options, dtype),
+                          .n = m->n,
+                          .height = height,
+                          .slots = smaller(buckets, m->n) + 1,
+                          .column_bits = (i32)larger(bits_for(m->columns.extent), 1)};
+    if (!m->rows.is_compressed)
+        compress_rows(call, m, &args);
+    args.lists = list_of(scratch_list(call, SAMESUM_I64, 4 * m->n));
+    args.places = scratch_words(call, threads * buckets);
+    args.owners = scratch_words(call, threads * args.slots);
+    args.octets = list_of(scratch_list(call, dtype, threads * args.slots * OCTET));
+    /* A row that is zeroed just before its sums is still in the cache for them. */
+    args.clears = !m->options->accumulate && args.out.inner == size_of(dtype);
+    if (!args.clears)
+        store_nothing(call, &m->out, m->options);
+    LAUNCH(call, KERNEL_sketch_rows, dtype, args, threads);
+}
