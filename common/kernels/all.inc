@@ -210,7 +210,8 @@
 #include "matrix/hashes.inc"
 #include "matrix/elements.inc"
 #if !SHAPE_GPU && IS_FLOAT && DTYPE == ACC_DTYPE
-#include "matrix/row_elements_cpu.inc"
+#include "matrix/row_order_cpu.inc"
+#include "matrix/octet_pool_cpu.inc"
 #include "matrix/rows_cpu.inc"
 #endif
 #endif

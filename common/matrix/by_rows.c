@@ -58,16 +58,22 @@ void sketch_by_rows(Call *call, const MatrixSketch *m) {
                           .values = m->values,
                           .hashes = m->hashes,
                           .store = store_for(call, m->options, dtype),
-                          .n = m->n,
                           .height = height,
-                          .slots = smaller(buckets, m->n) + 1,
+                          .width = m->columns.extent,
+                          .spare_octets = smaller(buckets, m->n) + 3,
                           .column_bits = (i32)larger(bits_for(m->columns.extent), 1)};
     if (!m->rows.is_compressed)
         compress_rows(call, m, &args);
-    args.lists = list_of(scratch_list(call, SAMESUM_I64, 4 * m->n));
-    args.places = scratch_words(call, threads * buckets);
-    args.owners = scratch_words(call, threads * args.slots);
-    args.octets = list_of(scratch_list(call, dtype, threads * args.slots * OCTET));
+    i64 octets = m->n / OCTET + threads * args.spare_octets;
+    args.ordered_columns = scratch_words(call, m->n);
+    args.ordered_values = list_of(scratch_list(call, dtype, m->n));
+    args.words = list_of(scratch_list(call, SAMESUM_I64, 2 * (m->n + threads * SPARE_MARKS)));
+    args.places = scratch_words(call, threads * (buckets + 1));
+    args.octets = list_of(scratch_list(call, dtype, octets * OCTET));
+    args.owners = scratch_words(call, octets);
+    args.sums = list_of(scratch_list(call, dtype, octets));
+    args.rest_columns = scratch_words(call, octets);
+    args.rest_values = list_of(scratch_list(call, dtype, octets));
     /* A row that is zeroed just before its sums is still in the cache for them. */
     args.clears = !m->options->accumulate && args.out.inner == size_of(dtype);
     if (!args.clears)

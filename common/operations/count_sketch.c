@@ -49,9 +49,10 @@ static Hashes checked_hashes(Call *call, const CountSketch *c) {
     const Index *h = &c->indexed.index;
     if (h->is_sorted)
         check_alone(call, h);
-    return (Hashes){locate_in_place(call, h).keys,
+    View buckets = h->planned ? h->coordinates : locate(call, h, WANT_KEYS).keys;
+    return (Hashes){buckets,
                     list_view(call, &c->signs),
-                    {.out_dim = h->rows, .nnz = divider(1)}};
+                    {.out_dim = h->rows, .nnz = divider(1), .band = h->rows}};
 }
 
 samesum_status samesum_count_sketch_matrix(samesum_context *ctx, const samesum_tensor *out,

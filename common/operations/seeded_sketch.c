@@ -6,6 +6,7 @@
 #include "common/primitives/last_axis.h"
 
 #define SEEDED_OPTIONS (TAKES_AXIS | TAKES_STORE | TAKES_OFFSET | TAKES_EXACT)
+#define LISTED_ENTRIES_EACH 6 /* for each column of a matrix, from which its hashes are listed */
 
 typedef struct {
     Indexed indexed; /* the table is the output, and the entries are the input */
@@ -121,6 +122,22 @@ samesum_status samesum_sketch_apply(samesum_context *ctx, const samesum_tensor *
     return run(&call, &s, sum_by_bucket);
 }
 
+/* A column that several entries share is quicker to look up than to hash for each. */
+static Hashes hashes_for(Call *call, const Seeded *s, const samesum_tensor *matrix) {
+    const samesum_sketch *sketch = s->sketch;
+    i64 offset = s->indexed.options.offset, columns = matrix->shape[s->indexed.options.axis];
+    Hashes hashes = {.seeded = seeded_hash(sketch, offset, matrix->dtype)};
+    if (columns == 0 || columns > s->columns / LISTED_ENTRIES_EACH)
+        return hashes;
+    hashes.buckets = scratch_list(call, index_dtype_for(sketch->out_dim), columns * sketch->nnz);
+    hashes.weights = scratch_list(call, accumulator_of(matrix->dtype), columns * sketch->nnz);
+    hashes.buckets.inner = columns * hashes.buckets.row;
+    hashes.weights.inner = columns * hashes.weights.row;
+    hash_columns(call, &(Hashing){sketch, offset, columns, NULL, hashes.weights},
+                 (Located){.keys = hashes.buckets});
+    return hashes;
+}
+
 samesum_status samesum_sketch_apply_matrix(samesum_context *ctx, const samesum_tensor *out,
                                            const samesum_sketch *sketch, const samesum_matrix *x,
                                            const samesum_options *options) {
@@ -136,10 +153,8 @@ samesum_status samesum_sketch_apply_matrix(samesum_context *ctx, const samesum_t
     s.indexed.table = *out;
     TRY(check_axis(&chosen->axis, -1, "x", &columns));
     TRY(check_sides(&call, &s, &columns, "out", out, columns.dtype));
-    while (next_pass(&call)) {
-        Hashes hashes = {.seeded = seeded_hash(sketch, chosen->offset, columns.dtype)};
-        sketch_matrix(&call, out, x, hashes, chosen);
-    }
+    while (next_pass(&call))
+        sketch_matrix(&call, out, x, hashes_for(&call, &s, &columns), chosen);
     return call.status;
 }
 

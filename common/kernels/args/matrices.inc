@@ -1,11 +1,10 @@
 /* Sketches of sparse matrices, which kernels see with the sketched axis as their columns. */
 /* clang-format off */
 
-/* Each column's buckets and weights: from the caller's lists, or else from a seed. */
+/* Each column's buckets and weights: from lists, or else from a seed. */
 typedef struct {
-    View buckets; /* one outside 0..out_dim-1 is skipped */
-    View weights;
-    SeededHash seeded; /* beside lists, only its out_dim and an nnz of 1 count */
+    View buckets, weights; /* optional: (column, k) as row and inner; a skipped one has out_dim */
+    SeededHash seeded;     /* beside lists, only its out_dim, nnz and band count */
 } Hashes;
 #define Hashes_BUFFERS(X) X(hashes., buckets) X(hashes., weights)
 
@@ -48,19 +47,25 @@ typedef struct {
 #define CompressArgs_BUFFERS(X) X(, fault) X(, rows) X(, columns) X(, values) X(, counts) \
     X(, offsets) X(, records)
 
-/* The sketch of a matrix in CSR form, with the buckets as the inner axis of `out`. */
+#define SPARE_MARKS 2048 /* words of a bit for each column that even a short row has room for */
+
+/* The sketch of a matrix in CSR form, with the buckets as the inner axis of `out`. Listed buckets
+ * are contiguous i32. */
 typedef struct {
     View fault, out, offsets, columns, values;
     Hashes hashes;
     Store store;
-    List lists;          /* four of n u64 */
-    List places, owners; /* u32 by (thread, bucket), and by (thread, slot) */
-    List octets;         /* accumulators by (thread, slot, OCTET) */
-    i64 n, height;
-    i64 slots;       /* one more than the buckets that a row can reach */
+    List ordered_columns, ordered_values; /* by entry */
+    List words;  /* two u64 for each entry, and for each of a thread's SPARE_MARKS */
+    List places; /* u32 by (thread, bucket), with one more bucket */
+    /* By octet. There is one for eight entries, and each thread has its spare ones. */
+    List octets, owners, sums, rest_columns, rest_values;
+    i64 height, width;
+    i64 spare_octets;
     i32 column_bits;
-    i32 clears;      /* the elements that get no addends are yet to be zeroed */
+    i32 clears; /* the elements that get no addends are yet to be zeroed */
 } RowSketchArgs;
 #define RowSketchArgs_BUFFERS(X) X(, fault) X(, out) X(, offsets) X(, columns) X(, values) \
-    Hashes_BUFFERS(X) X(store., alpha) X(, lists) X(, places) X(, owners) X(, octets)
+    Hashes_BUFFERS(X) X(store., alpha) X(, ordered_columns) X(, ordered_values) X(, words) \
+    X(, places) X(, octets) X(, owners) X(, sums) X(, rest_columns) X(, rest_values)
 /* clang-format on */

@@ -58,7 +58,10 @@ KERNEL(list_addends, AddendArgs) {
         i64 position = item, k = split_rare(&position, a->hashes.seeded.nnz);
         i64 entry = entry_at(x, position);
         Bits element = load_bits(a->elements.at, position, SIZE);
-        SketchEntry hashed = sketch_entry(&a->hashes, stream, integer_at(x->columns, entry), k);
+        i64 column = integer_at(x->columns, entry);
+        SketchEntry hashed = a->hashes.buckets.buffer
+                                 ? listed_entry(a->hashes.buckets, a->hashes.weights, column, k)
+                                 : hashed_entry(&a->hashes.seeded, stream, column, k);
         bool is_addend =
             decode(element, DTYPE) != 0 && !outside(hashed.bucket, a->hashes.seeded.out_dim);
         put_integer(a->rows, item, is_addend ? integer_at(x->rows, entry) : -1);

@@ -5,16 +5,16 @@ typedef struct {
     Acc weight;
 } SketchEntry;
 
-INLINE SketchEntry sketch_entry(const Hashes *hashes, u64 stream, i64 column, i64 k) {
-    SketchEntry entry;
-    if (hashes->buckets.buffer) {
-        View weights = hashes->weights;
-        entry.bucket = integer_at(hashes->buckets, column);
-        entry.weight = load_value(weights.at + column * weights.row, weights.dtype);
-    } else {
-        u64 bits = hashed_bits(&hashes->seeded, stream, column, k);
-        entry.bucket = hashed_bucket(&hashes->seeded, bits, k);
-        entry.weight = constant_of(hashed_weight(&hashes->seeded, bits, ACC_DTYPE));
-    }
+INLINE SketchEntry hashed_entry(const SeededHash *hash, u64 stream, i64 column, i64 k) {
+    u64 bits = hashed_bits(hash, stream, column, k);
+    SketchEntry entry = {hashed_bucket(hash, bits, k),
+                         constant_of(hashed_weight(hash, bits, ACC_DTYPE))};
+    return entry;
+}
+
+INLINE SketchEntry listed_entry(View buckets, View weights, i64 column, i64 k) {
+    buckets.at += k * buckets.inner;
+    SketchEntry entry = {integer_at(buckets, column),
+                         load_value(address_of(weights, 0, column, 0, k), weights.dtype)};
     return entry;
 }

@@ -1,115 +1,127 @@
-/* A CPU sketches a matrix in CSR form. One item, one row.
- *
- * Each bucket that the row reaches gets a slot, which gathers an octet of its addends. The octets'
- * sums are the addends of the next level, so the tables stay small whatever a bucket gets. */
+/* A CPU sketches a matrix in CSR form. One thread, a stretch of rows. */
 
-#define NO_PLACE 0xffffffffu
-#define HAS_MORE_LEVELS 0x80000000u
+#define BUCKETS_FOR_LONE 2 /* for each entry of a row, from which most have one to themselves */
 
-/* Between levels, every place is NO_PLACE and every octet holds identities. */
+/* Entry k of the sketch's columns. */
 typedef struct {
-    GLOBAL u32 *places; /* for each bucket, where in `octets` its next addend goes */
-    GLOBAL u32 *owners; /* for each slot, its bucket, and whether that HAS_MORE_LEVELS */
-    GLOBAL State *octets;
-} Slots;
+    const Hashes *hashes;
+    u64 stream;
+    i64 k;
+} Band;
 
-INLINE void clear_octet(GLOBAL State *octet) {
-    UNROLL
-    for (int i = 0; i < OCTET; i++)
-        octet[i] = IDENTITY;
+/* `is_listed` is a constant, and the lists' dtypes become so. */
+INLINE SketchEntry entry_in(Band band, i64 column, bool is_listed) {
+    View buckets = band.hashes->buckets, weights = band.hashes->weights;
+    buckets.dtype = DTYPE_i32, buckets.row = 4, weights.dtype = DTYPE;
+    return is_listed ? listed_entry(buckets, weights, column, band.k)
+                     : hashed_entry(&band.hashes->seeded, band.stream, column, band.k);
 }
 
-INLINE State take_octet(GLOBAL State *octet) {
-    State x[OCTET];
-    UNROLL
-    for (int i = 0; i < OCTET; i++)
-        x[i] = octet[i];
-    clear_octet(octet);
-    return tree_of_octet(x);
-}
-
-/* Those of entry k of the sketch, with their buckets as keys. Returns how many there are. */
-INLINE i64 list_row_addends(const Hashes *hashes, u64 stream, Pairs addends, Pairs row, i64 n,
-                            i64 k) {
-    i64 kept = 0;
-    for (i64 i = 0; i < n; i++) {
-        SketchEntry hashed = sketch_entry(hashes, stream, column_of(row.keys[i]), k);
-        addends.keys[kept] = (u64)hashed.bucket;
-        addends.values[kept] = BITS_OF(addend_of(constant_of(row.values[i]), hashed.weight, true));
-        kept += !hashes->buckets.buffer || !outside(hashed.bucket, hashes->seeded.out_dim);
+/* Returns false at once if the row is not in order. */
+INLINE bool gather_row(Pool *pool, Row row, Band band, bool is_listed) {
+    i64 before = -1;
+    for (i64 i = 0; i < row.n; i++) {
+        Acc value = value_in(row, i);
+        if (value == 0)
+            continue;
+        i64 column = column_in(row, i);
+        if (column <= before)
+            return false;
+        before = column;
+        SketchEntry entry = entry_in(band, column, is_listed);
+        gather_addend(pool, (u32)entry.bucket, addend_of(value, entry.weight, true));
     }
-    return kept;
+    return true;
 }
 
-/* Stores the buckets that have under an octet of addends. The others' sums replace the list, and
- * it returns how many those are. */
-INLINE i64 sum_level(const RowSketchArgs *a, Slots slots, Pairs addends, i64 n, u64 out,
-                     Acc alpha) {
-    i64 sums = 0;
-    u32 used = 0;
-    for (i64 i = 0; i < n; i++) {
-        u32 bucket = (u32)addends.keys[i], place = slots.places[bucket];
-        slots.owners[used] = bucket;
-        u32 fresh = used * OCTET;
-        used += place == NO_PLACE;
-        place = place < fresh ? place : fresh;
-        slots.octets[place++] = constant_of(addends.values[i]);
-        if (place % OCTET == 0) {
-            place -= OCTET;
-            slots.owners[place / OCTET] |= HAS_MORE_LEVELS;
-            addends.keys[sums] = bucket;
-            addends.values[sums++] = BITS_OF(take_octet(slots.octets + place));
-        }
-        slots.places[bucket] = place;
+/* The pool is idle, so its places can count each bucket's addends. */
+INLINE void count_addends(const Pool *pool, Row row, Band band, bool is_listed) {
+    for (i64 i = 0; i < row.n; i++) {
+        Acc value = value_in(row, i);
+        SketchEntry entry = entry_in(band, column_in(row, i), is_listed);
+        u32 bucket = value == 0 ? pool->skipped : (u32)entry.bucket;
+        pool->places[bucket]++;
+        pool->owners[i] = bucket;
+        pool->sums[i] = addend_of(value, entry.weight, true);
     }
-    for (u32 slot = 0; slot < used; slot++) {
-        u32 owner = slots.owners[slot], bucket = owner & ~HAS_MORE_LEVELS;
-        State sum = take_octet(slots.octets + (i64)slot * OCTET);
-        slots.places[bucket] = NO_PLACE;
-        if (owner & HAS_MORE_LEVELS) {
-            addends.keys[sums] = bucket;
-            addends.values[sums++] = BITS_OF(sum);
-        } else {
-            store_element(sum, alpha, a->store.accumulate, out + bucket * a->out.inner, DTYPE);
-        }
+}
+
+/* An entry that has a bucket to itself has no duplicate, and needs neither an order nor a tree.
+ * Stores those, and returns the others in the room of `rest`. */
+INLINE Row store_lone_addends(const Pool *pool, Row row, Band band, RowOutput out, Row rest) {
+    pool->places[pool->skipped] = 1;
+    if (band.hashes->buckets.buffer)
+        count_addends(pool, row, band, true);
+    else
+        count_addends(pool, row, band, false);
+    for (i64 i = 0; i < row.n; i++) {
+        u32 bucket = pool->owners[i];
+        bool is_lone = pool->places[bucket] == 1;
+        pool->places[bucket] = 0;
+        store_bucket(out, bucket, pool->sums[i], is_lone, pool->sums + i);
+        AT(i32, rest.columns)[rest.n] = column_in(row, i);
+        AT(Acc, rest.values)[rest.n] = value_in(row, i);
+        rest.n += !is_lone;
     }
-    return sums;
+    pool->places[pool->skipped] = 0;
+    return rest;
 }
 
-INLINE Slots empty_slots(const RowSketchArgs *a, i64 thread, i64 entries) {
-    i64 buckets = a->hashes.seeded.out_dim;
-    Slots slots = {words_of(a->places) + thread * buckets, words_of(a->owners) + thread * a->slots,
-                   AT(State, a->octets.at) + thread * a->slots * OCTET};
-    for (i64 bucket = 0; entries > 0 && bucket < buckets; bucket++)
-        slots.places[bucket] = NO_PLACE;
-    for (i64 slot = 0; slot < least(entries, a->slots); slot++)
-        clear_octet(slots.octets + slot * OCTET);
-    return slots;
+/* A thread's room in the lists begins by its first entry, and serves each of its rows in turn, so
+ * that it stays in a cache. */
+typedef struct {
+    Pool pool;
+    Row rest;
+    OrderingRoom ordering;
+} RowRoom;
+
+INLINE RowRoom room_of(const RowSketchArgs *a, i64 thread, i64 entry) {
+    i64 buckets = a->hashes.seeded.out_dim, octet = entry / OCTET + thread * a->spare_octets;
+    RowRoom room = {{words_of(a->places) + thread * (buckets + 1), words_of(a->owners) + octet,
+                     AT(State, a->octets.at) + octet * OCTET, AT(State, a->sums.at) + octet, 0, 0,
+                     (u32)buckets},
+                    empty_row(a->rest_columns, a->rest_values, octet),
+                    {empty_row(a->ordered_columns, a->ordered_values, entry),
+                     AT(u64, a->words.at) + 2 * (entry + thread * SPARE_MARKS)}};
+    for (i64 bucket = 0; bucket <= buckets; bucket++)
+        room.pool.places[bucket] = 0;
+    return room;
 }
 
-/* A thread's lists begin at its first entry, and serve each of its rows, so they stay in a cache.
- */
+/* Returns the row, in order if it has had to be put so. */
+INLINE Row sketch_row(const RowSketchArgs *a, RowRoom *room, Row row, Band band, RowOutput out) {
+    make_room(&room->pool, row.n);
+    while (!(a->hashes.buckets.buffer ? gather_row(&room->pool, row, band, true)
+                                      : gather_row(&room->pool, row, band, false))) {
+        drop_addends(&room->pool);
+        row = ordered_row(row, room->ordering, a->width, a->column_bits);
+    }
+    store_pooled_sums(&room->pool, out);
+    return row;
+}
+
 KERNEL(sketch_rows, RowSketchArgs) {
     if (failed(a->fault))
         return;
-    i64 row = a->height * self.id / self.count, last = a->height * (self.id + 1) / self.count;
-    i64 first = integer_at(a->offsets, row);
-    Slots slots = empty_slots(a, self.id, integer_at(a->offsets, last) - first);
-    GLOBAL u64 *lists = AT(u64, a->lists.at) + first;
-    Pairs elements = {lists, lists + a->n}, spare = {lists + 2 * a->n, lists + 3 * a->n};
-    u64 stream = stream_of(&a->hashes.seeded);
-    Acc alpha = alpha_of(&a->store);
-    for (; row < last; row++) {
-        u64 out = a->out.at + row * a->out.row;
+    const SeededHash *sketch = &a->hashes.seeded;
+    i64 number = a->height * self.id / self.count, last = a->height * (self.id + 1) / self.count;
+    i64 first = integer_at(a->offsets, number);
+    RowRoom room = room_of(a, self.id, first);
+    Band band = {&a->hashes, stream_of(sketch), 0};
+    RowOutput out = {0, a->out.inner, alpha_of(&a->store), a->store.accumulate != 0};
+    for (; number < last; number++) {
+        out.at = a->out.at + number * a->out.row;
         if (a->clears)
-            store_empty_span(false, out, SIZE, (int)a->hashes.seeded.out_dim, DTYPE);
-        i64 end = integer_at(a->offsets, row + 1);
-        i64 n = list_elements(a, &elements, &spare, first, end);
-        for (i64 k = 0; n > 0 && k < a->hashes.seeded.nnz.by; k++) {
-            i64 addends = list_row_addends(&a->hashes, stream, spare, elements, n, k);
-            while (addends > 0)
-                addends = sum_level(a, slots, spare, addends, out, alpha);
+            store_empty_span(false, out.at, SIZE, (int)sketch->out_dim, DTYPE);
+        Row row = {a->columns.at + first * a->columns.row, a->values.at + first * a->values.row,
+                   a->columns.row, a->values.row, integer_at(a->offsets, number + 1) - first};
+        first += row.n;
+        bool is_sparse = row.n * BUCKETS_FOR_LONE <= sketch->band;
+        for (band.k = 0; row.n > 0 && band.k < sketch->nnz.by; band.k++) {
+            Row rest = is_sparse ? store_lone_addends(&room.pool, row, band, out, room.rest) : row;
+            rest = sketch_row(a, &room, rest, band, out);
+            if (!is_sparse)
+                row = rest;
         }
-        first = end;
     }
 }
