@@ -28,13 +28,13 @@ samesum_tensor samesum_view(void *memory, samesum_dtype dtype, int rank, const i
 }
 
 size_t samesum_dtype_size(samesum_dtype dtype) {
-    return (unsigned)dtype < DTYPE_COUNT ? (size_t)size_of((int)dtype) : 0;
+    return (unsigned)dtype < PUBLIC_DTYPES ? (size_t)size_of((int)dtype) : 0;
 }
 
 const char *samesum_dtype_name(samesum_dtype dtype) {
-    static const char *const names[DTYPE_COUNT] = {"f16", "bf16", "f32", "f64",
-                                                   "i8",  "u8",   "i32", "i64"};
-    return (unsigned)dtype < DTYPE_COUNT ? names[dtype] : NULL;
+    static const char *const names[PUBLIC_DTYPES] = {"f16", "bf16", "f32", "f64", "i8",
+                                                     "u8",  "i32",  "i64", "c64", "c128"};
+    return (unsigned)dtype < PUBLIC_DTYPES ? names[dtype] : NULL;
 }
 
 i64 extent_product(const samesum_tensor *t, int from_axis, int to_axis) {

@@ -5,8 +5,11 @@
 #include "common/numbers.h"
 #include "samesum/tensor.h"
 
+/* The kernels' DTYPE_COUNT leaves out the complex dtypes, which no kernel sees. */
+#define PUBLIC_DTYPES (SAMESUM_C128 + 1)
+
 static inline int size_of(int dtype) {
-    static const int sizes[DTYPE_COUNT] = {2, 2, 4, 8, 1, 1, 4, 8};
+    static const int sizes[PUBLIC_DTYPES] = {2, 2, 4, 8, 1, 1, 4, 8, 8, 16};
     return sizes[dtype];
 }
 

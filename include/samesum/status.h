@@ -26,7 +26,9 @@ typedef enum {
     SAMESUM_UNSUPPORTED = 9, /* the device lacks it; a wait in a capture; use after a fork */
     SAMESUM_NO_DEVICE = 10,
     SAMESUM_DRIVER_FAILED = 11, /* the only status that leaves outputs unspecified */
-    SAMESUM_BAD_ORDER = 12      /* a sorted index that is not, or bad offsets; on the device */
+    SAMESUM_BAD_ORDER = 12,     /* a sorted index that is not, or bad offsets; on the device */
+    SAMESUM_FILE_FAILED = 13,   /* a system call on a file failed, and errno says why */
+    SAMESUM_BAD_FILE = 14       /* a file is damaged, of another kind or of an unknown version */
 } samesum_status;
 
 /* This thread's last error, such as "index_add: index[3] is 1000, outside 0..999". The text lasts

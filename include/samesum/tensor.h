@@ -18,7 +18,9 @@ typedef enum {
     SAMESUM_I8 = 4,
     SAMESUM_U8 = 5,
     SAMESUM_I32 = 6,
-    SAMESUM_I64 = 7
+    SAMESUM_I64 = 7,
+    SAMESUM_C64 = 8, /* two f32: the real part, then the imaginary one */
+    SAMESUM_C128 = 9 /* two f64 */
 } samesum_dtype;
 
 /* Data need only be aligned to its element. An input's strides may be zero or negative. An output
