@@ -32,7 +32,7 @@ static u64 blank_pattern(const Operand *output) {
                                           [SAMESUM_BF16] = 0x7fc07fc07fc07fc0,
                                           [SAMESUM_F32] = 0x7fc000007fc00000,
                                           [SAMESUM_F64] = 0x7ff8000000000000};
-    return output->blank == BLANK_POSITIONS ? UINT64_MAX : nans[output->tensor->dtype];
+    return output->blank == BLANK_POSITIONS ? UINT64_MAX : nans[part_dtype(output->tensor->dtype)];
 }
 
 static Aftermath aftermath_of(const Call *call) {

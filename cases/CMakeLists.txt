@@ -2,6 +2,7 @@
 add_library(samesum_cases STATIC
   calls.c
   case.c
+  complex_data.c
   draw_indices.c
   draw_layout.c
   draw_lines.c

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "complex_data.h"
 #include "operations.h"
 
 /* A seed's low four hex digits are the operation (one byte), the dtype (three bits) and the
@@ -14,8 +15,11 @@ uint64_t case_seed(case_operation operation, samesum_dtype dtype, int scale, uin
     return hash_pair(salt, kind) << SALT_SHIFT | kind;
 }
 
-/* The oracle of exact sums is slow, so one operation takes the largest sizes for them all. */
+/* The oracle of exact sums is slow, so one operation takes the largest sizes for them all. Complex
+ * data has no kernels of its own to reach there. */
 static int top_scale(const test_case *c) {
+    if (c->is_complex)
+        return SCALE_MEDIUM;
     bool goes_on = c->operation == CASE_INDEX_ADD && is_real_type(c->dtype);
     return c->options.exact && !goes_on ? SCALE_MEDIUM + 1 : CASE_SCALES - 1;
 }
@@ -27,6 +31,9 @@ static generator start(uint64_t seed, uint64_t variant) {
     c->dtype = (seed >> DTYPE_SHIFT) % DTYPE_COUNT;
     while (!case_takes(c->operation, c->dtype))
         c->dtype = (c->dtype + 1) % DTYPE_COUNT;
+    case_operation on_parts = operation_on_parts(c->operation, (seed >> SALT_SHIFT) % 4 == 0);
+    c->is_complex = on_parts != c->operation;
+    c->operation = on_parts;
     c->options = (samesum_options)SAMESUM_OPTIONS_DEFAULTS;
     c->options.exact = c->operation != case_without_exact(c->operation);
     c->operation = case_without_exact(c->operation);
@@ -45,13 +52,13 @@ static generator start(uint64_t seed, uint64_t variant) {
 static void expect_no_change(operand *output) {
     if (!output)
         return;
+    free(output->after);
     output->after = must_allocate(output->size, 1);
     memcpy(output->after, output->before, (size_t)output->size);
 }
 
-static test_case *finish(generator *g) {
+static void run_oracle(generator *g) {
     test_case *c = g->c;
-    operation_table[c->operation].generate(g);
     expect_no_change(c->out.values);
     expect_no_change(c->out.rows);
     expect_no_change(c->out.count);
@@ -64,7 +71,14 @@ static test_case *finish(generator *g) {
         c->visitor = NULL;
     }
     operation_table[c->operation].oracle(c);
-    return c;
+}
+
+static test_case *finish(generator *g) {
+    operation_table[g->c->operation].generate(g);
+    run_oracle(g);
+    if (g->c->is_complex)
+        add_imaginary_parts(g, run_oracle);
+    return g->c;
 }
 
 test_case *case_create(uint64_t seed) {

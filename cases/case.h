@@ -49,6 +49,23 @@ typedef enum {
     CASE_EXACT_COUNT_SKETCH_BACKWARD,
     CASE_EXACT_SKETCH_APPLY,
     CASE_EXACT_SKETCH_TRANSPOSE,
+    /* These are operations above, on complex data. The dtype is that of its parts. */
+    CASE_COMPLEX_INDEX_ADD,
+    CASE_COMPLEX_INDEX_ADD_SORTED,
+    CASE_COMPLEX_INDEX_ADD_BACKWARD,
+    CASE_COMPLEX_GATHER,
+    CASE_COMPLEX_COPY,
+    CASE_COMPLEX_ADD_ALONG_AXIS,
+    CASE_COMPLEX_TAKE_ALONG_AXIS,
+    CASE_COMPLEX_SCATTER_MEAN,
+    CASE_COMPLEX_COALESCE,
+    CASE_COMPLEX_ADD_N,
+    CASE_COMPLEX_TO_DENSE,
+    CASE_COMPLEX_SPARSE_ADD,
+    CASE_COMPLEX_COUNT_SKETCH,
+    CASE_COMPLEX_COUNT_SKETCH_BACKWARD,
+    CASE_COMPLEX_SKETCH_APPLY,
+    CASE_COMPLEX_SKETCH_TRANSPOSE,
     CASE_OPERATIONS
 } case_operation;
 
@@ -92,8 +109,10 @@ typedef struct {
  * place. */
 typedef struct {
     uint64_t seed;
-    case_operation operation; /* never an exact one: `options` says that */
+    case_operation
+        operation; /* never an exact or complex one: `options` and `is_complex` say that */
     samesum_dtype dtype;
+    bool is_complex;
 
     operand **operands; /* owns them all */
     int operand_count;

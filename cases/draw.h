@@ -52,6 +52,10 @@ static inline int64_t larger(int64_t a, int64_t b) {
 
 /* draw_shapes.c */
 
+static inline int highest_rank(const generator *g) {
+    return SAMESUM_MAX_RANK - g->c->is_complex;
+}
+
 /* 1..limit+1, and half the time within one of a multiple of a kernel's tile. */
 int64_t draw_extent(random_stream *stream, int64_t limit);
 void draw_sizes(generator *g, int scale);

@@ -83,8 +83,9 @@ tuple draw_axes(generator *g, int64_t elements, int most_axes) {
 }
 
 tuple draw_entries_shape(generator *g, int k) {
-    tuple outer = draw_axes(g, g->sizes.outer, (SAMESUM_MAX_RANK - k) / 2);
-    tuple inner = draw_axes(g, g->sizes.inner, SAMESUM_MAX_RANK - k - outer.rank);
+    int spare_axes = highest_rank(g) - k;
+    tuple outer = draw_axes(g, g->sizes.outer, spare_axes / 2);
+    tuple inner = draw_axes(g, g->sizes.inner, spare_axes - outer.rank);
     g->c->axis = outer.rank;
     return tuple_joined(tuple_joined(outer, TUPLE(g->sizes.length)), inner);
 }

@@ -68,7 +68,7 @@ static void generate_sparse_sketch(generator *g) {
     g->sizes.length *= g->sizes.outer;
     g->sizes.rows = 2 * g->sizes.length;
     int64_t num_rows = draw_logical_rows(g);
-    tuple inner = draw_axes(g, g->sizes.inner, SAMESUM_MAX_RANK - 1);
+    tuple inner = draw_axes(g, g->sizes.inner, highest_rank(g) - 1);
     draw_chunk(g, num_rows);
     draw_axis_option(g, inner.rank + 1, 0);
     draw_accumulate(g, false);

@@ -5,7 +5,7 @@ enum { MOST_INPUTS = 3000, MOST_INPUTS_APART = 200 };
 
 /* (length, inner...) */
 static tuple draw_rows_shape(generator *g) {
-    return tuple_joined(TUPLE(g->sizes.length), draw_axes(g, g->sizes.inner, SAMESUM_MAX_RANK - 1));
+    return tuple_joined(TUPLE(g->sizes.length), draw_axes(g, g->sizes.inner, highest_rank(g) - 1));
 }
 
 /* With no outer axes to spend it on, their share of the elements goes to the rows. */

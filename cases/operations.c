@@ -60,6 +60,24 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
     [CASE_EXACT_COUNT_SKETCH_BACKWARD] = {.name = "exact_count_sketch_backward", .dtypes = REALS},
     [CASE_EXACT_SKETCH_APPLY] = {.name = "exact_sketch_apply", .dtypes = REALS},
     [CASE_EXACT_SKETCH_TRANSPOSE] = {.name = "exact_sketch_transpose", .dtypes = REALS},
+    [CASE_COMPLEX_INDEX_ADD] = {.name = "complex_index_add", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_INDEX_ADD_SORTED] = {.name = "complex_index_add_sorted", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_INDEX_ADD_BACKWARD] = {.name = "complex_index_add_backward",
+                                         .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_GATHER] = {.name = "complex_gather", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_COPY] = {.name = "complex_copy", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_ADD_ALONG_AXIS] = {.name = "complex_add_along_axis", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_TAKE_ALONG_AXIS] = {.name = "complex_take_along_axis", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_SCATTER_MEAN] = {.name = "complex_scatter_mean", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_COALESCE] = {.name = "complex_coalesce", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_ADD_N] = {.name = "complex_add_n", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_TO_DENSE] = {.name = "complex_to_dense", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_SPARSE_ADD] = {.name = "complex_sparse_add", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_COUNT_SKETCH] = {.name = "complex_count_sketch", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_COUNT_SKETCH_BACKWARD] = {.name = "complex_count_sketch_backward",
+                                            .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_SKETCH_APPLY] = {.name = "complex_sketch_apply", .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_SKETCH_TRANSPOSE] = {.name = "complex_sketch_transpose", .dtypes = WIDE_REALS},
 };
 
 const char *case_operation_name(case_operation operation) {
@@ -89,5 +107,6 @@ case_operation case_without_exact(case_operation operation) {
         [CASE_EXACT_SKETCH_APPLY] = CASE_SKETCH_APPLY,
         [CASE_EXACT_SKETCH_TRANSPOSE] = CASE_SKETCH_TRANSPOSE,
     };
-    return operation < CASE_EXACT_INDEX_ADD ? operation : plain[operation];
+    bool is_exact = operation >= CASE_EXACT_INDEX_ADD && operation <= CASE_EXACT_SKETCH_TRANSPOSE;
+    return is_exact ? plain[operation] : operation;
 }

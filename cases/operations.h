@@ -13,7 +13,7 @@ typedef void oracle_function(test_case *c);
 
 typedef samesum_status call_function(const case_stage *stage, const test_case *c);
 
-/* An exact operation borrows the functions of the one without `exact`. */
+/* An exact or complex operation borrows the functions of the ordinary one. */
 typedef struct {
     const char *name;
     unsigned dtypes; /* a bit for each */

@@ -18,7 +18,8 @@ static void print_operand(FILE *file, const operand *tensor) {
     fprintf(file, "  %-12s %-4s", tensor->name, samesum_dtype_name(tensor->dtype));
     print_list(file, "shape", tensor->shape.at, tensor->shape.rank);
     print_list(file, "strides", tensor->strides, tensor->shape.rank);
-    fprintf(file, " offset %" PRId64 "\n", tensor->offset);
+    fprintf(file, " offset %" PRId64 "%s\n", tensor->offset,
+            tensor->is_complex ? ", the parts of complex numbers" : "");
 }
 
 static void print_options(FILE *file, const test_case *c) {

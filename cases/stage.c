@@ -21,6 +21,12 @@ static samesum_tensor view_within(const samesum_tensor *image, const operand *te
     samesum_tensor view = {.dtype = (int32_t)tensor->dtype, .rank = tensor->shape.rank};
     memcpy(view.shape, tensor->shape.at, sizeof view.shape);
     memcpy(view.strides, tensor->strides, sizeof view.strides);
+    if (tensor->is_complex) {
+        view.dtype = tensor->dtype == SAMESUM_F32 ? SAMESUM_C64 : SAMESUM_C128;
+        view.rank--;
+        for (int axis = 0; axis < view.rank; axis++)
+            view.strides[axis] /= 2;
+    }
     /* An empty tensor may go without memory, and every other one does. */
     if (tuple_product(&tensor->shape) > 0 || tensor->serial % 2) {
         view.memory = image->memory;

@@ -5,10 +5,12 @@
 
 samesum_status check_shape(const char *name, const samesum_tensor *t) {
     REQUIRE(t, SAMESUM_BAD_ARGUMENT, "%s is NULL", name);
-    REQUIRE(t->dtype >= 0 && t->dtype < DTYPE_COUNT, SAMESUM_BAD_DTYPE,
+    REQUIRE(t->dtype >= 0 && t->dtype < PUBLIC_DTYPES, SAMESUM_BAD_DTYPE,
             "%s has dtype %d, which is no samesum_dtype", name, t->dtype);
-    REQUIRE(t->rank >= 0 && t->rank <= SAMESUM_MAX_RANK, SAMESUM_BAD_ARGUMENT,
-            "%s has rank %d, outside 0..%d", name, t->rank, SAMESUM_MAX_RANK);
+    int most_axes = SAMESUM_MAX_RANK - is_complex(t->dtype); /* the parts take one */
+    REQUIRE(t->rank >= 0 && t->rank <= most_axes, SAMESUM_BAD_ARGUMENT,
+            "%s has rank %d, outside 0..%d%s", name, t->rank, most_axes,
+            is_complex(t->dtype) ? " for a complex dtype" : "");
     /* Extents of 0 count as 1, so that the product of any of the axes fits. */
     i64 bytes = size_of(t->dtype);
     for (int axis = 0; axis < t->rank; axis++) {
@@ -50,8 +52,10 @@ samesum_status check_memory(Call *call, const char *name, const samesum_tensor *
     Placement where = {.start = (uintptr_t)t->memory};
     if (call->ctx->backend->inspect)
         TRY(call->ctx->backend->inspect(call->ctx, name, t->memory, low, high, &where));
-    REQUIRE((where.start + (u64)t->offset) % (u64)size_of(t->dtype) == 0, SAMESUM_BAD_ARGUMENT,
-            "%s is not aligned to its %d-byte elements", name, size_of(t->dtype));
+    int alignment = size_of(part_dtype(t->dtype));
+    REQUIRE((where.start + (u64)t->offset) % (u64)alignment == 0, SAMESUM_BAD_ARGUMENT,
+            "%s is not aligned to its %d-byte %s", name, alignment,
+            is_complex(t->dtype) ? "parts" : "elements");
     call->packs &= !where.misaligned || !call->tuning->gpu_shape;
     operand->read_only = where.read_only;
     operand->write_only = where.write_only;
@@ -86,6 +90,8 @@ samesum_status check_output(Call *call, const char *name, const samesum_tensor *
 samesum_status check_input(Call *call, const char *name, const samesum_tensor *t) {
     Operand operand;
     TRY(check_memory(call, name, t, &operand));
+    if (!call->takes_complex)
+        TRY(check_real(name, t));
     return check_usable(call, &operand);
 }
 
@@ -181,10 +187,26 @@ samesum_status check_same_dtype(const char *name, const samesum_tensor *t, int d
     return SAMESUM_OK;
 }
 
+samesum_status check_real(const char *name, const samesum_tensor *t) {
+    REQUIRE(!is_complex(t->dtype), SAMESUM_BAD_DTYPE, "%s is %s, but must be real", name,
+            samesum_dtype_name(t->dtype));
+    return SAMESUM_OK;
+}
+
 samesum_status check_data_or_accumulator(const char *name, const samesum_tensor *t, int data) {
     REQUIRE(t->dtype == data || t->dtype == accumulator_of(data), SAMESUM_BAD_DTYPE,
             "%s is %s, but %s data needs %s%s", name, samesum_dtype_name(t->dtype),
             samesum_dtype_name(data), samesum_dtype_name(data), is_half(data) ? " or f32" : "");
+    return SAMESUM_OK;
+}
+
+samesum_status check_factor(const char *name, const samesum_tensor *t, int data) {
+    if (!is_complex(data) && !is_complex(t->dtype))
+        return check_data_or_accumulator(name, t, data);
+    TRY(check_real(name, t));
+    REQUIRE(t->dtype == part_dtype(data), SAMESUM_BAD_DTYPE, "%s is %s, but %s data needs %s", name,
+            samesum_dtype_name(t->dtype), samesum_dtype_name(data),
+            samesum_dtype_name(part_dtype(data)));
     return SAMESUM_OK;
 }
 

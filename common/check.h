@@ -16,6 +16,7 @@ samesum_status check_memory(Call *call, const char *name, const samesum_tensor *
                             Operand *operand);
 
 samesum_status check_output(Call *call, const char *name, const samesum_tensor *t);
+/* It must be real, unless the call takes complex data. */
 samesum_status check_input(Call *call, const char *name, const samesum_tensor *t);
 /* An input that may also be the very view that the first output is. */
 samesum_status check_in_place(Call *call, const char *name, const samesum_tensor *t,
@@ -36,8 +37,11 @@ samesum_tensor logical_shape(const samesum_array *x);
 samesum_status check_same_shape(const char *name, const samesum_tensor *t,
                                 const samesum_tensor *expected);
 samesum_status check_same_dtype(const char *name, const samesum_tensor *t, int dtype);
+samesum_status check_real(const char *name, const samesum_tensor *t);
 /* `t` has the data's dtype or its accumulator. */
 samesum_status check_data_or_accumulator(const char *name, const samesum_tensor *t, int data);
+/* The same for what multiplies the data, which has the dtype of the parts if that is complex. */
+samesum_status check_factor(const char *name, const samesum_tensor *t, int data);
 /* The device computes in this dtype as the sum rule demands. */
 samesum_status check_arithmetic(const Call *call, int dtype);
 samesum_status check_index_count(const char *name, i64 count);

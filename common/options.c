@@ -67,13 +67,13 @@ samesum_status check_sum(Call *call, const samesum_options *options, const sames
     double alpha = options->alpha;
     if (on_device) {
         TRY(check_input(call, "device_alpha", on_device));
-        TRY(check_data_or_accumulator("device_alpha", on_device, data));
+        TRY(check_factor("device_alpha", on_device, data));
         REQUIRE(element_count(on_device) == 1, SAMESUM_BAD_ARGUMENT,
                 "device_alpha has shape %s, not one element", shape_text(on_device).text);
-    } else if (!is_float(data)) {
+    } else if (is_integer(data)) {
         REQUIRE(alpha >= -0x1p63 && alpha < 0x1p63 && alpha == trunc(alpha), SAMESUM_BAD_ARGUMENT,
                 "alpha is %g, but %s data needs a whole number within i64", alpha,
                 samesum_dtype_name(data));
     }
-    return check_arithmetic(call, data);
+    return check_arithmetic(call, part_dtype(data));
 }

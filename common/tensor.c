@@ -93,6 +93,14 @@ samesum_tensor drop_axis(samesum_tensor t, int axis) {
     return t;
 }
 
+samesum_tensor parts_of(const samesum_tensor *t) {
+    samesum_tensor parts = replace_axes(*t, t->rank, 0, 2, 1);
+    parts.dtype = part_dtype(t->dtype);
+    for (int axis = 0; axis < t->rank; axis++)
+        parts.strides[axis] = byte_stride(t, axis) / size_of(parts.dtype);
+    return parts;
+}
+
 ShapeText shape_text(const samesum_tensor *t) {
     ShapeText shape = {"("};
     size_t used = 1;

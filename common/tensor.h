@@ -17,6 +17,19 @@ static inline bool is_float(int dtype) {
     return dtype <= SAMESUM_F64;
 }
 
+static inline bool is_complex(int dtype) {
+    return dtype >= SAMESUM_C64;
+}
+
+static inline bool is_integer(int dtype) {
+    return !is_float(dtype) && !is_complex(dtype);
+}
+
+/* A real dtype is its own. */
+static inline int part_dtype(int dtype) {
+    return dtype == SAMESUM_C64 ? SAMESUM_F32 : dtype == SAMESUM_C128 ? SAMESUM_F64 : dtype;
+}
+
 static inline bool is_half(int dtype) {
     return dtype == SAMESUM_F16 || dtype == SAMESUM_BF16;
 }
@@ -64,6 +77,17 @@ bool broadcast_to(samesum_tensor *t, const samesum_tensor *like);
 /* Puts one axis in the place of `count` axes, which may be none. */
 samesum_tensor replace_axes(samesum_tensor t, int axis, int count, i64 extent, i64 stride);
 samesum_tensor drop_axis(samesum_tensor t, int axis);
+
+/* A complex tensor as a real one, with a last axis for the two parts. */
+samesum_tensor parts_of(const samesum_tensor *t);
+
+/* A real tensor or NULL as it is, and the parts of a complex one, which it puts in `room`. */
+static inline const samesum_tensor *as_real(const samesum_tensor *t, samesum_tensor *room) {
+    if (!t || !is_complex(t->dtype))
+        return t;
+    *room = parts_of(t);
+    return room;
+}
 
 /* "(3, 4)", for messages. */
 typedef struct {

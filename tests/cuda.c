@@ -430,3 +430,15 @@ Test(cuda, new_outputs_are_filled_after_an_error_if_that_is_asked_for) {
     EXPECT_ALL(at, -1);
     EXPECT_ALL(later, 0);
 }
+
+Test(cuda, complex_outputs_are_filled_with_nan_in_both_parts) {
+    ASSERT_OK(samesum_on_error(ctx, SAMESUM_FILL_OUTPUTS));
+    for (int wide = 0; wide < 2; wide++) {
+        samesum_dtype part = wide ? SAMESUM_F64 : SAMESUM_F32;
+        samesum_tensor *parts = tensor_filled(part, TUPLE(700, 2), UNWRITTEN);
+        samesum_tensor out = complex_view(parts), value = complex_view(VECTOR(part, 1, 2));
+        EXPECT_ERROR(samesum_index_add(ctx, &out, INDEX(IDS(700)), &value, NULL), SAMESUM_BAD_INDEX,
+                     "index_add: index[0] is 700, outside 0..699");
+        EXPECT_ALL(parts, NAN);
+    }
+}

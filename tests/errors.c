@@ -53,9 +53,9 @@ Test(errors, malformed_tensors_are_refused) {
     EXPECT_ERROR(add_values(bad), SAMESUM_BAD_ARGUMENT,
                  "index_add: values has rank 17, outside 0..16");
     bad = values;
-    bad.dtype = 8;
+    bad.dtype = 10;
     EXPECT_ERROR(add_values(bad), SAMESUM_BAD_DTYPE,
-                 "index_add: values has dtype 8, which is no samesum_dtype");
+                 "index_add: values has dtype 10, which is no samesum_dtype");
     bad = view_of(&values, 0, TUPLE(2), TUPLE(1));
     bad.offset += 2;
     EXPECT_ERROR(add_values(bad), SAMESUM_BAD_ARGUMENT,
@@ -147,6 +147,14 @@ Test(errors, sizes_that_overflow_are_refused_at_once) {
 static int refusals;
 
 /* Spoils each tensor that the call takes in turn. `spoil` returns false to pass one over. */
+/* In a case of add_n in place, the output has taken the place of an input. */
+static bool was_replaced(const test_case *c, const operand *tensor) {
+    bool is_passed = strcmp(tensor->name, "input") != 0 || !c->inputs;
+    for (int i = 0; i < c->input_count; i++)
+        is_passed |= c->inputs[i].values == tensor;
+    return !is_passed;
+}
+
 static void expect_each_refused(uint64_t seed, samesum_status expected,
                                 bool (*spoil)(const case_stage *, const test_case *, operand *)) {
     test_case *c = case_create_variant(seed, 0);
@@ -157,7 +165,7 @@ static void expect_each_refused(uint64_t seed, samesum_status expected,
         operand *tensor = c->operands[i];
         samesum_tensor whole = stage.views[i];
         bool is_in_plan = c->planned && (tensor == c->index || tensor == c->first_index);
-        if (is_in_plan || !spoil(&stage, c, tensor))
+        if (is_in_plan || was_replaced(c, tensor) || !spoil(&stage, c, tensor))
             continue;
         refusals++;
         cr_expect_eq(stage_call(&stage, c), expected, "%s of %s: %s", tensor->name,

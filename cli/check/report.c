@@ -46,12 +46,12 @@ static int column_width(const survey *found, int device) {
 }
 
 static void print_verdicts(const survey *found) {
-    printf("\n%-28s", "operation");
+    printf("\n%-30s", "operation");
     for (int device = 0; device < found->devices->count; device++)
         printf("  %-*s", column_width(found, device), device_at(found, device)->name);
     for (int operation = found->list.first_operation; operation < found->list.end_operation;
          operation++) {
-        printf("\n%-28s", case_operation_name(operation));
+        printf("\n%-30s", case_operation_name(operation));
         for (int device = 0; device < found->devices->count; device++)
             printf("  %-*s", column_width(found, device),
                    operation_verdict(found, device, operation));
@@ -60,7 +60,7 @@ static void print_verdicts(const survey *found) {
 }
 
 static void print_digests(const survey *found, int device) {
-    printf("\n%-28s", device_at(found, device)->name);
+    printf("\n%-30s", device_at(found, device)->name);
     int only = found->list.dtype;
     int first = only == EVERY_DTYPE ? 0 : only, end = only == EVERY_DTYPE ? DTYPE_COUNT : only + 1;
     for (int dtype = first; dtype < end; dtype++)
@@ -68,7 +68,7 @@ static void print_digests(const survey *found, int device) {
     const kind_result *result = found->results[device];
     for (int operation = found->list.first_operation; operation < found->list.end_operation;
          operation++) {
-        printf("\n%-28s", case_operation_name(operation));
+        printf("\n%-30s", case_operation_name(operation));
         for (int dtype = first; dtype < end; dtype++) {
             bool taken = case_takes(operation, dtype);
             if (taken && has_digest(result))

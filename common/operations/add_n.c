@@ -58,7 +58,7 @@ static int list_parts(Call *call, const AddN *a, View table) {
 
 static void add_n(Call *call, const AddN *a) {
     const samesum_tensor *out = values_of(a->out);
-    int dtype = values_of(a->inputs)->dtype;
+    int dtype = part_dtype(values_of(a->inputs)->dtype);
     i64 num_rows = a->row_axes ? logical_shape(a->out).shape[0] : 1;
     View table = scratch_bytes(call, (size_t)a->count * sizeof(Part));
     int take_bits = list_parts(call, a, table);
@@ -123,7 +123,7 @@ samesum_status samesum_add_n(samesum_context *ctx, const samesum_array *out,
                              const samesum_options *options) {
     Call call;
     AddN a = {.out = out, .inputs = inputs, .count = count};
-    TRY(begin_call(&call, ctx, "add_n"));
+    TRY(begin_linear_call(&call, ctx, "add_n"));
     TRY(check_array_output(&call, out));
     TRY(check_options(&a.options, options, TAKES_EXACT | (out->dense ? TAKES_STORE : TAKES_ALPHA)));
     TRY(check_addends(&call, &a));

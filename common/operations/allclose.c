@@ -101,7 +101,7 @@ samesum_status samesum_allclose_into(samesum_context *ctx, const samesum_tensor 
     Call call;
     TRY(begin_call(&call, ctx, "allclose"));
     TRY(check_output(&call, "verdict", verdict));
-    REQUIRE(!is_float(verdict->dtype), SAMESUM_BAD_DTYPE, "verdict is %s, not an integer type",
+    REQUIRE(is_integer(verdict->dtype), SAMESUM_BAD_DTYPE, "verdict is %s, not an integer type",
             samesum_dtype_name(verdict->dtype));
     REQUIRE(element_count(verdict) == 1, SAMESUM_BAD_ARGUMENT,
             "verdict has shape %s, not one element", shape_text(verdict).text);

@@ -10,7 +10,7 @@ samesum_status samesum_add_along_axis(samesum_context *ctx, const samesum_tensor
     Call call;
     Indexed x = {0};
     bool in_place;
-    TRY(begin_call(&call, ctx, "add_along_axis"));
+    TRY(begin_linear_call(&call, ctx, "add_along_axis"));
     TRY(check_options(&x.options, options,
                       TAKES_AXIS | TAKES_STORE | TAKES_BOUNDS | TAKES_A | TAKES_SORTED |
                           TAKES_EXACT | ACCUMULATES));
@@ -21,6 +21,7 @@ samesum_status samesum_add_along_axis(samesum_context *ctx, const samesum_tensor
     TRY(check_lines(&call, &x, index, "out", "values", values));
     TRY(check_sum(&call, &x.options, out, values->dtype));
     samesum_tensor start = in_place ? x.table : in_line_order(&x, x.options.a);
+    split_parts(&x);
     while (next_pass(&call))
         sum_into_table(&call, &x, in_place ? NULL : &start);
     return call.status;
@@ -44,7 +45,7 @@ samesum_status samesum_take_along_axis(samesum_context *ctx, const samesum_tenso
                                        const samesum_options *options) {
     Call call;
     Indexed x = {0};
-    TRY(begin_call(&call, ctx, "take_along_axis"));
+    TRY(begin_linear_call(&call, ctx, "take_along_axis"));
     TRY(check_options(&x.options, options, TAKES_AXIS | TAKES_BOUNDS));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "a", a));
@@ -57,6 +58,7 @@ samesum_status samesum_take_along_axis(samesum_context *ctx, const samesum_tenso
     REQUIRE(broadcast_to(&wide, out), SAMESUM_BAD_ARGUMENT,
             "index has shape %s, which does not broadcast to out's %s", shape_text(index).text,
             shape_text(out).text);
+    split_parts(&x);
     while (next_pass(&call)) {
         if (!x.index.lines) {
             gather_rows(&call, &x, out, true);

@@ -21,7 +21,7 @@ samesum_status samesum_coalesce(samesum_context *ctx, const samesum_sparse *out,
                                 const samesum_options *options) {
     Call call;
     Indexed x = {0};
-    TRY(begin_call(&call, ctx, "coalesce"));
+    TRY(begin_linear_call(&call, ctx, "coalesce"));
     TRY(check_options(&x.options, options,
                       TAKES_BOUNDS | TAKES_ALPHA | TAKES_SOURCE | TAKES_WEIGHTS | TAKES_SORTED |
                           TAKES_EXACT));
@@ -35,6 +35,7 @@ samesum_status samesum_coalesce(samesum_context *ctx, const samesum_sparse *out,
     TRY(check_weights(&call, &x, "weights", x.options.weights, values->dtype));
     TRY(check_sum(&call, &x.options, &out->values, values->dtype));
     x.table = out->values;
+    split_parts(&x);
     while (next_pass(&call))
         coalesce(&call, out, &x);
     return call.status;

@@ -22,11 +22,22 @@ Indexed with_stored_rows(Call *call, const Indexed *x, i64 stored, int dtype, in
     return y;
 }
 
+/* How many of the last axes, from `first` on, one item of a CPU covers. A short last axis, such as
+ * the parts of complex numbers, is joined with those before it. */
+static int axes_of_item(const samesum_tensor *table, int first) {
+    int axis = table->rank - 1;
+    if (axis < first)
+        return 0;
+    i64 step = byte_stride(table, axis), length = table->shape[axis];
+    while (axis > first && length < SPAN && byte_stride(table, axis - 1) == length * step)
+        length *= table->shape[--axis];
+    return table->rank - axis;
+}
+
 ApplyArgs apply_args(Call *call, const Indexed *x, const Compact *compact) {
     const samesum_tensor *table = &x->table;
     int first = x->options.axis, after = first + x->indexed_axes;
-    bool takes_last_axis = !call->tuning->gpu_shape && after < table->rank;
-    int rank = table->rank - takes_last_axis;
+    int rank = table->rank - (call->tuning->gpu_shape ? 0 : axes_of_item(table, after));
     i64 columns = extent_product(table, after, rank);
     ApplyArgs args = {call->ctx->fault,
                       start_view(call, table),
@@ -35,7 +46,7 @@ ApplyArgs apply_args(Call *call, const Indexed *x, const Compact *compact) {
                       compact->segments.offsets,
                       .items = extent_product(table, 0, first) * compact->stored * columns,
                       .rows = x->index.rows,
-                      .length = takes_last_axis ? table->shape[rank] : 1,
+                      .length = extent_product(table, rank, table->rank),
                       .stored = divider(compact->stored),
                       .columns = divider(columns),
                       .a_is = x->options.a ? x->options.a_is : A_IS_FILL,

@@ -31,7 +31,7 @@ samesum_status samesum_count_sketch(samesum_context *ctx, const samesum_tensor *
                                     const samesum_tensor *x, const samesum_options *options) {
     Call call;
     CountSketch c = {0};
-    TRY(begin_call(&call, ctx, "count_sketch"));
+    TRY(begin_linear_call(&call, ctx, "count_sketch"));
     TRY(check_options(&c.indexed.options, options, SKETCH_OPTIONS | TAKES_SORTED));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "x", x));
@@ -39,6 +39,7 @@ samesum_status samesum_count_sketch(samesum_context *ctx, const samesum_tensor *
     c.indexed.entries = *x;
     TRY(check_hashes(&call, &c, h, s, "out", "x", x->dtype));
     TRY(check_sum(&call, &c.indexed.options, out, x->dtype));
+    split_parts(&c.indexed);
     while (next_pass(&call))
         sum_into_table(&call, &c.indexed, NULL);
     return call.status;
@@ -50,7 +51,7 @@ samesum_status samesum_count_sketch_backward(samesum_context *ctx, const samesum
                                              const samesum_options *options) {
     Call call;
     CountSketch c = {0};
-    TRY(begin_call(&call, ctx, "count_sketch_backward"));
+    TRY(begin_linear_call(&call, ctx, "count_sketch_backward"));
     TRY(check_options(&c.indexed.options, options, SKETCH_OPTIONS));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "grad", grad));
@@ -58,6 +59,7 @@ samesum_status samesum_count_sketch_backward(samesum_context *ctx, const samesum
     c.indexed.entries = *out;
     TRY(check_hashes(&call, &c, h, s, "grad", "out", backward_dtype(out, grad)));
     TRY(check_sum(&call, &c.indexed.options, out, backward_dtype(out, grad)));
+    split_parts(&c.indexed);
     while (next_pass(&call))
         sum_into_entries(&call, &c.indexed, out);
     return call.status;

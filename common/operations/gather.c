@@ -10,7 +10,7 @@ samesum_status samesum_gather(samesum_context *ctx, const samesum_tensor *out,
                               const samesum_options *options) {
     Call call;
     Indexed x = {0};
-    TRY(begin_call(&call, ctx, "gather"));
+    TRY(begin_linear_call(&call, ctx, "gather"));
     TRY(check_options(&x.options, options, TAKES_AXIS | TAKES_BOUNDS | TAKES_WEIGHTS));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "a", a));
@@ -23,6 +23,7 @@ samesum_status samesum_gather(samesum_context *ctx, const samesum_tensor *out,
     bool copies = !x.weights && out->dtype == a->dtype;
     if (!copies)
         TRY(check_sum(&call, &x.options, out, a->dtype));
+    split_parts(&x);
     while (next_pass(&call))
         gather_rows(&call, &x, out, copies);
     return call.status;
@@ -74,7 +75,7 @@ samesum_status samesum_gather_dot(samesum_context *ctx, const samesum_tensor *ou
 samesum_status samesum_copy(samesum_context *ctx, const samesum_tensor *out,
                             const samesum_tensor *a) {
     Call call;
-    TRY(begin_call(&call, ctx, "copy"));
+    TRY(begin_linear_call(&call, ctx, "copy"));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "a", a));
     TRY(check_same_dtype("out", out, a->dtype));

@@ -15,7 +15,7 @@ samesum_status samesum_index_add(samesum_context *ctx, const samesum_tensor *out
     Call call;
     Indexed x = {0};
     bool in_place;
-    TRY(begin_call(&call, ctx, "index_add"));
+    TRY(begin_linear_call(&call, ctx, "index_add"));
     TRY(check_options(&x.options, options, INDEXED_OPTIONS | TAKES_A | TAKES_SORTED | ACCUMULATES));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "values", values));
@@ -25,6 +25,7 @@ samesum_status samesum_index_add(samesum_context *ctx, const samesum_tensor *out
     TRY(check_entries(&x, "values", values));
     TRY(check_weights(&call, &x, "weights", x.options.weights, values->dtype));
     TRY(check_sum(&call, &x.options, out, values->dtype));
+    split_parts(&x);
     while (next_pass(&call))
         sum_into_table(&call, &x, in_place ? NULL : x.options.a);
     return call.status;
@@ -44,7 +45,7 @@ samesum_status samesum_index_add_backward(samesum_context *ctx, const samesum_te
                                           const samesum_options *options) {
     Call call;
     Indexed x = {0};
-    TRY(begin_call(&call, ctx, "index_add_backward"));
+    TRY(begin_linear_call(&call, ctx, "index_add_backward"));
     TRY(check_options(&x.options, options, INDEXED_OPTIONS));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "grad", grad));
@@ -54,6 +55,7 @@ samesum_status samesum_index_add_backward(samesum_context *ctx, const samesum_te
     TRY(check_spread(&x, out));
     TRY(check_weights(&call, &x, "weights", x.options.weights, backward_dtype(out, grad)));
     TRY(check_sum(&call, &x.options, out, backward_dtype(out, grad)));
+    split_parts(&x);
     while (next_pass(&call))
         sum_into_entries(&call, &x, out);
     return call.status;

@@ -157,7 +157,7 @@ samesum_status check_weights(Call *call, Indexed *x, const char *name,
     if (!weights)
         return SAMESUM_OK;
     TRY(check_input(call, name, weights));
-    TRY(check_data_or_accumulator(name, weights, data));
+    TRY(check_factor(name, weights, data));
     /* Such as (N, 1): the shape that broadcasts against the rows in NumPy. */
     samesum_tensor trimmed = *weights;
     while (trimmed.rank > 1 && trimmed.shape[trimmed.rank - 1] == 1)

@@ -60,6 +60,14 @@ samesum_status check_per_entry(Indexed *x, const char *name, const samesum_tenso
 samesum_status check_weights(Call *call, Indexed *x, const char *name,
                              const samesum_tensor *weights, int data);
 
+/* Comes after the checks. Complex data becomes real, with one more inner axis for its parts. */
+static inline void split_parts(Indexed *x) {
+    if (is_complex(x->table.dtype)) {
+        x->table = parts_of(&x->table);
+        x->entries = parts_of(&x->entries);
+    }
+}
+
 /* The data's dtype in a backward, where an f32 gradient may go to a half type. */
 static inline int backward_dtype(const samesum_tensor *out, const samesum_tensor *grad) {
     return grad->dtype == SAMESUM_F32 && is_half(out->dtype) ? out->dtype : grad->dtype;

@@ -11,15 +11,18 @@ typedef struct {
     samesum_tensor packed;
 } Rows;
 
-/* The axes from `row_axes` (0 or 1) on form a row. They are packed if they do not merge. */
-static inline Rows rows_of(Call *call, const samesum_tensor *t, int row_axes) {
+/* The axes from `row_axes` (0 or 1) on form a row, with the parts of complex elements. They are
+ * packed if they do not merge. */
+static inline Rows rows_of(Call *call, const samesum_tensor *given, int row_axes) {
+    samesum_tensor parts;
+    const samesum_tensor *t = as_real(given, &parts);
     Rows rows = {.width = extent_product(t, row_axes, t->rank)};
     Axes inner =
         axes_of((const samesum_tensor *[OPERANDS]){t}, axes_below(t->rank) & ~axes_below(row_axes));
     merge_axes(&inner);
     i64 stride = inner.count == 1 ? inner.axis[0].stride[0] : size_of(t->dtype);
     if (inner.count > 1) {
-        rows.original = t;
+        rows.original = given;
         rows.packed = packed_copy(call, t, 0);
         t = &rows.packed;
     }

@@ -93,16 +93,17 @@ samesum_status samesum_scatter_mean(samesum_context *ctx, const samesum_tensor *
     Call call;
     Scatter s = {.x.averages = true};
     samesum_options *chosen = &s.x.options;
-    TRY(begin_call(&call, ctx, "scatter_mean"));
+    TRY(begin_linear_call(&call, ctx, "scatter_mean"));
     TRY(check_options(chosen, options, SCATTER_OPTIONS | TAKES_EXACT));
     TRY(check_output(&call, "out", out));
     if (values || !chosen->a || chosen->source)
         TRY(check_input(&call, "values", values));
     samesum_tensor data = values ? *values : no_values(out, index);
     TRY(check_scatter(&call, &s, out, index, &data));
-    if (chosen->a || is_float(data.dtype) || !is_float(out->dtype))
+    if (chosen->a || !is_integer(data.dtype) || !is_float(out->dtype))
         TRY(check_sum(&call, chosen, out, data.dtype));
     chosen->ordered = true; /* only segments know their sizes */
+    split_parts(&s.x);
     while (next_pass(&call))
         find_means(&call, &s, values != NULL);
     return call.status;

@@ -41,10 +41,12 @@ static samesum_status check_sides(Call *call, Seeded *s, const samesum_tensor *c
     TRY(check_sketch(s->sketch, x->options.offset, columns->shape[axis], s->columns));
     samesum_tensor expected = replace_axes(*columns, axis, 1, s->sketch->out_dim, 0);
     TRY(check_same_shape(buckets_name, buckets, &expected));
-    REQUIRE(is_float(data), SAMESUM_BAD_DTYPE, "the data is %s, not a float type",
+    REQUIRE(!is_integer(data), SAMESUM_BAD_DTYPE, "the data is %s, not a float type",
             samesum_dtype_name(data));
     x->indexed_axes = 1;
-    return check_sum(call, &x->options, &x->table, data);
+    TRY(check_sum(call, &x->options, &x->table, data));
+    split_parts(x);
+    return SAMESUM_OK;
 }
 
 /* The entries, column by column, as an index. Locating it writes the reduction's weights. */
@@ -103,7 +105,7 @@ samesum_status samesum_sketch_apply(samesum_context *ctx, const samesum_tensor *
     Call call;
     Seeded s = {.sketch = sketch};
     int32_t *axis = &s.indexed.options.axis;
-    TRY(begin_call(&call, ctx, "sketch_apply"));
+    TRY(begin_linear_call(&call, ctx, "sketch_apply"));
     TRY(check_options(&s.indexed.options, options, SEEDED_OPTIONS));
     TRY(check_output(&call, "out", out));
     TRY(check_array_input(&call, "x", x));
@@ -123,7 +125,7 @@ samesum_status samesum_sketch_transpose(samesum_context *ctx, const samesum_tens
                                         const samesum_options *options) {
     Call call;
     Seeded s = {.sketch = sketch};
-    TRY(begin_call(&call, ctx, "sketch_transpose"));
+    TRY(begin_linear_call(&call, ctx, "sketch_transpose"));
     TRY(check_options(&s.indexed.options, options, SEEDED_OPTIONS));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "y", y));

@@ -32,7 +32,7 @@ static void put_rows(Call *call, const samesum_tensor *out, const samesum_sparse
 samesum_status samesum_to_dense(samesum_context *ctx, const samesum_tensor *out,
                                 const samesum_sparse *x) {
     Call call;
-    TRY(begin_call(&call, ctx, "to_dense"));
+    TRY(begin_linear_call(&call, ctx, "to_dense"));
     TRY(check_pair(&call, out, x));
     TRY(check_same_dtype("out", out, x->values.dtype));
     while (next_pass(&call)) {
@@ -47,13 +47,14 @@ samesum_status samesum_sparse_add(samesum_context *ctx, const samesum_tensor *ou
                                   const samesum_sparse *x, const samesum_options *options) {
     Call call;
     samesum_options chosen;
-    TRY(begin_call(&call, ctx, "sparse_add"));
+    TRY(begin_linear_call(&call, ctx, "sparse_add"));
     TRY(check_options(&chosen, options, TAKES_ALPHA | ACCUMULATES));
     TRY(check_pair(&call, out, x));
     TRY(check_sum(&call, &chosen, out, x->values.dtype));
     while (next_pass(&call)) {
         check_row_ids(&call, "x", x);
-        put_rows(&call, out, x, MAP_PRODUCT, store_for(&call, &chosen, x->values.dtype));
+        put_rows(&call, out, x, MAP_PRODUCT,
+                 store_for(&call, &chosen, part_dtype(x->values.dtype)));
     }
     return call.status;
 }

@@ -159,9 +159,13 @@ void copy_list(Call *call, View to, View from, i64 n) {
 }
 
 void copy_tensor(Call *call, const samesum_tensor *to, const samesum_tensor *from) {
-    if (!is_empty(to))
-        copy_axes(call, start_view(call, to), start_view(call, from),
-                  axes_of((const samesum_tensor *[OPERANDS]){to, from}, axes_below(to->rank)));
+    if (is_empty(to))
+        return;
+    samesum_tensor parts[2];
+    const samesum_tensor *const sides[OPERANDS] = {as_real(to, &parts[0]),
+                                                   as_real(from, &parts[1])};
+    copy_axes(call, start_view(call, sides[0]), start_view(call, sides[1]),
+              axes_of(sides, axes_below(sides[0]->rank)));
 }
 
 samesum_tensor packed_layout(const samesum_tensor *t, unsigned slowest) {

@@ -26,7 +26,8 @@ static inline void start_from_zero(Call *call, Reduction *r, i64 rows) {
 /* Between lists of one dtype. An absent `from` zeroes. */
 void copy_list(Call *call, View to, View from, i64 n);
 
-/* Between any layouts of one shape and dtype. A NULL `from` zeroes. */
+/* Between any layouts of one shape and dtype. A NULL `from` zeroes. A complex tensor stands for its
+ * parts. */
 void copy_tensor(Call *call, const samesum_tensor *to, const samesum_tensor *from);
 
 /* `t` with dense strides, the axes in `slowest` outermost and otherwise row-major; and a copy of

@@ -21,12 +21,8 @@ static void step_along(TakeArgs *args, const Axis *axis, i64 step) {
     args->index.list.row = step * axis->stride[INDEX];
 }
 
-void take_elements(Call *call, const samesum_tensor *out, const samesum_tensor *a,
-                   const samesum_tensor *index, int axis, int bounds) {
-    if (is_empty(out) || is_empty(a)) {
-        copy_tensor(call, out, NULL);
-        return;
-    }
+static void take_reals(Call *call, const samesum_tensor *out, const samesum_tensor *a,
+                       const samesum_tensor *index, int axis, int bounds) {
     TakeArgs args = {call->ctx->fault, start_view(call, out), start_view(call, a),
                      .index = {start_view(call, index), a->shape[axis], bounds}};
     args.a.row = byte_stride(a, axis);
@@ -51,4 +47,17 @@ void take_elements(Call *call, const samesum_tensor *out, const samesum_tensor *
     args.walk = walk_of(&axes, lanes, 1, &args.n);
     LAUNCH(call, packs ? KERNEL_take_packed : KERNEL_take_single, dtype, args,
            groups_for(call, args.n, BATCH));
+}
+
+void take_elements(Call *call, const samesum_tensor *out, const samesum_tensor *a,
+                   const samesum_tensor *index, int axis, int bounds) {
+    if (is_empty(out) || is_empty(a)) {
+        copy_tensor(call, out, NULL);
+    } else if (is_complex(out->dtype)) {
+        samesum_tensor out_parts = parts_of(out), a_parts = parts_of(a);
+        samesum_tensor for_both = replace_axes(*index, index->rank, 0, 2, 0);
+        take_reals(call, &out_parts, &a_parts, &for_both, axis, bounds);
+    } else {
+        take_reals(call, out, a, index, axis, bounds);
+    }
 }

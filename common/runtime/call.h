@@ -27,12 +27,13 @@ struct Call {
     const char *name;
     samesum_status status;
     Pass pass;
-    bool packs;       /* 16-byte accesses or spans, unless an alignment is unknown */
-    bool checks_data; /* some launch may raise the error flag */
-    bool waits;       /* the call returns a value to the host */
-    bool is_long;     /* see note_entries */
-    bool goes_beside; /* see Launch; it holds for the next one alone */
-    int launches;     /* as the dry run counts them, and then those that are still to come */
+    bool takes_complex; /* see begin_linear_call */
+    bool packs;         /* 16-byte accesses or spans, unless an alignment is unknown */
+    bool checks_data;   /* some launch may raise the error flag */
+    bool waits;         /* the call returns a value to the host */
+    bool is_long;       /* see note_entries */
+    bool goes_beside;   /* see Launch; it holds for the next one alone */
+    int launches;       /* as the dry run counts them, and then those that are still to come */
     /* Of a plan that the call uses. The device looks at that word only if it may be set. */
     List plan_is_broken;
     u64 plan_built_at;
@@ -45,6 +46,14 @@ struct Call {
 
 samesum_status begin_call(Call *call, samesum_context *ctx, const char *name);
 bool next_pass(Call *call);
+
+/* For an operation that is linear in its data, which may then be complex. It checks the caller's
+ * tensors as they are, and hands its kernels their parts. */
+static inline samesum_status begin_linear_call(Call *call, samesum_context *ctx, const char *name) {
+    TRY(begin_call(call, ctx, name));
+    call->takes_complex = true;
+    return SAMESUM_OK;
+}
 
 static inline bool is_live(const Call *call) {
     return call->pass == PASS_LAUNCHES && call->status == SAMESUM_OK;

@@ -1,4 +1,5 @@
-/* Indexed operations on dense tensors. None waits, and all take every dtype.
+/* Indexed operations on dense tensors. None waits, and all take every real dtype. All but
+ * gather_dot take complex data too.
  *
  * Below, a table has shape (outer..., D1, ..., DK, inner...), where D1 is `axis` (default 0), and
  * its entries have shape (outer..., N, inner...). Heads are the first inner axis. An index or

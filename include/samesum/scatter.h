@@ -1,5 +1,5 @@
 /* The maximum, minimum and mean of each destination's entries. None waits, and all take every
- * dtype.
+ * real dtype. The mean takes complex data too.
  *
  * `out` is a table that is written, and `index`, `values` and `source` are as in index_add. But a
  * tensor `index` that has the rank of both `out` and `values` is one for each element, as in

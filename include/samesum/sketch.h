@@ -41,8 +41,8 @@ typedef struct {
     int64_t nnz;
 } samesum_sketch;
 
-/* Multiplies float data by the sketch, from extent d to out_dim. Addends go by column. A row-sparse
- * x is sketched along axis 0, its default, and there the limit counts its capacity.
+/* Multiplies float or complex data by the sketch, from extent d to out_dim. Addends go by column. A
+ * row-sparse x is sketched along axis 0, its default, and there the limit counts its capacity.
  * Options: axis, accumulate, alpha, offset, exact. */
 SAMESUM_API samesum_status samesum_sketch_apply(samesum_context *ctx, const samesum_tensor *out,
                                                 const samesum_sketch *sketch,

@@ -1,4 +1,5 @@
-/* Operations that make or take row-sparse arrays. None waits, and all take every dtype.
+/* Operations that make or take row-sparse arrays. None waits, and all take every real dtype. All
+ * but square_sum and its backward take complex data too.
  *
  * Time and memory follow the capacities, never num_rows. Found on the device: SAMESUM_BAD_ROWS for
  * an input's ids or count, and SAMESUM_BAD_CAPACITY for a result with more rows than its output

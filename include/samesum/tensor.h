@@ -9,7 +9,11 @@
 
 #define SAMESUM_MAX_RANK 16
 
-/* The accumulator of f16 and bf16 is f32; every other type is its own. Integers wrap. */
+/* The accumulator of f16 and bf16 is f32; every other type is its own. Integers wrap.
+ *
+ * The operations that are linear in their data also take complex data, and give each part the bits
+ * of the real call on that part. Their weights, `s` and `device_alpha` then have the parts' dtype.
+ * Maxima, minima, gather_dot, square_sum, comparisons and accumulators refuse it. */
 typedef enum {
     SAMESUM_F16 = 0,
     SAMESUM_BF16 = 1,
@@ -23,8 +27,10 @@ typedef enum {
     SAMESUM_C128 = 9 /* two f64 */
 } samesum_dtype;
 
-/* Data need only be aligned to its element. An input's strides may be zero or negative. An output
- * may be strided, but may not overlap itself or another argument unless the operation says so. */
+/* Data need only be aligned to its element, or if that is complex to its parts. A complex tensor
+ * has at most 15 axes, and its shape and strides count whole elements. An input's strides may be
+ * zero or negative. An output may be strided, but may not overlap itself or another argument unless
+ * the operation says so. */
 typedef struct {
     void *memory;   /* a pointer on the CPU and CUDA, a cl_mem on OpenCL; NULL only if empty */
     int64_t offset; /* bytes from memory to element (0, ..., 0) */

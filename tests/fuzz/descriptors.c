@@ -103,8 +103,8 @@ static bool is_between_guards(const case_stage *stage, const void *memory, wide 
 /* The library cannot know how much memory a host pointer has, so a view must either keep within
  * its buffer or be wrong in a way that shows. */
 static bool is_fair(const case_stage *stage, const samesum_tensor *view) {
-    bool is_malformed = view->rank < 0 || view->rank > SAMESUM_MAX_RANK || view->dtype < 0 ||
-                        view->dtype >= DTYPE_COUNT || !view->memory;
+    bool is_malformed = view->rank < 0 || view->rank > SAMESUM_MAX_RANK ||
+                        samesum_dtype_size(view->dtype) == 0 || !view->memory;
     for (int axis = 0; !is_malformed && axis < view->rank; axis++)
         if (view->shape[axis] <= 0)
             return true;

@@ -90,6 +90,13 @@ samesum_tensor view_of(const samesum_tensor *tensor, int64_t first, tuple shape,
     return view;
 }
 
+samesum_tensor complex_view(const samesum_tensor *parts) {
+    samesum_dtype dtype = parts->dtype == SAMESUM_F32 ? SAMESUM_C64 : SAMESUM_C128;
+    samesum_tensor view = samesum_view(parts->memory, dtype, parts->rank - 1, parts->shape);
+    view.offset = parts->offset;
+    return view;
+}
+
 samesum_sparse sparse_output(samesum_dtype dtype, int64_t num_rows, tuple shape) {
     return (samesum_sparse){num_rows, *tensor_filled(SAMESUM_I64, TUPLE(shape.at[0]), UNWRITTEN),
                             *tensor_filled(dtype, shape, UNWRITTEN), *IDS(UNWRITTEN)};

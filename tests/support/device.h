@@ -45,6 +45,9 @@ samesum_tensor *tensor_from(samesum_dtype dtype, tuple shape, const void *host);
 /* Another view of a tensor's memory, from its element number `first`. */
 samesum_tensor view_of(const samesum_tensor *tensor, int64_t first, tuple shape, tuple strides);
 
+/* A row-major f32 or f64 tensor whose last axis has extent 2, as complex numbers. */
+samesum_tensor complex_view(const samesum_tensor *parts);
+
 /* An output with room for shape.at[0] rows, holding UNWRITTEN throughout. */
 samesum_sparse sparse_output(samesum_dtype dtype, int64_t num_rows, tuple shape);
 
