@@ -10,7 +10,7 @@ set(operation_suites
   exact)
 set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
-list(APPEND contract_suites accumulator starting_table)
+list(APPEND contract_suites accumulator accumulator_file complex starting_table)
 
 set(sources ${operation_suites} ${contract_suites} ${host_suites}
   paths fuzz/accumulator fuzz/descriptors

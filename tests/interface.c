@@ -114,6 +114,11 @@ Test(interface, accumulators_keep_their_parameters) {
     EXPECT_TYPE(accumulator_merge, __typeof__(samesum_status(samesum_context *, total, total)));
     EXPECT_TYPE(accumulator_result,
                 __typeof__(samesum_status(samesum_context *, tensor, total, options)));
+    typedef samesum_status with_file(samesum_context *, total, const char *);
+    EXPECT_TYPE(accumulator_save, with_file);
+    EXPECT_TYPE(accumulator_load, with_file);
+    EXPECT_TYPE(accumulator_describe,
+                __typeof__(samesum_status(samesum_accumulator *, const char *)));
 }
 
 Test(interface, plans_and_streams_keep_their_parameters) {
@@ -136,9 +141,10 @@ Test(interface, constants_keep_their_values) {
     EXPECT_NUMBERED_FROM_0(SAMESUM_OK, SAMESUM_BAD_ARGUMENT, SAMESUM_BAD_DTYPE, SAMESUM_BAD_INDEX,
                            SAMESUM_BAD_ROWS, SAMESUM_BAD_CAPACITY, SAMESUM_OVERLAP,
                            SAMESUM_TOO_LARGE, SAMESUM_NO_MEMORY, SAMESUM_UNSUPPORTED,
-                           SAMESUM_NO_DEVICE, SAMESUM_DRIVER_FAILED, SAMESUM_BAD_ORDER);
+                           SAMESUM_NO_DEVICE, SAMESUM_DRIVER_FAILED, SAMESUM_BAD_ORDER,
+                           SAMESUM_FILE_FAILED, SAMESUM_BAD_FILE);
     EXPECT_NUMBERED_FROM_0(SAMESUM_F16, SAMESUM_BF16, SAMESUM_F32, SAMESUM_F64, SAMESUM_I8,
-                           SAMESUM_U8, SAMESUM_I32, SAMESUM_I64);
+                           SAMESUM_U8, SAMESUM_I32, SAMESUM_I64, SAMESUM_C64, SAMESUM_C128);
     EXPECT_NUMBERED_FROM_0(SAMESUM_BOUNDS_ERROR, SAMESUM_BOUNDS_SKIP, SAMESUM_BOUNDS_WRAP);
     EXPECT_NUMBERED_FROM_0(SAMESUM_A_IS_ENTRY, SAMESUM_A_IS_ADDEND, SAMESUM_A_IS_FILL);
     cr_expect(SAMESUM_FILL_OUTPUTS == 1 && SAMESUM_STOP_DEVICE == 2);

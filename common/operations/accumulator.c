@@ -1,4 +1,4 @@
-#include "samesum/accumulator.h"
+#include "common/operations/accumulator.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,13 +11,13 @@ static i64 words_each(int dtype) {
     return LIMBS_OF(size_of(accumulator_of(dtype))) + 1;
 }
 
-/* Gives *table the accumulator's dtype and shape, with no memory. */
-static samesum_status check_table(const char *name, const samesum_accumulator *total,
-                                  samesum_tensor *table, i64 *words) {
+samesum_status check_accumulator(const char *name, const samesum_accumulator *total,
+                                 samesum_tensor *table, i64 *words) {
     REQUIRE(total, SAMESUM_BAD_ARGUMENT, "%s is NULL", name);
     *table = (samesum_tensor){.dtype = total->dtype, .rank = total->rank};
     memcpy(table->shape, total->shape, sizeof table->shape);
     TRY(check_shape(name, table));
+    TRY(check_real(name, table));
     REQUIRE(is_float(table->dtype), SAMESUM_BAD_DTYPE,
             "%s is %s, not a float type: sums of integers are exact already", name,
             samesum_dtype_name(table->dtype));
@@ -29,12 +29,11 @@ static samesum_status check_table(const char *name, const samesum_accumulator *t
     return SAMESUM_OK;
 }
 
-/* Of limbs whose memory has been checked. */
-static samesum_status check_layout(const char *name, const samesum_accumulator *total,
-                                   samesum_tensor *table) {
+samesum_status check_limbs(const char *name, const samesum_accumulator *total,
+                           samesum_tensor *table) {
     i64 words;
     char member[16];
-    TRY(check_table(name, total, table, &words));
+    TRY(check_accumulator(name, total, table, &words));
     (void)snprintf(member, sizeof member, "%s.limbs", name);
     samesum_tensor expected = samesum_view(NULL, SAMESUM_I64, 1, &words);
     TRY(check_same_dtype(member, &total->limbs, SAMESUM_I64));
@@ -48,7 +47,7 @@ static samesum_status check_changed(Call *call, const samesum_accumulator *total
                                     samesum_tensor *table) {
     REQUIRE(total, SAMESUM_BAD_ARGUMENT, "total is NULL");
     TRY(check_output(call, "total.limbs", &total->limbs));
-    TRY(check_layout("total", total, table));
+    TRY(check_limbs("total", total, table));
     return check_arithmetic(call, total->dtype);
 }
 
@@ -84,7 +83,7 @@ samesum_status samesum_accumulator_words(int64_t *words, const samesum_accumulat
     samesum_tensor table;
     name_operation("accumulator_words");
     REQUIRE(words, SAMESUM_BAD_ARGUMENT, "words is NULL");
-    return check_table("total", total, &table, words);
+    return check_accumulator("total", total, &table, words);
 }
 
 static void launch_level(Call *call, SumArgs *args) {
@@ -149,7 +148,7 @@ samesum_status samesum_accumulator_merge(samesum_context *ctx, const samesum_acc
     TRY(check_changed(&call, total, &table));
     if (other) {
         TRY(check_input(&call, "other.limbs", &other->limbs));
-        TRY(check_layout("other", other, &others));
+        TRY(check_limbs("other", other, &others));
         TRY(check_same_dtype("other", &others, table.dtype));
         TRY(check_same_shape("other", &others, &table));
     }
@@ -187,7 +186,7 @@ samesum_status samesum_accumulator_result(samesum_context *ctx, const samesum_te
     TRY(check_output(&call, "out", out));
     REQUIRE(total, SAMESUM_BAD_ARGUMENT, "total is NULL");
     TRY(check_input(&call, "total.limbs", &total->limbs));
-    TRY(check_layout("total", total, &table));
+    TRY(check_limbs("total", total, &table));
     TRY(check_same_shape("out", out, &table));
     TRY(check_sum(&call, &taken, out, table.dtype));
     while (next_pass(&call))

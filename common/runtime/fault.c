@@ -149,12 +149,16 @@ samesum_status read_checked(samesum_context *ctx, void *host, View from, size_t 
     return bytes ? ctx->backend->read(ctx, host, from, bytes) : SAMESUM_OK;
 }
 
-samesum_status samesum_sync(samesum_context *ctx) {
-    TRY(check_context(ctx, "sync"));
+samesum_status wait_checked(samesum_context *ctx) {
     TRY(enter(ctx));
     samesum_status status = read_checked(ctx, NULL, (View){0}, 0);
     leave(ctx);
     return status;
+}
+
+samesum_status samesum_sync(samesum_context *ctx) {
+    TRY(check_context(ctx, "sync"));
+    return wait_checked(ctx);
 }
 
 samesum_status samesum_poll(samesum_context *ctx) {

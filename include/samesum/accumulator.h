@@ -1,5 +1,5 @@
-/* Exact sums that last from call to call, so that splitting the work changes no bit either. None of
- * these functions waits. They take f16, bf16, f32 and f64. */
+/* Exact sums that last from call to call, so that splitting the work changes no bit either. Only
+ * saving and loading wait. The functions take f16, bf16, f32 and f64. */
 #ifndef SAMESUM_ACCUMULATOR_H
 #define SAMESUM_ACCUMULATOR_H
 
@@ -58,5 +58,33 @@ SAMESUM_API samesum_status samesum_accumulator_result(samesum_context *ctx,
                                                       const samesum_tensor *out,
                                                       const samesum_accumulator *total,
                                                       const samesum_options *options);
+
+/* Writes `total` to a file, in the format that docs/accumulator.md defines.
+ *
+ * It waits for the stream, and returns a pending error instead of saving. A regular file appears
+ * whole or not at all, and keeps the permissions and, where the system allows, the owner of the one
+ * that it replaces. A symbolic link is followed, and a pipe or a device is written as it is. If a
+ * system call fails, as for a write-protected file, the status is SAMESUM_FILE_FAILED, with errno
+ * set. */
+SAMESUM_API samesum_status samesum_accumulator_save(samesum_context *ctx,
+                                                    const samesum_accumulator *total,
+                                                    const char *path);
+
+/* Sets the dtype, rank and shape of `total` from a file's header, and leaves its limbs alone.
+ *
+ * The header is held against the file's size, so the limbs that it calls for are smaller than the
+ * file. The checksum is left to samesum_accumulator_load. The statuses are that function's. */
+SAMESUM_API samesum_status samesum_accumulator_describe(samesum_accumulator *total,
+                                                        const char *path);
+
+/* Replaces the limbs of `total` with those of a file of the same dtype and shape.
+ *
+ * It can wait for the stream. A file that is damaged, of another kind or of an unknown version is
+ * SAMESUM_BAD_FILE, and a failed system call is SAMESUM_FILE_FAILED, with errno set. The whole file
+ * is checked before a word is written, so a refusal changes no word unless the file changes, or
+ * stops being readable, during the call. */
+SAMESUM_API samesum_status samesum_accumulator_load(samesum_context *ctx,
+                                                    const samesum_accumulator *total,
+                                                    const char *path);
 
 #endif
