@@ -112,10 +112,10 @@ typedef struct {
     case_operation
         operation; /* never an exact or complex one: `options` and `is_complex` say that */
     samesum_dtype dtype;
-    bool is_complex;
 
     operand **operands; /* owns them all */
     int operand_count;
+    bool is_complex; /* and `dtype` is that of the parts */
     bool one_buffer; /* on the device, they share one allocation */
 
     operand_array out;

@@ -149,10 +149,10 @@ static int refusals;
 /* Spoils each tensor that the call takes in turn. `spoil` returns false to pass one over. */
 /* In a case of add_n in place, the output has taken the place of an input. */
 static bool was_replaced(const test_case *c, const operand *tensor) {
-    bool is_passed = strcmp(tensor->name, "input") != 0 || !c->inputs;
     for (int i = 0; i < c->input_count; i++)
-        is_passed |= c->inputs[i].values == tensor;
-    return !is_passed;
+        if (c->inputs[i].values == tensor)
+            return false;
+    return strcmp(tensor->name, "input") == 0;
 }
 
 static void expect_each_refused(uint64_t seed, samesum_status expected,

@@ -1,9 +1,9 @@
 /* Comparing two tensors, with the same answer on every device and under 1 MiB of scratch.
  *
- * `a` and `b` broadcast against each other, may overlap, and are both floats or both integers, and
- * not complex. A pair is close if a == b, or both are finite and abs(a - b) <= atol + rtol *
- * abs(b). For floats the tolerances and every step are rounded to the wider of the two
- * accumulators. For integers the exact difference is held against that bound in f64. */
+ * `a` and `b` broadcast against each other, may overlap, and are both floats or both integers. A
+ * pair is close if a == b, or both are finite and abs(a - b) <= atol + rtol * abs(b). For floats
+ * the tolerances and every step are rounded to the wider of the two accumulators. For integers the
+ * exact difference is held against that bound in f64. Complex data is refused. */
 #ifndef SAMESUM_COMPARE_H
 #define SAMESUM_COMPARE_H
 
