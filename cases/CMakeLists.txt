@@ -6,6 +6,7 @@ add_library(samesum_cases STATIC
   draw_indices.c
   draw_layout.c
   draw_lines.c
+  draw_matrix.c
   draw_options.c
   draw_shapes.c
   draw_sorted.c
@@ -27,6 +28,7 @@ add_library(samesum_cases STATIC
   oracle_dense.c
   oracle_extremes.c
   oracle_indices.c
+  oracle_matrix.c
   oracle_order.c
   oracle_sketch.c
   oracle_sparse.c

@@ -38,6 +38,17 @@ static const samesum_array *fill_array(array_storage *storage, const case_stage 
     return &storage->array;
 }
 
+static const samesum_matrix *fill_matrix(samesum_matrix *matrix, const case_stage *stage,
+                                         const test_case *c) {
+    *matrix = (samesum_matrix){(int32_t)c->matrix.format,
+                               {c->matrix.shape.at[0], c->matrix.shape.at[1]},
+                               *view_of(stage, c->matrix.places[0]),
+                               *view_of(stage, c->matrix.places[1]),
+                               *view_of(stage, c->x.values)};
+    return matrix;
+}
+
+#define MATRIX fill_matrix(&(samesum_matrix){0}, stage, c)
 #define DENSE(member) view_of(stage, c->member.values)
 #define ARRAY(member) fill_array(&(array_storage){0}, stage, &c->member)
 #define INDEX (&(samesum_index){c->planned ? NULL : view_of(stage, c->index), stage->plan})
@@ -143,6 +154,15 @@ samesum_status call_sketch_transpose(const case_stage *stage, const test_case *c
 samesum_status call_sketch_hashes(const case_stage *stage, const test_case *c) {
     return samesum_sketch_hashes(stage->ctx, DENSE(out), view_of(stage, c->second_out), &c->sketch,
                                  OPTIONS);
+}
+
+samesum_status call_count_sketch_matrix(const case_stage *stage, const test_case *c) {
+    return samesum_count_sketch_matrix(stage->ctx, DENSE(out), INDEX, view_of(stage, c->s), MATRIX,
+                                       OPTIONS);
+}
+
+samesum_status call_sketch_apply_matrix(const case_stage *stage, const test_case *c) {
+    return samesum_sketch_apply_matrix(stage->ctx, DENSE(out), &c->sketch, MATRIX, OPTIONS);
 }
 
 /* A comparison that waits has its result written to `out`, so that one judge serves both forms. */

@@ -16,9 +16,9 @@ uint64_t case_seed(case_operation operation, samesum_dtype dtype, int scale, uin
 }
 
 /* The oracle of exact sums is slow, so one operation takes the largest sizes for them all. Complex
- * data has no kernels of its own to reach there. */
+ * data and sparse matrices have no kernels of their own to reach there. */
 static int top_scale(const test_case *c) {
-    if (c->is_complex)
+    if (c->is_complex || c->operation >= CASE_COUNT_SKETCH_MATRIX)
         return SCALE_MEDIUM;
     bool goes_on = c->operation == CASE_INDEX_ADD && is_real_type(c->dtype);
     return c->options.exact && !goes_on ? SCALE_MEDIUM + 1 : CASE_SCALES - 1;

@@ -66,6 +66,13 @@ typedef enum {
     CASE_COMPLEX_COUNT_SKETCH_BACKWARD,
     CASE_COMPLEX_SKETCH_APPLY,
     CASE_COMPLEX_SKETCH_TRANSPOSE,
+    /* Sketches of sparse matrices: ordinary, exact and complex. */
+    CASE_COUNT_SKETCH_MATRIX,
+    CASE_SKETCH_APPLY_MATRIX,
+    CASE_EXACT_COUNT_SKETCH_MATRIX,
+    CASE_EXACT_SKETCH_APPLY_MATRIX,
+    CASE_COMPLEX_COUNT_SKETCH_MATRIX,
+    CASE_COMPLEX_SKETCH_APPLY_MATRIX,
     CASE_OPERATIONS
 } case_operation;
 
@@ -75,7 +82,8 @@ enum { SCALE_SMALL = 11, SCALE_MEDIUM = 23, CASE_SCALES = 32 };
 
 /* Indexed operations and sketches take entries of (outer, length, inner) to `rows` destinations.
  * add_n sums `outer` inputs of (length, inner) that have `rows` logical rows. Other row-sparse
- * operations take one such input. A copy or a comparison covers (outer, length, inner). */
+ * operations take one such input. A copy or a comparison covers (outer, length, inner). A
+ * sparse matrix has `outer` rows of `inner` columns, with `length` entries a row on average. */
 typedef struct {
     int64_t outer;
     int64_t length;
@@ -125,6 +133,11 @@ typedef struct {
     operand_array *inputs; /* add_n's */
     int input_count;
     operand *s;
+    struct {
+        samesum_format format;
+        tuple shape;
+        operand *places[2]; /* its rows and columns; x has its values */
+    } matrix;
 
     operand *index;
     index_form index_form;

@@ -23,9 +23,13 @@ case_operation operation_on_parts(case_operation operation, bool wants_exact) {
                                                 CASE_EXACT_COUNT_SKETCH_BACKWARD},
         [CASE_COMPLEX_SKETCH_APPLY] = {CASE_SKETCH_APPLY, CASE_EXACT_SKETCH_APPLY},
         [CASE_COMPLEX_SKETCH_TRANSPOSE] = {CASE_SKETCH_TRANSPOSE, CASE_EXACT_SKETCH_TRANSPOSE},
+        [CASE_COMPLEX_COUNT_SKETCH_MATRIX] = {CASE_COUNT_SKETCH_MATRIX,
+                                              CASE_EXACT_COUNT_SKETCH_MATRIX},
+        [CASE_COMPLEX_SKETCH_APPLY_MATRIX] = {CASE_SKETCH_APPLY_MATRIX,
+                                              CASE_EXACT_SKETCH_APPLY_MATRIX},
     };
-    bool is_complex =
-        operation >= CASE_COMPLEX_INDEX_ADD && operation <= CASE_COMPLEX_SKETCH_TRANSPOSE;
+    /* The gaps in the table read as index_add, which is no row's second. */
+    bool is_complex = on_parts[operation][1] != CASE_INDEX_ADD;
     return is_complex ? on_parts[operation][wants_exact] : operation;
 }
 

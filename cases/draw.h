@@ -173,6 +173,14 @@ void plant_disorder(generator *g, operand *line);
 /* A plan from offsets, for sizes.length entries. */
 void draw_offsets(generator *g, int64_t rows);
 
+/* draw_matrix.c */
+
+/* The format, the axis and the shape. Returns the extent along that axis. */
+int64_t draw_matrix_form(generator *g, bool may_be_vast);
+
+/* Its places and values. */
+void draw_matrix(generator *g);
+
 /* draw_lines.c */
 
 /* An index for each element of `entries`, into sizes.rows. Set `index_form` beforehand. */

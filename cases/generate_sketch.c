@@ -1,4 +1,4 @@
-/* Cases for the operations of sketch.h. */
+/* Cases for the operations of sketch.h and matrix.h. */
 #include "operations.h"
 
 typedef struct {
@@ -15,11 +15,15 @@ static sketch_shapes draw_sketching(generator *g) {
     return shapes;
 }
 
-static sketch_shapes draw_given_hashes(generator *g) {
+static void draw_h_and_s(generator *g) {
     int64_t columns = g->sizes.length;
     draw_order(g);
     draw_index(g, TUPLE(g->sizes.rows), true);
     g->c->s = draw_factor(g, "s", one_in(&g->form, 3) ? TUPLE(1, columns) : TUPLE(columns));
+}
+
+static sketch_shapes draw_given_hashes(generator *g) {
+    draw_h_and_s(g);
     return draw_sketching(g);
 }
 
@@ -107,4 +111,29 @@ void generate_sketch_hashes(generator *g) {
     bool narrow = one_in(&g->form, 2) && c->sketch.out_dim <= INT32_MAX;
     draw_output(g, narrow ? SAMESUM_I32 : SAMESUM_I64, shape);
     c->second_out = draw_operand(g, "s", c->dtype, shape, LAYOUT_NO_REPEATS);
+}
+
+static void draw_matrix_and_output(generator *g) {
+    draw_axis_option(g, 2, 1);
+    draw_accumulate(g, false);
+    draw_alpha(g);
+    draw_matrix(g);
+    draw_output(g, draw_wider_dtype(g), tuple_with(&g->c->matrix.shape, g->c->axis, g->sizes.rows));
+}
+
+void generate_count_sketch_matrix(generator *g) {
+    int64_t columns = draw_matrix_form(g, false);
+    int64_t entries_each = g->sizes.length;
+    g->sizes.length = columns;
+    g->c->index_form = one_in(&g->form, 6) ? INDEX_SORTED : INDEX_UNSORTED;
+    draw_h_and_s(g);
+    g->sizes.length = entries_each;
+    draw_matrix_and_output(g);
+}
+
+void generate_sketch_apply_matrix(generator *g) {
+    draw_order(g);
+    draw_nnz(g);
+    draw_chunk(g, draw_matrix_form(g, true));
+    draw_matrix_and_output(g);
 }

@@ -78,6 +78,16 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
                                             .dtypes = WIDE_REALS},
     [CASE_COMPLEX_SKETCH_APPLY] = {.name = "complex_sketch_apply", .dtypes = WIDE_REALS},
     [CASE_COMPLEX_SKETCH_TRANSPOSE] = {.name = "complex_sketch_transpose", .dtypes = WIDE_REALS},
+    [CASE_COUNT_SKETCH_MATRIX] = {"count_sketch_matrix", ALL, generate_count_sketch_matrix,
+                                  oracle_count_sketch_matrix, call_count_sketch_matrix},
+    [CASE_SKETCH_APPLY_MATRIX] = {"sketch_apply_matrix", REALS, generate_sketch_apply_matrix,
+                                  oracle_sketch_apply_matrix, call_sketch_apply_matrix},
+    [CASE_EXACT_COUNT_SKETCH_MATRIX] = {.name = "exact_count_sketch_matrix", .dtypes = WIDE_REALS},
+    [CASE_EXACT_SKETCH_APPLY_MATRIX] = {.name = "exact_sketch_apply_matrix", .dtypes = REALS},
+    [CASE_COMPLEX_COUNT_SKETCH_MATRIX] = {.name = "complex_count_sketch_matrix",
+                                          .dtypes = WIDE_REALS},
+    [CASE_COMPLEX_SKETCH_APPLY_MATRIX] = {.name = "complex_sketch_apply_matrix",
+                                          .dtypes = WIDE_REALS},
 };
 
 const char *case_operation_name(case_operation operation) {
@@ -106,7 +116,10 @@ case_operation case_without_exact(case_operation operation) {
         [CASE_EXACT_COUNT_SKETCH_BACKWARD] = CASE_COUNT_SKETCH_BACKWARD,
         [CASE_EXACT_SKETCH_APPLY] = CASE_SKETCH_APPLY,
         [CASE_EXACT_SKETCH_TRANSPOSE] = CASE_SKETCH_TRANSPOSE,
+        [CASE_EXACT_COUNT_SKETCH_MATRIX] = CASE_COUNT_SKETCH_MATRIX,
+        [CASE_EXACT_SKETCH_APPLY_MATRIX] = CASE_SKETCH_APPLY_MATRIX,
     };
-    bool is_exact = operation >= CASE_EXACT_INDEX_ADD && operation <= CASE_EXACT_SKETCH_TRANSPOSE;
+    /* The gaps in the table read as index_add. */
+    bool is_exact = operation == CASE_EXACT_INDEX_ADD || plain[operation] != CASE_INDEX_ADD;
     return is_exact ? plain[operation] : operation;
 }

@@ -92,6 +92,27 @@ number oracle_factor(const test_case *c, const tuple *position);
  * set, if an input is bad. */
 row_list oracle_result_rows(test_case *c, int rank);
 
+/* oracle_matrix.c */
+
+typedef struct {
+    int64_t place[2];
+    int64_t stored_at;
+} matrix_entry;
+
+static inline bool has_offsets_along(const test_case *c, int axis) {
+    return c->matrix.format == (axis == 0 ? SAMESUM_CSR : SAMESUM_CSC);
+}
+
+/* By row, by column and then as stored, for the caller to free; or NULL with the status set. */
+matrix_entry *oracle_matrix_entries(test_case *c);
+
+/* How many of those, up to `most`, are at the place of the first. */
+int64_t entries_at_place(const matrix_entry *entries, int64_t most);
+
+/* Appends factor times the element that the entries of one place make, unless that is zero. */
+void sums_append_element(const test_case *c, addend_list *sums, const matrix_entry *entries,
+                         int64_t count, int64_t bucket, number factor);
+
 /* oracle_compare.c: atol + rtol * magnitude. */
 double oracle_bound(const test_case *c, double magnitude);
 

@@ -1,5 +1,7 @@
-/* Oracles for the seeded sketch, from the formula in sketch.h. Its mix is SplitMix64's. */
+/* Oracles for the seeded sketch, from the formula in sketch.h, and for sketches of sparse matrices.
+ * The formula's mix is SplitMix64's. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "operations.h"
 #include "oracle.h"
@@ -61,4 +63,37 @@ void oracle_sketch_hashes(test_case *c) {
         image_set(h, h->after, &walk.position, (uint64_t)entry.bucket);
         image_set(s, s->after, &walk.position, number_to_bits(s->dtype, entry.weight));
     }
+}
+
+/* `h` has each column's bucket, or is NULL for a seeded sketch. */
+static void sketch_matrix(test_case *c, const oracle_entry *h) {
+    matrix_entry *entries = oracle_matrix_entries(c);
+    if (!entries)
+        return;
+    addend_list *sums = sums_start(c);
+    int64_t n = c->x.values->shape.at[0];
+    for (int64_t i = 0, count = 0; i < n; i += count) {
+        count = entries_at_place(entries + i, n - i);
+        int64_t column = entries[i].place[c->axis];
+        for (int64_t k = 0; k < (h ? 1 : c->sketch.nnz); k++) {
+            sketch_entry entry =
+                h ? (sketch_entry){h[column].destination, operand_value(c->s, &TUPLE(column))}
+                  : entry_of(c, column, k);
+            if (entry.bucket != NOWHERE)
+                sums_append_element(c, sums, entries + i, count, entry.bucket, entry.weight);
+        }
+    }
+    sums_finish(c, sums);
+    free(entries);
+}
+
+void oracle_count_sketch_matrix(test_case *c) {
+    oracle_entry *h = oracle_entries(c, NULL, 2);
+    if (h)
+        sketch_matrix(c, h);
+    free(h);
+}
+
+void oracle_sketch_apply_matrix(test_case *c) {
+    sketch_matrix(c, NULL);
 }

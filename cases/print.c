@@ -6,6 +6,7 @@
 enum { MOST_OPERANDS_SHOWN = 16 };
 
 static const char *const policies[] = {"error", "skip", "wrap"};
+static const char *const formats[] = {"CSR", "CSC", "COO"};
 
 static void print_list(FILE *file, const char *label, const int64_t *items, int count) {
     fprintf(file, " %s (", label);
@@ -59,6 +60,11 @@ void case_print(FILE *file, const test_case *c) {
                 c->sketch.in_dim, c->sketch.out_dim, c->sketch.nnz, c->options.offset);
     if (c->x.rows || c->out.rows)
         fprintf(file, "  num_rows %" PRId64 "\n", c->x.rows ? c->x.num_rows : c->out.num_rows);
+    if (c->matrix.shape.rank) {
+        fprintf(file, "  %s,", formats[c->matrix.format]);
+        print_list(file, "shape", c->matrix.shape.at, 2);
+        fprintf(file, "\n");
+    }
     if (c->inputs)
         fprintf(file, "  %d inputs\n", c->input_count);
 

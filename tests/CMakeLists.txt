@@ -7,7 +7,7 @@ find_library(CRITERION_LIBRARY criterion REQUIRED)
 
 set(operation_suites
   index_add gather along_axis scatter plan row_sparse add_n square_sum count_sketch sketch compare
-  exact)
+  exact matrix)
 set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
 list(APPEND contract_suites accumulator accumulator_file complex starting_table)
@@ -152,6 +152,7 @@ endif()
 add_test(NAME every-device.check COMMAND samesum_cli check --list 1 --cases 264 --seed 1)
 add_test(NAME every-device.check-2 COMMAND samesum_cli check --list 2 --cases 88 --seed 1)
 add_test(NAME every-device.check-3 COMMAND samesum_cli check --list 3 --cases 51 --seed 1)
+add_test(NAME every-device.check-5 COMMAND samesum_cli check --list 5 --cases 22 --seed 1)
 
 option(SAMESUM_FUZZER "Build the libFuzzer target; see scripts/fuzz" OFF)
 if(SAMESUM_FUZZER)

@@ -32,6 +32,12 @@ Test(interface, views_keep_their_layout) {
     EXPECT_AT(sketch, in_dim, 8);
     EXPECT_AT(sketch, out_dim, 16);
     EXPECT_AT(sketch, nnz, 24);
+
+    EXPECT_SIZE(matrix, 864);
+    EXPECT_AT(matrix, shape, 8);
+    EXPECT_AT(matrix, rows, 24);
+    EXPECT_AT(matrix, columns, 304);
+    EXPECT_AT(matrix, values, 584);
     EXPECT_SIZE(accumulator, 416);
     EXPECT_AT(accumulator, dtype, 280);
     EXPECT_AT(accumulator, rank, 284);

@@ -298,6 +298,7 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
         EXPECT_RUN(CPU_EXACT_KERNELS);
         EXPECT_RUN(CPU_INDEX_KERNELS);
         EXPECT_RUN(CPU_KERNELS);
+        EXPECT_RUN(CPU_MATRIX_KERNELS);
         EXPECT_RUN(CPU_BIT_KERNELS);
         return;
     }

@@ -3,15 +3,14 @@
 #include "common/matrix/matrix.h"
 #include "common/primitives/map.h"
 
-#define MOST_BUCKETS (1 << 28) /* whose octets a u32 can count */
+#define MOST_BUCKETS (1 << 27) /* so that a u32 counts the places in a row's octets */
 #define ENTRY_COST 8           /* of an entry, in elements of a plain loop */
 
-bool suits_rows(const Call *call, const MatrixSketch *m) {
-    int dtype = m->values.dtype;
+bool suits_rows(const Call *call, const MatrixSketch *m, int dtype) {
     return !call->tuning->gpu_shape && call->tuning->forced.small &&
            (dtype == SAMESUM_F32 || dtype == SAMESUM_F64) && !m->options->exact &&
            m->rows.extent < INT32_MAX && m->columns.extent <= INT32_MAX &&
-           m->out.shape[1] <= MOST_BUCKETS;
+           m->hashes.seeded.out_dim <= MOST_BUCKETS;
 }
 
 static List scratch_words(Call *call, i64 n) {

@@ -45,9 +45,11 @@ samesum_status check_matrix(Call *call, const samesum_matrix *x, samesum_tensor 
 void sketch_matrix(Call *call, const samesum_tensor *out, const samesum_matrix *x, Hashes hashes,
                    const samesum_options *options);
 
+/* Whether to take the first of the two methods below. It looks at neither `values` nor `out`. */
+bool suits_rows(const Call *call, const MatrixSketch *m, int dtype);
+
 /* The methods take checked places, at least one entry, and an `out` that is not empty. For the
  * sorting one, compressed places have been expanded to a list, which then never decreases. */
-bool suits_rows(const Call *call, const MatrixSketch *m);
 void sketch_by_rows(Call *call, const MatrixSketch *m);
 void sketch_by_sorting(Call *call, const MatrixSketch *m);
 

@@ -62,7 +62,7 @@ samesum_status samesum_count_sketch_matrix(samesum_context *ctx, const samesum_t
                                            const samesum_options *options) {
     Call call;
     CountSketch c = {0};
-    TRY(begin_call(&call, ctx, "count_sketch_matrix"));
+    TRY(begin_linear_call(&call, ctx, "count_sketch_matrix"));
     TRY(check_options(&c.indexed.options, options, SKETCH_OPTIONS | TAKES_SORTED));
     TRY(check_output(&call, "out", out));
     TRY(check_matrix(&call, x, &c.indexed.entries));

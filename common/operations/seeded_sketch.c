@@ -128,11 +128,12 @@ samesum_status samesum_sketch_apply(samesum_context *ctx, const samesum_tensor *
 static Hashes hashes_for(Call *call, const Seeded *s, const samesum_tensor *matrix) {
     const samesum_sketch *sketch = s->sketch;
     i64 offset = s->indexed.options.offset, columns = matrix->shape[s->indexed.options.axis];
-    Hashes hashes = {.seeded = seeded_hash(sketch, offset, matrix->dtype)};
+    int weights_dtype = accumulator_of(part_dtype(matrix->dtype));
+    Hashes hashes = {.seeded = seeded_hash(sketch, offset, weights_dtype)};
     if (columns == 0 || columns > s->columns / LISTED_ENTRIES_EACH)
         return hashes;
     hashes.buckets = scratch_list(call, index_dtype_for(sketch->out_dim), columns * sketch->nnz);
-    hashes.weights = scratch_list(call, accumulator_of(matrix->dtype), columns * sketch->nnz);
+    hashes.weights = scratch_list(call, weights_dtype, columns * sketch->nnz);
     hashes.buckets.inner = columns * hashes.buckets.row;
     hashes.weights.inner = columns * hashes.weights.row;
     hash_columns(call, &(Hashing){sketch, offset, columns, NULL, hashes.weights},
@@ -147,7 +148,7 @@ samesum_status samesum_sketch_apply_matrix(samesum_context *ctx, const samesum_t
     Seeded s = {.sketch = sketch};
     samesum_options *chosen = &s.indexed.options;
     samesum_tensor columns;
-    TRY(begin_call(&call, ctx, "sketch_apply_matrix"));
+    TRY(begin_linear_call(&call, ctx, "sketch_apply_matrix"));
     TRY(check_options(chosen, options, SEEDED_OPTIONS));
     TRY(check_output(&call, "out", out));
     TRY(check_matrix(&call, x, &columns));

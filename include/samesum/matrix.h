@@ -8,7 +8,7 @@
  * change no bit. Entries at one place make one element: they are added from left to right as
  * stored, each sum rounded to x's dtype; with `exact`, their exact sum is rounded as a sum's is.
  * A zero takes no place among the addends, whether it is stored or such a sum. So a matrix with no
- * entries writes +0, or when accumulating changes nothing.
+ * entries writes +0, or when accumulating changes nothing. Complex data is sketched part by part.
  *
  * Time and memory follow x's tensors and `out`, never x's shape. Found on the device, before
  * anything is written: SAMESUM_BAD_ORDER for bad offsets, and SAMESUM_BAD_INDEX for an entry

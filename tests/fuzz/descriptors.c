@@ -58,10 +58,10 @@ static void spoil_view(reader *input, const case_stage *stage) {
 static void spoil_scalar(reader *input, test_case *c) {
     int32_t *const narrow[] = {&c->options.axis, &c->options.accumulate, &c->options.bounds,
                                &c->options.a_is};
-    int64_t *const integers[] = {&c->options.offset, &c->out.num_rows,  &c->x.num_rows,
-                                 &c->y.num_rows,     &c->sketch.in_dim, &c->sketch.out_dim,
-                                 &c->sketch.nnz,     &c->extents.at[0], &c->extents.at[1],
-                                 &c->offsets_end};
+    int64_t *const integers[] = {
+        &c->options.offset, &c->out.num_rows,   &c->x.num_rows,         &c->y.num_rows,
+        &c->sketch.in_dim,  &c->sketch.out_dim, &c->sketch.nnz,         &c->extents.at[0],
+        &c->extents.at[1],  &c->offsets_end,    &c->matrix.shape.at[0], &c->matrix.shape.at[1]};
     double *const reals[] = {&c->options.alpha, &c->tolerance.rtol, &c->tolerance.atol};
     int choice = read_byte(input);
     if (choice % 4 == 0)

@@ -1,8 +1,9 @@
 /* A CPU puts the entries of one row in order of column, and adds those of one column. Each way to
  * do so finds for every entry a rank, which is the same for the same column. */
 
-#define MARKED_WORDS_EACH 4 /* of 64 columns, for each entry, up to which marking is the quickest  \
-                             */
+#define MARKED_WORDS_EACH                                                                          \
+    4                    /* of 64 columns, for each entry, up to which marking is the quickest     \
+                          */
 #define COMPARED_MOST 64 /* entries, up to which comparing all pairs beats the passes of digits */
 
 /* Addresses and strides. There are fewer than 2^31 columns, so the first word of an i64 is all of
