@@ -20,7 +20,7 @@ const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {
     CPU_EXACT_KERNELS(ENTRY)
     ENTRY(accumulate_addends, EXACT, SumArgs)
 #endif
-#if IS_FLOAT && DTYPE == ACC_DTYPE
+#if SIZE >= 4
     CPU_MATRIX_KERNELS(ENTRY)
 #endif
 #if HAS_PLANES

@@ -146,7 +146,8 @@ static samesum_status probe_device(Device *device) {
         cl.ReleaseProgram(probe.program);
     if (words[0] != 6) /* 4 * 0.5 + 4 */
         device->lacks |= SAMESUM_LACKS_SUBNORMALS;
-    device->hardware.has_cpu_shape = words[1] == PROBE_TURNS;
+    device->hardware.cuts_loops = words[1] != PROBE_TURNS;
+    device->hardware.has_cpu_shape = !device->hardware.cuts_loops;
     return status;
 }
 

@@ -25,6 +25,7 @@ Test(matrix, matches_the_oracle_when_exact_or_complex) {
 Test(matrix, matches_the_oracle_at_the_edges_of_octets_and_of_each_way_to_order_a_row) {
     CHECK_EDGES(CASE_SKETCH_APPLY_MATRIX, SIZES(3, EDGE, 5000, 1), 8, 64, 512, 4096);
     CHECK_EDGES(CASE_SKETCH_APPLY_MATRIX, SIZES(5, EDGE, 900000, 3), 8, 64, 1024);
+    CHECK_EDGES(CASE_EXACT_SKETCH_APPLY_MATRIX, SIZES(5, EDGE, 900000, 3), 64);
     CHECK_EDGES(CASE_COUNT_SKETCH_MATRIX, SIZES(9, 30, EDGE, 4), 64, 7680);
     CHECK_EDGES(CASE_COUNT_SKETCH_MATRIX, SIZES(9, 30, 100, EDGE), 60);
 }
@@ -39,10 +40,10 @@ Test(matrix, is_sketched_by_rows_on_a_cpu_and_by_sorting_on_any_device) {
     for (int small = 0; small < 2; small++) {
         trace_with(small ? "small=1" : "small=0");
         bool sorts = !small || has_gpu_shape();
-        for (int i = 0; i < 12; i++)
-            check_case(ctx,
-                       case_create_sized(case_seed(CASE_SKETCH_APPLY_MATRIX, SAMESUM_F32, 0, i),
-                                         (case_sizes){7, 100, 300, 5}));
+        for (int i = 0; i < 24; i++) {
+            uint64_t seed = case_seed(CASE_COUNT_SKETCH_MATRIX + i % 6, SAMESUM_F32, 0, i);
+            check_case(ctx, case_create_sized(seed, (case_sizes){7, 100, 300, 5}));
+        }
         cr_expect_eq(has_run("kernel", "list_addends"), sorts);
         cr_expect_eq(has_run("kernel", "sketch_rows"), !sorts);
     }
@@ -88,6 +89,14 @@ Test(matrix, adds_duplicates_from_left_to_right_and_elements_in_pairs) {
     EXPECT_VALUES(sum_of_row(IDS(0, 1, 2, 3, 4), values, 1, NULL), 2);
     EXPECT_VALUES(sum_of_row(IDS(3, 3, 3, 3, 3), values, 1, OPTIONS(.exact = true)), 3);
     EXPECT_VALUES(sum_of_row(IDS(3, 3, 3), VECTOR(SAMESUM_BF16, 256, 1, 1), 1, NULL), 256);
+}
+
+/* Some drivers end a loop after 65,535 turns. */
+Test(matrix, adds_any_number_of_duplicates) {
+    enum { COUNT = 70001 };
+    EXPECT_VALUES(sum_of_row(tensor_filled(SAMESUM_I32, TUPLE(COUNT), 5),
+                             tensor_filled(SAMESUM_F32, TUPLE(COUNT), 1), 1, NULL),
+                  COUNT);
 }
 
 Test(matrix, gives_a_zero_no_place_among_the_addends) {

@@ -134,9 +134,12 @@
 #include "scatter/plain_cpu.inc"
 #endif
 
-#if defined(MODULE_EXACT) && IS_FLOAT
+#if (defined(MODULE_EXACT) || (defined(MODULE_MATRIX) && !SHAPE_GPU)) && IS_FLOAT
 #include "combine/limbs.inc"
 #include "combine/terms.inc"
+#endif
+
+#if defined(MODULE_EXACT) && IS_FLOAT
 #include "reduce_by_key/exact_records.inc"
 #include "reduce_by_key/exact_runs.inc"
 #if SHAPE_GPU
@@ -209,7 +212,8 @@
 #ifdef MODULE_MATRIX
 #include "matrix/hashes.inc"
 #include "matrix/elements.inc"
-#if !SHAPE_GPU && IS_FLOAT && DTYPE == ACC_DTYPE
+#if !SHAPE_GPU && SIZE >= 4
+#include "matrix/exact_chains_cpu.inc"
 #include "matrix/row_order_cpu.inc"
 #include "matrix/octet_pool_cpu.inc"
 #include "matrix/rows_cpu.inc"

@@ -121,7 +121,7 @@
 
 #define BIT_KERNELS(X) SHARED_BIT_KERNELS(X) GPU_BIT_KERNELS(X) CPU_BIT_KERNELS(X) CELL_KERNELS(X)
 
-/* In CPU shape, for f32 and f64. */
+/* In CPU shape, for f32, f64, i32 and i64. */
 #define CPU_MATRIX_KERNELS(X) X(sketch_rows, MATRIX, RowSketchArgs)
 
 /* For integers. */

@@ -6,11 +6,10 @@
 #define MOST_BUCKETS (1 << 27) /* so that a u32 counts the places in a row's octets */
 #define ENTRY_COST 8           /* of an entry, in elements of a plain loop */
 
-bool suits_rows(const Call *call, const MatrixSketch *m, int dtype) {
+bool suits_rows(const Call *call, const MatrixSketch *m) {
     return !call->tuning->gpu_shape && call->tuning->forced.small &&
-           (dtype == SAMESUM_F32 || dtype == SAMESUM_F64) && !m->options->exact &&
-           m->rows.extent < INT32_MAX && m->columns.extent <= INT32_MAX &&
-           m->hashes.seeded.out_dim <= MOST_BUCKETS;
+           size_of(m->values.dtype) >= 4 && m->rows.extent < INT32_MAX &&
+           m->columns.extent <= INT32_MAX && m->hashes.seeded.out_dim <= MOST_BUCKETS;
 }
 
 static List scratch_words(Call *call, i64 n) {
@@ -22,7 +21,7 @@ static void compress_rows(Call *call, const MatrixSketch *m, RowSketchArgs *to) 
     i64 n = m->n, height = m->rows.extent, size = size_of(m->values.dtype);
     i64 threads = smaller(groups_for(call, n, 2), call->tuning->units);
     i64 tile = ceil_div(n, larger(smaller(threads, n / height), 1)), tiles = ceil_div(n, tile);
-    View records = scratch_list(call, m->values.dtype, 2 * n);
+    View records = scratch_list(call, m->values.dtype, (m->parts + 1) * n);
     CompressArgs args = {.fault = call->ctx->fault,
                          .rows = m->rows.numbers,
                          .columns = m->columns.numbers,
@@ -30,6 +29,7 @@ static void compress_rows(Call *call, const MatrixSketch *m, RowSketchArgs *to) 
                          .records = list_of(records),
                          .n = n,
                          .height = height,
+                         .parts = m->parts,
                          .offset_count = m->columns.is_compressed ? m->columns.extent + 1 : 0,
                          .tile = tile,
                          .tiles = tiles};
@@ -38,14 +38,14 @@ static void compress_rows(Call *call, const MatrixSketch *m, RowSketchArgs *to) 
     LAUNCH(call, KERNEL_count_rows, UNTYPED, args, tiles);
     LAUNCH(call, KERNEL_scan_rows, UNTYPED, args, 1);
     LAUNCH(call, KERNEL_place_in_rows, UNTYPED, args, tiles);
-    records.row = 2 * size;
+    records.row = (m->parts + 1) * size;
     to->offsets = view_of_list(args.offsets, SAMESUM_I32);
     to->values = to->columns = records;
-    to->columns.at += (u64)size;
+    to->columns.at += (u64)(m->parts * size);
     to->columns.dtype = copy_dtype(records.dtype);
 }
 
-void sketch_by_rows(Call *call, const MatrixSketch *m) {
+void sketch_by_rows(Call *call, const MatrixSketch *m, const samesum_tensor *whole) {
     int dtype = m->values.dtype;
     i64 height = m->rows.extent, buckets = m->out.shape[1];
     i64 row_cost = m->n * m->hashes.seeded.nnz.by * ENTRY_COST / height + buckets / 2;
@@ -60,22 +60,24 @@ void sketch_by_rows(Call *call, const MatrixSketch *m) {
                           .height = height,
                           .width = m->columns.extent,
                           .spare_octets = smaller(buckets, m->n) + 3,
-                          .column_bits = (i32)larger(bits_for(m->columns.extent), 1)};
+                          .column_bits = (i32)larger(bits_for(m->columns.extent), 1),
+                          .is_exact = m->options->exact,
+                          .parts = m->parts};
     if (!m->rows.is_compressed)
         compress_rows(call, m, &args);
     i64 octets = m->n / OCTET + threads * args.spare_octets;
     args.ordered_columns = scratch_words(call, m->n);
     args.ordered_values = list_of(scratch_list(call, dtype, m->n));
-    args.words = list_of(scratch_list(call, SAMESUM_I64, 2 * (m->n + threads * SPARE_MARKS)));
+    args.words = list_of(scratch_list(call, SAMESUM_I64, 3 * m->n + 2 * threads * SPARE_MARKS));
     args.places = scratch_words(call, threads * (buckets + 1));
     args.octets = list_of(scratch_list(call, dtype, octets * OCTET));
     args.owners = scratch_words(call, octets);
     args.sums = list_of(scratch_list(call, dtype, octets));
     args.rest_columns = scratch_words(call, octets);
     args.rest_values = list_of(scratch_list(call, dtype, octets));
-    /* A row that is zeroed just before its sums is still in the cache for them. */
-    args.clears = !m->options->accumulate && args.out.inner == size_of(dtype);
+    /* A row that is zeroed just before its sums is still in a cache for them. */
+    args.clears = !m->options->accumulate && args.out.inner == size_of(whole->dtype);
     if (!args.clears)
-        store_nothing(call, &m->out, m->options);
+        store_nothing(call, whole, m->options);
     LAUNCH(call, KERNEL_sketch_rows, dtype, args, threads);
 }

@@ -4,6 +4,9 @@
 #include "common/primitives/map.h"
 #include "common/segments/sort.h"
 
+#define SHORT_STRETCH 2048 /* positions, of which a thread can add all its turns' in 2^16 steps */
+#define WHOLE_STRETCH ((i64)1 << 31)
+
 /* Stably, by checked places. An absent `order` is that in which the entries are stored. */
 static View sort_entries(Call *call, const Places *by, i64 n, View order) {
     Index index = index_of_places(by, n);
@@ -50,14 +53,18 @@ static void sum_by_coordinates(Call *call, Indexed *sum, const samesum_tensor *c
 static View merged_elements(Call *call, SortedEntries x, bool is_exact) {
     int dtype = x.values.dtype;
     samesum_tensor elements = scratch_tensor(call, dtype, 1, &x.n), firsts;
-    DuplicateArgs args = {x, .elements = list_view(call, &elements)};
+    DuplicateArgs args = {x, .elements = list_view(call, &elements),
+                          .stretch = call->tuning->cuts_loops ? SHORT_STRETCH : WHOLE_STRETCH};
     if (is_exact) {
         firsts = scratch_tensor(call, SAMESUM_I32, 1, &x.n);
         args.firsts = list_view(call, &firsts);
     }
     LAUNCH(call, KERNEL_merge_duplicates, dtype, args, groups_for(call, x.n, 8));
-    if (!is_exact)
+    if (!is_exact) {
+        for (args.resumed = args.stretch; args.resumed < x.n; args.resumed += args.stretch)
+            LAUNCH(call, KERNEL_merge_duplicates, dtype, args, 1);
         return args.elements;
+    }
     Indexed sum = {.options = {.alpha = 1, .exact = true},
                    .index = {.is_sorted = true},
                    .table = scratch_tensor(call, dtype, 1, &x.n),
@@ -72,11 +79,11 @@ static View coordinate_list(const Call *call, samesum_tensor coordinates, int wh
     return list_view(call, &list);
 }
 
-void sketch_by_sorting(Call *call, const MatrixSketch *m) {
-    const samesum_tensor *out = &m->out;
+static void sum_elements(Call *call, const MatrixSketch *m, SortedEntries x,
+                         const samesum_tensor *out) {
     int dtype = m->values.dtype;
     i64 n = m->n * m->hashes.seeded.nnz.by;
-    AddendArgs args = {sorted_entries(call, m), .hashes = m->hashes};
+    AddendArgs args = {x, .hashes = m->hashes};
     args.elements = merged_elements(call, args.x, rule_for(m->options, dtype) == EXACT);
 
     /* With its longer stride first, a dense output is one axis of keys, and is not packed. */
@@ -94,4 +101,14 @@ void sketch_by_sorting(Call *call, const MatrixSketch *m) {
     args.weights = list_view(call, &weights);
     LAUNCH(call, KERNEL_list_addends, dtype, args, groups_for(call, n, 8));
     sum_by_coordinates(call, &sum, &coordinates);
+}
+
+void sketch_by_sorting(Call *call, const MatrixSketch *m) {
+    SortedEntries x = sorted_entries(call, m);
+    samesum_tensor out = m->out;
+    for (int part = 0; part < m->parts; part++) {
+        sum_elements(call, m, x, &out);
+        x.values.at += (u64)size_of(out.dtype);
+        out.offset += size_of(out.dtype);
+    }
 }

@@ -59,39 +59,31 @@ static Places places_along(const Call *call, const samesum_matrix *x, int axis) 
                     is_compressed(x, axis)};
 }
 
-/* A real tensor is its own only part. */
-static samesum_tensor part_of(const samesum_tensor *t, int part) {
-    if (!is_complex(t->dtype))
-        return *t;
-    samesum_tensor parts = parts_of(t);
-    parts.offset += (i64)part * size_of(parts.dtype);
-    return drop_axis(parts, t->rank);
+static samesum_tensor real_part(const samesum_tensor *t) {
+    return is_complex(t->dtype) ? drop_axis(parts_of(t), t->rank) : *t;
 }
 
 void sketch_matrix(Call *call, const samesum_tensor *out, const samesum_matrix *x, Hashes hashes,
                    const samesum_options *options) {
     int axis = options->axis;
-    samesum_tensor by_rows = axis == 1 ? *out : transposed(*out);
+    samesum_tensor values = real_part(&x->values);
     MatrixSketch m = {.rows = places_along(call, x, 1 - axis),
                       .columns = places_along(call, x, axis),
-                      .n = x->values.shape[0],
+                      .values = list_view(call, &values),
+                      .n = values.shape[0],
+                      .parts = 1 + is_complex(out->dtype),
+                      .out = axis == 1 ? real_part(out) : transposed(real_part(out)),
                       .hashes = hashes,
                       .options = options};
     note_entries(call, m.n * hashes.seeded.nnz.by);
     bool has_addends = m.n > 0 && m.columns.extent > 0 && !is_empty(out);
-    bool sorts = has_addends && !suits_rows(call, &m, part_dtype(x->values.dtype));
+    bool sorts = has_addends && !suits_rows(call, &m);
     check_on_device(call, axis == 1 ? &m.rows : &m.columns, m.n, sorts);
     check_on_device(call, axis == 1 ? &m.columns : &m.rows, m.n, sorts);
-    /* A zero in one part is no addend of that part, so the two have lists of their own. */
-    for (int part = 0; part <= is_complex(out->dtype); part++) {
-        samesum_tensor values = part_of(&x->values, part);
-        m.values = list_view(call, &values);
-        m.out = part_of(&by_rows, part);
-        if (sorts)
-            sketch_by_sorting(call, &m);
-        else if (has_addends)
-            sketch_by_rows(call, &m);
-        else
-            store_nothing(call, &m.out, options);
-    }
+    if (sorts)
+        sketch_by_sorting(call, &m);
+    else if (has_addends)
+        sketch_by_rows(call, &m, out);
+    else
+        store_nothing(call, out, options);
 }

@@ -28,11 +28,14 @@ static inline samesum_tensor transposed(samesum_tensor t) {
     return replace_axes(drop_axis(t, 0), 1, 0, t.shape[0], t.strides[0]);
 }
 
-/* Transposed if need be, so that the sketched axis is that of the columns. */
+/* Transposed if need be, so that the sketched axis is that of the columns. Of complex data,
+ * `values` and `out` show the real parts. A zero in one part is no addend of that part, so the two
+ * have lists of their own. */
 typedef struct {
     Places rows, columns;
     View values;
     i64 n;
+    int parts;
     samesum_tensor out; /* (rows, buckets) */
     Hashes hashes;
     const samesum_options *options;
@@ -45,12 +48,11 @@ samesum_status check_matrix(Call *call, const samesum_matrix *x, samesum_tensor 
 void sketch_matrix(Call *call, const samesum_tensor *out, const samesum_matrix *x, Hashes hashes,
                    const samesum_options *options);
 
-/* Whether to take the first of the two methods below. It looks at neither `values` nor `out`. */
-bool suits_rows(const Call *call, const MatrixSketch *m, int dtype);
-
 /* The methods take checked places, at least one entry, and an `out` that is not empty. For the
  * sorting one, compressed places have been expanded to a list, which then never decreases. */
-void sketch_by_rows(Call *call, const MatrixSketch *m);
+bool suits_rows(const Call *call, const MatrixSketch *m);
+/* `whole` is the output with all its parts. */
+void sketch_by_rows(Call *call, const MatrixSketch *m, const samesum_tensor *whole);
 void sketch_by_sorting(Call *call, const MatrixSketch *m);
 
 #endif

@@ -81,6 +81,7 @@ Tuning tuning_for(Hardware hardware, const Switches *forced) {
     bool wants_gpu = forced->shape == UNFORCED ? hardware.is_gpu : forced->shape;
     bool gpu_shape = wants_gpu ? hardware.has_gpu_shape : !hardware.has_cpu_shape;
     return (Tuning){.gpu_shape = gpu_shape,
+                    .cuts_loops = hardware.cuts_loops,
                     .group = gpu_shape ? group_size(hardware, 64 << forced->group) : 1,
                     .units = hardware.units,
                     .local_bytes = hardware.local_bytes,

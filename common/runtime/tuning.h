@@ -20,12 +20,14 @@ samesum_status read_switches(Switches *switches, const char *paths);
 typedef struct {
     bool is_gpu;
     bool has_gpu_shape, has_cpu_shape;
+    bool cuts_loops;
     int smallest_group, largest_group;
     int units, local_bytes;
 } Hardware;
 
 typedef struct {
     bool gpu_shape;  /* kernels of many small threads, rather than a few long loops */
+    bool cuts_loops; /* the driver ends a thread's loops after 2^16 turns in all */
     int group;       /* threads in a work-group: 64, 128 or 256; 1 in CPU shape */
     int units;       /* multiprocessors or cores */
     int local_bytes; /* of local memory for one work-group */

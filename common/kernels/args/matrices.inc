@@ -21,6 +21,9 @@ typedef struct {
     SortedEntries x;
     View elements;
     View firsts; /* optional: each position's first. `elements` then gets the values unsummed */
+    /* Where long loops are cut, a sum stops at each multiple of `stretch`, a power of two. A launch
+     * for each of those, as `resumed`, then takes up the sum that stopped there. */
+    i64 stretch, resumed;
 } DuplicateArgs;
 #define DuplicateArgs_BUFFERS(X) SortedEntries_BUFFERS(X) X(, elements) X(, firsts)
 
@@ -39,8 +42,9 @@ typedef struct {
     View fault, rows, columns, values;
     List counts;  /* u32 by (tile, row) */
     List offsets; /* a u32 for each row, and one more */
-    List records; /* for each entry, its value and then its column, both of the value's size */
+    List records; /* for each entry, its value's parts and then its column, all of one size */
     i64 n, height;
+    i64 parts;        /* 2 for complex values */
     i64 offset_count; /* of `columns`, or 0 if that is a list */
     i64 tile, tiles;
 } CompressArgs;
@@ -56,13 +60,14 @@ typedef struct {
     Hashes hashes;
     Store store;
     List ordered_columns, ordered_values; /* by entry */
-    List words;  /* two u64 for each entry, and for each of a thread's SPARE_MARKS */
+    List words;  /* three u64 for each entry, and two for each of a thread's SPARE_MARKS */
     List places; /* u32 by (thread, bucket), with one more bucket */
     /* By octet. There is one for eight entries, and each thread has its spare ones. */
     List octets, owners, sums, rest_columns, rest_values;
     i64 height, width;
     i64 spare_octets;
-    i32 column_bits;
+    i32 column_bits, is_exact;
+    i32 parts;  /* 2 for complex data, whose imaginary parts follow those that the views show */
     i32 clears; /* the elements that get no addends are yet to be zeroed */
 } RowSketchArgs;
 #define RowSketchArgs_BUFFERS(X) X(, fault) X(, out) X(, offsets) X(, columns) X(, values) \

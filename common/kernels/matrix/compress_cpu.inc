@@ -31,13 +31,16 @@ KERNEL(scan_rows, CompressArgs) {
 
 /* The hardware follows only a few streams, so each store fetches its row's next line. */
 INLINE void put_record(const CompressArgs *a, GLOBAL u32 *next, i64 entry, i64 column, bool wide) {
-    u64 position = next[integer_at(a->rows, entry)]++;
-    u64 from = a->values.at + entry * a->values.row,
-        to = a->records.at + position * (wide ? 16 : 8);
-    if (wide)
-        AT(u64, to)[0] = *AT(u64, from), AT(u64, to)[1] = (u64)column;
-    else
-        AT(u32, to)[0] = *AT(u32, from), AT(u32, to)[1] = (u32)column;
+    u64 position = next[integer_at(a->rows, entry)]++, from = a->values.at + entry * a->values.row;
+    u64 to = a->records.at + position * (a->parts + 1) * (wide ? 8 : 4);
+    i64 last = a->parts - 1;
+    if (wide) {
+        AT(u64, to)[0] = AT(u64, from)[0], AT(u64, to)[last] = AT(u64, from)[last];
+        AT(u64, to)[last + 1] = (u64)column;
+    } else {
+        AT(u32, to)[0] = AT(u32, from)[0], AT(u32, to)[last] = AT(u32, from)[last];
+        AT(u32, to)[last + 1] = (u32)column;
+    }
     fetch_line(to + CACHE_LINE);
 }
 
@@ -59,7 +62,7 @@ KERNEL(place_in_rows, CompressArgs) {
     if (failed(a->fault))
         return;
     FOR_EACH (tile, a->tiles) {
-        if (a->values.dtype == DTYPE_f64)
+        if (a->values.dtype == DTYPE_f64 || a->values.dtype == DTYPE_i64)
             compress_tile(a, tile, true);
         else
             compress_tile(a, tile, false);

@@ -27,23 +27,41 @@ INLINE i64 first_at_place(const SortedEntries *x, i64 position) {
     return low;
 }
 
+/* Adds the entries that follow one position at its place, as far as the end of their stretch. */
+INLINE Bits with_later_entries(const DuplicateArgs *a, Bits element, i64 position,
+                               i64 stretch_end) {
+    const SortedEntries *x = &a->x;
+    for (i64 next = position + 1; next < least(x->n, stretch_end) && share_place(x, position, next);
+         next++)
+        element = encode(combine(decode(element, DTYPE), decode(value_at(x, next), DTYPE)), DTYPE);
+    return element;
+}
+
+INLINE void resume_sum(const DuplicateArgs *a) {
+    if (!share_place(&a->x, a->resumed - 1, a->resumed))
+        return;
+    i64 first = first_at_place(&a->x, a->resumed);
+    Bits so_far = load_bits(a->elements.at, first, SIZE);
+    store_bits(a->elements.at, first, SIZE,
+               with_later_entries(a, so_far, a->resumed - 1, a->resumed + a->stretch));
+}
+
 /* One item, one position. A sum from left to right cannot be shared, so a place's first does it. */
 KERNEL(merge_duplicates, DuplicateArgs) {
     const SortedEntries *x = &a->x;
     if (failed(x->fault))
         return;
-    FOR_EACH (position, x->n) {
+    if (a->resumed && self.id == 0)
+        resume_sum(a);
+    FOR_EACH (position, a->resumed ? 0 : x->n) {
         bool is_first = position == 0 || !share_place(x, position - 1, position);
         Bits element = value_at(x, position);
-        if (a->firsts.buffer) {
+        if (a->firsts.buffer)
             put_integer(a->firsts, position, is_first ? position : first_at_place(x, position));
-        } else if (is_first) {
-            for (i64 next = position + 1; next < x->n && share_place(x, position, next); next++)
-                element = encode(combine(decode(element, DTYPE), decode(value_at(x, next), DTYPE)),
-                                 DTYPE);
-        } else {
+        else if (is_first)
+            element = with_later_entries(a, element, position, (position | (a->stretch - 1)) + 1);
+        else
             element = 0;
-        }
         store_bits(a->elements.at, position, SIZE, element);
     }
 }

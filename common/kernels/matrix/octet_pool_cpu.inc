@@ -20,11 +20,13 @@ typedef struct {
     i64 step;
     Acc alpha;
     bool accumulate;
+    bool is_exact; /* a sum of zero then counts as having no addends */
 } RowOutput;
 
 /* Any sum that is not `wanted` goes to `elsewhere`. */
 INLINE void store_bucket(RowOutput out, u32 bucket, State sum, bool wanted,
                          GLOBAL State *elsewhere) {
+    wanted &= !out.is_exact || sum != 0;
     u64 at = out.at + bucket * out.step, other = (u64)elsewhere;
     store_element(sum, out.alpha, out.accumulate, other ^ ((other ^ at) & -(u64)wanted), DTYPE);
 }
@@ -89,3 +91,24 @@ INLINE void store_pooled_sums(Pool *pool, RowOutput out) {
             gather_addend(pool, pool->owners[i], pool->sums[i]);
     }
 }
+
+#if IS_FLOAT
+/* A bucket's place becomes the head of the chain of its octets. There is a link for each octet. */
+INLINE void store_exact_sums(Pool *pool, RowOutput out, GLOBAL u64 *links) {
+    for (u32 number = 0; number < pool->used; number++)
+        pool->places[pool->owners[number]] = 0;
+    for (u32 number = 0; number < pool->used; number++) {
+        GLOBAL u32 *head = pool->places + pool->owners[number];
+        links[number] = *head;
+        *head = number + 1;
+    }
+    Chains chains = {links, (u64)pool->octets, OCTET * SIZE, OCTET};
+    for (u32 number = 0; number < pool->used; number++) {
+        u32 bucket = pool->owners[number];
+        if (pool->places[bucket] == number + 1)
+            store_bucket(out, bucket, exact_chain(chains, number + 1), bucket != pool->skipped,
+                         pool->sums);
+    }
+    drop_addends(pool);
+}
+#endif

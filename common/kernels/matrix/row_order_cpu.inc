@@ -1,14 +1,11 @@
 /* A CPU puts the entries of one row in order of column, and adds those of one column. Each way to
  * do so finds for every entry a rank, which is the same for the same column. */
 
-#define MARKED_WORDS_EACH                                                                          \
-    4                    /* of 64 columns, for each entry, up to which marking is the quickest     \
-                          */
+/* Marking is the quickest with up to so many words of 64 columns for each entry. */
+#define MARKED_WORDS_EACH 4
 #define COMPARED_MOST 64 /* entries, up to which comparing all pairs beats the passes of digits */
 
-/* Addresses and strides. There are fewer than 2^31 columns, so the first word of an i64 is all of
- * it.
- */
+/* Addresses and strides. A column is below 2^31, so the first word of an i64 is all of it. */
 typedef struct {
     u64 columns, values;
     i64 column_step, value_step;
@@ -28,16 +25,30 @@ INLINE Acc value_in(Row row, i64 i) {
     return *AT(Acc, row.values + i * row.value_step);
 }
 
-/* The entries of one column must come as they are stored. */
-INLINE void add_at_rank(Row to, i64 rank, Row from, i64 i) {
-    GLOBAL Acc *element = AT(Acc, to.values) + rank;
-    AT(i32, to.columns)[rank] = column_in(from, i);
-    *element = combine(*element, value_in(from, i));
+typedef struct {
+    Row row;
+    GLOBAL u64 *words; /* two for each entry, and for each of SPARE_MARKS */
+    GLOBAL u64 *links; /* one for each entry */
+    bool is_exact;
+} OrderingRoom;
+
+/* The entries of one column must come as they are stored. For an exact sum they are only chained,
+ * with the chain's head in the place of the column. */
+INLINE void add_at_rank(OrderingRoom to, i64 rank, Row from, i64 i) {
+    GLOBAL i32 *column = AT(i32, to.row.columns) + rank;
+    GLOBAL Acc *element = AT(Acc, to.row.values) + rank;
+    if (to.is_exact) {
+        to.links[i] = (u64)*column;
+        *column = (i32)i + 1;
+    } else {
+        *column = column_in(from, i);
+        *element = combine(*element, value_in(from, i));
+    }
 }
 
 /* The rank is the number of marked columns before an entry's own. */
-INLINE void rank_by_marks(Row to, Row from, GLOBAL u64 *marks, i64 words) {
-    GLOBAL u64 *before = marks + words;
+INLINE void rank_by_marks(OrderingRoom to, Row from, i64 words) {
+    GLOBAL u64 *marks = to.words, *before = marks + words;
     for (i64 word = 0; word < words; word++)
         marks[word] = 0;
     for (i64 i = 0; i < from.n; i++) {
@@ -57,7 +68,7 @@ INLINE void rank_by_marks(Row to, Row from, GLOBAL u64 *marks, i64 words) {
 }
 
 /* The rank is the number of entries in earlier columns. */
-INLINE void rank_by_comparing(Row to, Row from) {
+INLINE void rank_by_comparing(OrderingRoom to, Row from) {
     i32 columns[COMPARED_MOST + OCTET];
     int n = (int)from.n, padded = (n + OCTET - 1) / OCTET * OCTET;
     for (int i = 0; i < n; i++)
@@ -91,8 +102,8 @@ INLINE void sort_by_digit(GLOBAL u64 *to, const GLOBAL u64 *from, i64 n, int shi
 
 /* A key is a column above its entry's number. A pass also costs a step for each digit, so a short
  * row takes short digits. */
-INLINE void rank_by_sorting(Row to, Row from, GLOBAL u64 *keys, int column_bits) {
-    GLOBAL u64 *spare = keys + from.n;
+INLINE void rank_by_sorting(OrderingRoom to, Row from, int column_bits) {
+    GLOBAL u64 *keys = to.words, *spare = keys + from.n;
     for (i64 i = 0; i < from.n; i++)
         keys[i] = (u64)column_in(from, i) << 32 | (u64)i;
     int widest = 1;
@@ -110,22 +121,38 @@ INLINE void rank_by_sorting(Row to, Row from, GLOBAL u64 *keys, int column_bits)
     }
 }
 
-typedef struct {
-    Row row;
-    GLOBAL u64 *words; /* two for each entry, and for each of SPARE_MARKS */
-} OrderingRoom;
+#if IS_FLOAT
+INLINE void sum_chained_entries(OrderingRoom to, Row from) {
+    Chains chains = {to.links, from.values, from.value_step, 1};
+    GLOBAL Acc *elements = AT(Acc, to.row.values);
+    for (i64 rank = 0; rank < from.n; rank++) {
+        i64 head = column_in(to.row, rank);
+        if (head == 0)
+            continue;
+        AT(i32, to.row.columns)[rank] = column_in(from, head - 1);
+        elements[rank] =
+            to.links[head - 1] ? exact_chain(chains, (u64)head) : value_in(from, head - 1);
+    }
+}
+#endif
 
 /* A rank that no entry has is left as a zero. */
-INLINE Row ordered_row(Row from, OrderingRoom room, i64 columns, int column_bits) {
-    Row to = room.row;
-    for (; to.n < from.n; to.n++)
-        AT(Acc, to.values)[to.n] = IDENTITY;
+INLINE Row ordered_row(Row from, OrderingRoom to, i64 columns, int column_bits) {
+    to.row.n = from.n;
+    for (i64 rank = 0; rank < from.n; rank++)
+        AT(Acc, to.row.values)[rank] = IDENTITY;
+    for (i64 rank = 0; to.is_exact && rank < from.n; rank++)
+        AT(i32, to.row.columns)[rank] = 0;
     i64 words = ceil_shift(columns, 6);
     if (words <= least(MARKED_WORDS_EACH * from.n, from.n + SPARE_MARKS))
-        rank_by_marks(to, from, room.words, words);
+        rank_by_marks(to, from, words);
     else if (from.n <= COMPARED_MOST)
         rank_by_comparing(to, from);
     else
-        rank_by_sorting(to, from, room.words, column_bits);
-    return to;
+        rank_by_sorting(to, from, column_bits);
+#if IS_FLOAT
+    if (to.is_exact)
+        sum_chained_entries(to, from);
+#endif
+    return to.row;
 }

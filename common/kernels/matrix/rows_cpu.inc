@@ -75,53 +75,66 @@ typedef struct {
     OrderingRoom ordering;
 } RowRoom;
 
-INLINE RowRoom room_of(const RowSketchArgs *a, i64 thread, i64 entry) {
+INLINE RowRoom room_of(const RowSketchArgs *a, i64 thread, i64 entry, i64 entries) {
     i64 buckets = a->hashes.seeded.out_dim, octet = entry / OCTET + thread * a->spare_octets;
+    GLOBAL u64 *words = AT(u64, a->words.at) + 3 * entry + 2 * SPARE_MARKS * thread;
     RowRoom room = {{words_of(a->places) + thread * (buckets + 1), words_of(a->owners) + octet,
                      AT(State, a->octets.at) + octet * OCTET, AT(State, a->sums.at) + octet, 0, 0,
                      (u32)buckets},
                     empty_row(a->rest_columns, a->rest_values, octet),
-                    {empty_row(a->ordered_columns, a->ordered_values, entry),
-                     AT(u64, a->words.at) + 2 * (entry + thread * SPARE_MARKS)}};
+                    {empty_row(a->ordered_columns, a->ordered_values, entry), words,
+                     words + 2 * (entries + SPARE_MARKS), IS_FLOAT && a->is_exact}};
     for (i64 bucket = 0; bucket <= buckets; bucket++)
         room.pool.places[bucket] = 0;
     return room;
 }
 
 /* Returns the row, in order if it has had to be put so. */
-INLINE Row sketch_row(const RowSketchArgs *a, RowRoom *room, Row row, Band band, RowOutput out) {
+INLINE Row store_sums(const RowSketchArgs *a, RowRoom *room, Row row, Band band, RowOutput out) {
     make_room(&room->pool, row.n);
     while (!(a->hashes.buckets.buffer ? gather_row(&room->pool, row, band, true)
                                       : gather_row(&room->pool, row, band, false))) {
         drop_addends(&room->pool);
         row = ordered_row(row, room->ordering, a->width, a->column_bits);
     }
+#if IS_FLOAT
+    if (out.is_exact)
+        store_exact_sums(&room->pool, out, room->ordering.links);
+#endif
     store_pooled_sums(&room->pool, out);
     return row;
+}
+
+INLINE void sketch_row(const RowSketchArgs *a, RowRoom *room, Row row, u64 stream, RowOutput out) {
+    bool is_sparse = row.n * BUCKETS_FOR_LONE <= a->hashes.seeded.band;
+    for (Band band = {&a->hashes, stream, 0}; band.k < a->hashes.seeded.nnz.by; band.k++) {
+        Row rest = is_sparse ? store_lone_addends(&room->pool, row, band, out, room->rest) : row;
+        if (rest.n > 0)
+            rest = store_sums(a, room, rest, band, out);
+        if (!is_sparse)
+            row = rest;
+    }
 }
 
 KERNEL(sketch_rows, RowSketchArgs) {
     if (failed(a->fault))
         return;
-    const SeededHash *sketch = &a->hashes.seeded;
     i64 number = a->height * self.id / self.count, last = a->height * (self.id + 1) / self.count;
     i64 first = integer_at(a->offsets, number);
-    RowRoom room = room_of(a, self.id, first);
-    Band band = {&a->hashes, stream_of(sketch), 0};
-    RowOutput out = {0, a->out.inner, alpha_of(&a->store), a->store.accumulate != 0};
+    RowRoom room = room_of(a, self.id, first, integer_at(a->offsets, last) - first);
+    u64 stream = stream_of(&a->hashes.seeded);
+    RowOutput out = {0, a->out.inner, alpha_of(&a->store), a->store.accumulate != 0,
+                     room.ordering.is_exact};
     for (; number < last; number++) {
         out.at = a->out.at + number * a->out.row;
         if (a->clears)
-            store_empty_span(false, out.at, SIZE, (int)sketch->out_dim, DTYPE);
+            store_empty_span(false, out.at, SIZE, (int)a->hashes.seeded.out_dim * a->parts, DTYPE);
         Row row = {a->columns.at + first * a->columns.row, a->values.at + first * a->values.row,
                    a->columns.row, a->values.row, integer_at(a->offsets, number + 1) - first};
         first += row.n;
-        bool is_sparse = row.n * BUCKETS_FOR_LONE <= sketch->band;
-        for (band.k = 0; row.n > 0 && band.k < sketch->nnz.by; band.k++) {
-            Row rest = is_sparse ? store_lone_addends(&room.pool, row, band, out, room.rest) : row;
-            rest = sketch_row(a, &room, rest, band, out);
-            if (!is_sparse)
-                row = rest;
+        for (int part = 0; row.n > 0 && part < a->parts; part++) {
+            sketch_row(a, &room, row, stream, out);
+            row.values += SIZE, out.at += SIZE;
         }
     }
 }
