@@ -35,6 +35,8 @@ int64_t draw_matrix_form(generator *g, bool may_be_vast) {
             sizes->inner = 0;
     }
     int64_t columns = sizes->inner;
+    if (columns == 0)
+        sizes->length = 0;
     if (may_be_vast && !g->is_sized && !has_offsets_along(c, c->axis) && one_in(&g->form, 3))
         columns = RANDOM_ITEM(&g->form, vast);
     c->matrix.shape = tuple_with(&TUPLE(sizes->outer, sizes->outer), c->axis, columns);

@@ -42,6 +42,11 @@ View list_view(const Call *call, const samesum_tensor *t);
 /* With an operand's strides along the outer, row, mid and inner axes. */
 View with_strides(View v, const Axis axis[4], int operand);
 
+/* Room for `n` u32. */
+static inline List scratch_words(Call *call, i64 n) {
+    return list_of(scratch_list(call, SAMESUM_I32, n));
+}
+
 /* `rows` dense rows in scratch. */
 View scratch_rows(Call *call, int dtype, i64 rows, Extents extents);
 

@@ -12,10 +12,6 @@ bool suits_rows(const Call *call, const MatrixSketch *m) {
            m->columns.extent <= INT32_MAX && m->hashes.seeded.out_dim <= MOST_BUCKETS;
 }
 
-static List scratch_words(Call *call, i64 n) {
-    return list_of(scratch_list(call, SAMESUM_I32, n));
-}
-
 /* Each tile has a count for every row, so there are no more tiles than entries for each row. */
 static void compress_rows(Call *call, const MatrixSketch *m, RowSketchArgs *to) {
     i64 n = m->n, height = m->rows.extent, size = size_of(m->values.dtype);
@@ -59,13 +55,12 @@ void sketch_by_rows(Call *call, const MatrixSketch *m, const samesum_tensor *who
                           .store = store_for(call, m->options, dtype),
                           .height = height,
                           .width = m->columns.extent,
-                          .spare_octets = smaller(buckets, m->n) + 3,
                           .column_bits = (i32)larger(bits_for(m->columns.extent), 1),
                           .is_exact = m->options->exact,
                           .parts = m->parts};
     if (!m->rows.is_compressed)
         compress_rows(call, m, &args);
-    i64 octets = m->n / OCTET + threads * args.spare_octets;
+    i64 octets = OCTETS_BEFORE(threads, m->n, buckets, smaller);
     args.ordered_columns = scratch_words(call, m->n);
     args.ordered_values = list_of(scratch_list(call, dtype, m->n));
     args.words = list_of(scratch_list(call, SAMESUM_I64, 3 * m->n + 2 * threads * SPARE_MARKS));

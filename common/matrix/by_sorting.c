@@ -4,7 +4,8 @@
 #include "common/primitives/map.h"
 #include "common/segments/sort.h"
 
-#define SHORT_STRETCH 2048 /* positions, of which a thread can add all its turns' in 2^16 steps */
+/* Positions. A thread has up to 16 items, and each may add a stretch within a cut loop's turns. */
+#define SHORT_STRETCH 2048
 #define WHOLE_STRETCH ((i64)1 << 31)
 
 /* Stably, by checked places. An absent `order` is that in which the entries are stored. */
@@ -95,10 +96,10 @@ static void sum_elements(Call *call, const MatrixSketch *m, SortedEntries x,
                    .table = turns ? transposed(*out) : *out,
                    .entries = scratch_tensor(call, dtype, 1, &n),
                    .weights = &weights};
-    args.rows = coordinate_list(call, coordinates, turns);
-    args.buckets = coordinate_list(call, coordinates, !turns);
-    args.values = list_view(call, &sum.entries);
-    args.weights = list_view(call, &weights);
+    args.to_rows = coordinate_list(call, coordinates, turns);
+    args.to_buckets = coordinate_list(call, coordinates, !turns);
+    args.to_values = list_view(call, &sum.entries);
+    args.to_weights = list_view(call, &weights);
     LAUNCH(call, KERNEL_list_addends, dtype, args, groups_for(call, n, 8));
     sum_by_coordinates(call, &sum, &coordinates);
 }

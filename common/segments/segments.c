@@ -34,10 +34,6 @@ i64 first_long_run(const Segments *segments, int level) {
     return first;
 }
 
-static List scratch_words(Call *call, i64 n) {
-    return list_of(scratch_list(call, SAMESUM_I32, n));
-}
-
 static Segments with_long_runs(Call *call, i64 n, i64 rows, i64 spread) {
     Segments s = {.n = n, .rows = rows, .spread = spread, .levels = levels_for(n * spread)};
     s.counts = scratch_words(call, 1 + MAX_LEVELS);

@@ -32,10 +32,10 @@ typedef struct {
     SortedEntries x;
     View elements;
     Hashes hashes;
-    View rows, buckets, values, weights; /* outputs; an entry that is no addend has row -1 */
+    View to_rows, to_buckets, to_values, to_weights; /* an entry that is no addend has row -1 */
 } AddendArgs;
-#define AddendArgs_BUFFERS(X) SortedEntries_BUFFERS(X) X(, elements) Hashes_BUFFERS(X) X(, rows) \
-    X(, buckets) X(, values) X(, weights)
+#define AddendArgs_BUFFERS(X) SortedEntries_BUFFERS(X) X(, elements) Hashes_BUFFERS(X) \
+    X(, to_rows) X(, to_buckets) X(, to_values) X(, to_weights)
 
 /* A stable counting sort of the entries by row, a tile of them for each thread. */
 typedef struct {
@@ -53,6 +53,11 @@ typedef struct {
 
 #define SPARE_MARKS 2048 /* words of a bit for each column that even a short row has room for */
 
+/* Where a thread's octets begin, given its first entry. A row needs at most one for each entry, or
+ * else one for eight entries and an unfilled one for each bucket. */
+#define OCTETS_BEFORE(thread, entry, buckets, least) \
+    least((entry) + (thread), (entry) / OCTET + (thread) * ((buckets) + 3))
+
 /* The sketch of a matrix in CSR form, with the buckets as the inner axis of `out`. Listed buckets
  * are contiguous i32. */
 typedef struct {
@@ -62,10 +67,9 @@ typedef struct {
     List ordered_columns, ordered_values; /* by entry */
     List words;  /* three u64 for each entry, and two for each of a thread's SPARE_MARKS */
     List places; /* u32 by (thread, bucket), with one more bucket */
-    /* By octet. There is one for eight entries, and each thread has its spare ones. */
+    /* By octet: see OCTETS_BEFORE. */
     List octets, owners, sums, rest_columns, rest_values;
     i64 height, width;
-    i64 spare_octets;
     i32 column_bits, is_exact;
     i32 parts;  /* 2 for complex data, whose imaginary parts follow those that the views show */
     i32 clears; /* the elements that get no addends are yet to be zeroed */

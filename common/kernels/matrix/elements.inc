@@ -82,9 +82,9 @@ KERNEL(list_addends, AddendArgs) {
                                  : hashed_entry(&a->hashes.seeded, stream, column, k);
         bool is_addend =
             decode(element, DTYPE) != 0 && !outside(hashed.bucket, a->hashes.seeded.out_dim);
-        put_integer(a->rows, item, is_addend ? integer_at(x->rows, entry) : -1);
-        put_integer(a->buckets, item, hashed.bucket);
-        store_bits(a->values.at, item, SIZE, element);
-        store_bits(a->weights.at, item, SIZE_OF(ACC_DTYPE), encode(hashed.weight, ACC_DTYPE));
+        put_integer(a->to_rows, item, is_addend ? integer_at(x->rows, entry) : -1);
+        put_integer(a->to_buckets, item, hashed.bucket);
+        store_bits(a->to_values.at, item, SIZE, element);
+        store_bits(a->to_weights.at, item, SIZE_OF(ACC_DTYPE), encode(hashed.weight, ACC_DTYPE));
     }
 }

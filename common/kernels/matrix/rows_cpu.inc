@@ -76,7 +76,7 @@ typedef struct {
 } RowRoom;
 
 INLINE RowRoom room_of(const RowSketchArgs *a, i64 thread, i64 entry, i64 entries) {
-    i64 buckets = a->hashes.seeded.out_dim, octet = entry / OCTET + thread * a->spare_octets;
+    i64 buckets = a->hashes.seeded.out_dim, octet = OCTETS_BEFORE(thread, entry, buckets, least);
     GLOBAL u64 *words = AT(u64, a->words.at) + 3 * entry + 2 * SPARE_MARKS * thread;
     RowRoom room = {{words_of(a->places) + thread * (buckets + 1), words_of(a->owners) + octet,
                      AT(State, a->octets.at) + octet * OCTET, AT(State, a->sums.at) + octet, 0, 0,
@@ -127,8 +127,9 @@ KERNEL(sketch_rows, RowSketchArgs) {
                      room.ordering.is_exact};
     for (; number < last; number++) {
         out.at = a->out.at + number * a->out.row;
-        if (a->clears)
-            store_empty_span(false, out.at, SIZE, (int)a->hashes.seeded.out_dim * a->parts, DTYPE);
+        /* Compilers make this a memset, which need not read the lines that it fills. */
+        for (i64 i = 0, n = a->clears * a->parts * a->hashes.seeded.out_dim; i < n; i++)
+            AT(Bits, out.at)[i] = 0;
         Row row = {a->columns.at + first * a->columns.row, a->values.at + first * a->values.row,
                    a->columns.row, a->values.row, integer_at(a->offsets, number + 1) - first};
         first += row.n;
