@@ -254,11 +254,12 @@ Test(accumulator_file, a_failed_save_leaves_the_old_file_and_no_other) {
 }
 
 Test(accumulator_file, a_pending_error_is_reported_instead_of_saving) {
-    if (back_end_is("cpu"))
-        cr_skip_test("the CPU reports an error in the call that has it");
     samesum_accumulator total = two_floats(0);
-    ASSERT_OK(samesum_accumulator_add(ctx, &total, INDEX(IDS(2)), VECTOR(SAMESUM_F32, 1), NULL));
-    cr_expect_eq(samesum_accumulator_save(ctx, &total, "total"), SAMESUM_BAD_INDEX);
+    samesum_status status =
+        samesum_accumulator_add(ctx, &total, INDEX(IDS(2)), VECTOR(SAMESUM_F32, 1), NULL);
+    if (!back_end_is("cpu")) /* the CPU has returned the error already */
+        status = samesum_accumulator_save(ctx, &total, "total");
+    cr_expect_eq(status, SAMESUM_BAD_INDEX);
     cr_expect_str_eq(samesum_message(), "accumulator_add: index[0] is 2, outside 0..1");
     cr_expect_eq(count_files(false), 0);
 }
