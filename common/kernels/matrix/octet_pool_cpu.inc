@@ -24,11 +24,11 @@ typedef struct {
 } RowOutput;
 
 /* Any sum that is not `wanted` goes to `elsewhere`. */
-INLINE void store_bucket(RowOutput out, u32 bucket, State sum, bool wanted,
-                         GLOBAL State *elsewhere) {
+INLINE void store_bucket(RowOutput out, u32 bucket, State sum, bool wanted, u64 elsewhere) {
     wanted &= !out.is_exact || sum != 0;
-    u64 at = out.at + bucket * out.step, other = (u64)elsewhere;
-    store_element(sum, out.alpha, out.accumulate, other ^ ((other ^ at) & -(u64)wanted), DTYPE);
+    u64 at = out.at + bucket * out.step;
+    store_element(sum, out.alpha, out.accumulate, elsewhere ^ ((elsewhere ^ at) & -(u64)wanted),
+                  DTYPE);
 }
 
 INLINE void clear_octet(GLOBAL State *octet) {
@@ -75,7 +75,8 @@ INLINE i64 sum_pooled_octets(Pool *pool, RowOutput out) {
             addends[i] = octet[i];
         State sum = tree_of_octet(addends);
         clear_octet(octet);
-        store_bucket(out, bucket, sum, is_only & (bucket != pool->skipped), pool->sums + sums);
+        store_bucket(out, bucket, sum, is_only & (bucket != pool->skipped),
+                     (u64)(pool->sums + sums));
         pool->owners[sums] = bucket;
         pool->sums[sums] = sum;
         sums += !is_only;
@@ -107,7 +108,7 @@ INLINE void store_exact_sums(Pool *pool, RowOutput out, GLOBAL u64 *links) {
         u32 bucket = pool->owners[number];
         if (pool->places[bucket] == number + 1)
             store_bucket(out, bucket, exact_chain(chains, number + 1), bucket != pool->skipped,
-                         pool->sums);
+                         (u64)pool->sums);
     }
     drop_addends(pool);
 }

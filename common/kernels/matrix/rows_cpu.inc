@@ -58,7 +58,7 @@ INLINE Row store_lone_addends(const Pool *pool, Row row, Band band, RowOutput ou
         u32 bucket = pool->owners[i];
         bool is_lone = pool->places[bucket] == 1;
         pool->places[bucket] = 0;
-        store_bucket(out, bucket, pool->sums[i], is_lone, pool->sums + i);
+        store_bucket(out, bucket, pool->sums[i], is_lone, (u64)(pool->sums + i));
         AT(i32, rest.columns)[rest.n] = column_in(row, i);
         AT(Acc, rest.values)[rest.n] = value_in(row, i);
         rest.n += !is_lone;
@@ -67,7 +67,7 @@ INLINE Row store_lone_addends(const Pool *pool, Row row, Band band, RowOutput ou
     return rest;
 }
 
-/* A thread's room in the lists begins by its first entry, and serves each of its rows in turn, so
+/* A thread's room in the lists begins at its first entry, and serves each of its rows in turn, so
  * that it stays in a cache. */
 typedef struct {
     Pool pool;
