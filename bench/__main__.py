@@ -8,11 +8,12 @@ import sys
 from pathlib import Path
 
 import samesum
-from bench import chart, markdown, options, results
+from bench import report, tables
+from bench.results import Results
 
-USUAL_TABLES = ("index_add", "add_n", "square_sum", "allclose", "count_sketch")
-TABLES = (*USUAL_TABLES, "scatter", "along_axis", "sweep", "opencl")
-CPU_SCALE = 0.05
+ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "docs/performance.md", ROOT / "README.md")
+RECORDED = ROOT / "bench/results"
 JOBS = min(len(os.sched_getaffinity(0)) // 2, 8)  # each holds a case in the GPU's memory
 
 
@@ -23,73 +24,59 @@ def _pattern(text: str) -> re.Pattern[str]:
         raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
 
 
-def _arguments() -> argparse.Namespace:
+def _arguments(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m bench",
-        description="Times samesum beside its peers. Writes TABLE.json as it goes; then report.md "
-        "and chart.svg, from all the tables in the folder. Exits with 1 if samesum itself fails.",
+        description="Times samesum beside its peers, saves the results as CSV after every case, "
+        "and prints them. Exits with 1 if samesum itself fails or is wrong.",
     )
-    add = parser.add_argument
-    add("tables", nargs="*", metavar="TABLE", help=f"{', '.join(TABLES)}; the first five if none")
-    options.add_shared(parser)
-    add("-s", "--scale", type=float, help=f"times the data; 1 on a GPU, {CPU_SCALE} on a CPU")
+    add, names = parser.add_argument, ", ".join(tables.NAMES)
+    add("tables", nargs="*", metavar="TABLE", help=f"{names}; the first five if none")
+    add("-d", "--device", help="cpu or cuda:N; by default, the first GPU if there is one")
+    add("-o", "--output", type=Path, default=Path("build/bench"), help="by default, build/bench")
+    add("-s", "--scale", type=float, help="times the data; 1 on a GPU, and 0.05 on a CPU")
     add("-c", "--case", type=_pattern, default="", help="a pattern for cases or their groups")
     add("--only", type=_pattern, default="", help="a pattern for contenders, such as samesum")
     add("--opencl", default="opencl:0", help="the device of the opencl table")
     add("-j", "--jobs", type=int, default=JOBS, help="processes that compile GPU peers ahead, or 0")
-    add("--report", action="store_true", help="time nothing, and write the report again")
-    add("--cpu-time", action="store_true", help="on one thread of a busy CPU, count only its turns")
-    args = parser.parse_args()
-    if unknown := [name for name in args.tables if name not in TABLES]:
-        parser.error(f"{unknown[0]} is not one of {', '.join(TABLES)}")
+    add("--report", action="store_true", help="time nothing, and print the saved results")
+    add("--manual", action="store_true", help="time nothing; put bench/results into the manual")
+    args = parser.parse_intermixed_args(words)
+    devices = [device.name for device in samesum.devices()]
+    args.device = args.device or ("cuda:0" if "cuda:0" in devices else "cpu")
+    if unknown := [name for name in args.tables if name not in tables.NAMES]:
+        parser.error(f"{unknown[0]} is not one of {names}")
+    if args.device not in devices or args.device.startswith("opencl"):
+        parser.error(f"--device is the CPU or a CUDA device, of {', '.join(devices)}")
+    if "opencl" in args.tables and args.opencl not in devices:
+        parser.error(f"--opencl is {args.opencl}, not one of {', '.join(devices)}")
     if args.scale is not None and not 0 < args.scale <= 100:
         parser.error("--scale is above 0 and up to 100")
     if args.jobs < 0:
         parser.error("--jobs is 0 or more")
-    devices = [device.name for device in samesum.devices()]
-    args.device = options.chosen_device(parser, args.device)
-    one_thread = args.device == "cpu" and os.environ.get("OMP_NUM_THREADS") == "1"
-    if args.cpu_time and (not one_thread or "opencl" in args.tables):
-        parser.error("--cpu-time needs the CPU and OMP_NUM_THREADS=1, and has no opencl table")
-    if "opencl" in args.tables and args.opencl not in devices:
-        parser.error(f"--opencl is {args.opencl}, not one of {', '.join(devices)}")
+    args.tables = args.tables or (tables.NAMES if args.report else tables.USUAL)
+    args.command = shlex.join(["python", "-m", "bench", *words])
     return args
 
 
-def _run(args: argparse.Namespace) -> list[results.Table]:
-    from bench.session import run_tables  # a report alone needs no PyTorch
+def main(words: list[str]) -> str | int:
+    args = _arguments(words)
+    if args.manual:
+        from bench import manual  # only drawing needs matplotlib
 
-    args.command = shlex.join(["python", "-m", "bench", *sys.argv[1:]])
-    args.scale = args.scale or (CPU_SCALE if args.device == "cpu" else 1)
-    args.output.mkdir(parents=True, exist_ok=True)
-    return list(run_tables(args.tables or list(USUAL_TABLES), args))
+        manual.update(Results(RECORDED), PAGES)
+        return 0
+    results = Results(args.output)
+    if args.report:
+        print(report.everything(results, args.tables))
+        return 0 if results.rows else f"bench: {args.output} holds no results"
+    from bench.session import run_tables  # only measuring needs PyTorch
 
-
-def _write_report(folder: Path, manual: Path | None) -> str | None:
-    """Returns what stopped it, if anything."""
-    paths = (folder / f"{name}.json" for name in TABLES)
-    tables = [results.load(path) for path in paths if path.exists()]
-    if not tables:
-        return f"bench: {folder} holds no tables"
-    (folder / "report.md").write_text(markdown.report(tables))
-    if drawing := chart.svg(tables):
-        (folder / "chart.svg").write_text(drawing)
-    print(f"\n{markdown.figures(tables)}\n\nThe tables are in {folder / 'report.md'}")
-    try:
-        if manual:
-            markdown.update_page(manual, tables)
-    except (OSError, ValueError) as error:
-        return f"bench: {error}"
-    return None
-
-
-def main() -> str | int:
-    args = _arguments()
-    tables = [] if args.report else _run(args)
-    if not args.report and not any(table.contests for table in tables):
-        return "bench: no case matches"
-    return _write_report(args.output, args.page) or int(any(x.samesum_failed() for x in tables))
+    if not (rows := run_tables(args, results)):
+        return "bench: no case or contender matches"
+    print(f"\n{report.everything(results, args.tables)}")
+    return int(any(row.is_ours and row.verdict in ("failed", "wrong") for row in rows))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -4,9 +4,10 @@ import functools
 import json
 import math
 import os
+import re
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import torch
@@ -33,12 +34,22 @@ class Case:
     zipf: float = 0
     axis: int = 0
     b: Literal["same", "one-ulp", "transposed"] = "same"
-    order: Literal["drawn", "hot", "sorted", "distinct"] = "drawn"
+    order: Literal["drawn", "hot", "sorted", "distinct", "routed"] = "drawn"
     layout: Literal["dense", "misaligned", "sliced", "strided"] = "dense"
 
     @property
     def element(self) -> torch.dtype:
         return DTYPES[self.dtype]
+
+    @property
+    def shape(self) -> str:
+        """The fields that are set, as they are saved beside the times."""
+        names = ("n", "rows", "width", "inputs", "stored", "samples", "in_dim", "out_dim", "zipf")
+        extents = [f"{name}={value}" for name in names if (value := getattr(self, name))]
+        return " ".join([self.dtype, *extents]) if extents else ""
+
+    def matches(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.search(self.case) or pattern.search(self.group))
 
     def floor(self, operation: str, form: str, touched: int = 0) -> int:
         """In bytes, by the formula in cli/bench/floors.c."""
@@ -68,8 +79,14 @@ def _formulas() -> dict[tuple[str, str], str]:
 
 
 @functools.cache
-def listed_cases(scale: float) -> list[Case]:
+def _listed(scale: float) -> list[Case]:
     return [
         Case(**{key: value for key, value in listed.items() if key not in ("forms", "floors")})
         for listed in samesum_bench("--list", f"--scale={scale}")
     ]
+
+
+def listed_cases(family: str, scale: float) -> list[Case]:
+    """An expert layer sends every token to equally many experts, which one peer relies on."""
+    found = [case for case in _listed(scale) if case.family == family]
+    return [replace(case, order="routed") if "moe" in case.case else case for case in found]

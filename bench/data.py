@@ -1,7 +1,5 @@
 """Operands, drawn where they are used from PyTorch's seeded generator."""
 
-import warnings
-
 import torch
 from torch import Tensor
 
@@ -31,6 +29,8 @@ def index(case: Case) -> Tensor:
         return torch.full((case.n,), case.rows // 2)
     if case.order == "distinct":
         return torch.randperm(case.rows)[: case.n]
+    if case.order == "routed":
+        return torch.randperm(case.n) % case.rows
     if case.zipf == 0:
         drawn = torch.randint(case.rows, (case.n,))
     else:
@@ -51,14 +51,3 @@ def stored_ids(case: Case) -> list[Tensor]:
         return [even_ids(case.rows, case.stored) for _ in range(case.inputs)]
     popularity = _popularity(case).float()
     return [popularity.multinomial(case.stored).sort().values for _ in range(case.inputs)]
-
-
-def selection_matrix(index: Tensor, weights: Tensor, rows: int) -> Tensor:
-    """CSR, with weights[i] at (index[i], i)."""
-    keys, order = index.int().sort(stable=True)
-    starts = torch.searchsorted(keys, torch.arange(rows + 1, dtype=torch.int32), out_int32=True)
-    shape = (rows, len(index))
-    parts = starts, order.int(), weights[order]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        return torch.sparse_csr_tensor(*parts, shape)

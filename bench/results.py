@@ -1,90 +1,128 @@
-"""What a table has measured, and its JSON file."""
+"""The results: times.csv has a row for each contender in each case, runs.csv one for each table."""
 
-import json
-from dataclasses import asdict, dataclass, field
+import csv
+import itertools
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
-from bench.contenders import is_peer, is_samesum
+OURS = "samesum"
+"""The default form of a call. The names of samesum's other forms begin with it."""
+DETERMINISTIC, EMBEDDING, PRESORTED = "torch deterministic", "embedding backward", "CSR product"
 
 
 @dataclass
-class Entry:
-    """One contender's outcome. Only a result that is right is timed."""
+class Row:
+    """One contender in one case. Times are in microseconds a call."""
 
-    verdict: Literal["timed", "wrong", "failed", "unsupported"]
-    reason: str = ""
-    seconds: float | None = None
+    device: str = ""
+    table: str = ""
+    operation: str = ""
+    case: str = ""
+    group: str = ""
+    shape: str = ""
+    contender: str = ""
+    verdict: str = "timed"
+    """Or else wrong, failed or unsupported, with the reason in `note`."""
+    python_us: float | None = None
+    graph_us: float | None = None
+    floor_us: float | None = None
     spread: float | None = None
-    floor: float | None = None
-    """Seconds."""
-    scratch: int | None = None
-    """Bytes."""
     error: float | None = None
+    peak_mib: float | None = None
+    note: str = ""
+
+    @property
+    def is_ours(self) -> bool:
+        return self.contender.startswith(OURS)
+
+
+@dataclass
+class Run:
+    """How one table's rows were measured."""
+
+    device: str
+    table: str
+    hardware: str
+    versions: str
+    scale: str
+    command: str
 
 
 @dataclass
 class Contest:
-    """One operation on one case."""
+    """The rows of one operation on one case."""
 
-    operation: str
-    case: str
-    group: str
-    entries: dict[str, Entry] = field(default_factory=dict)
-
-    def seconds(self, name: str) -> float | None:
-        return self.entries[name].seconds if name in self.entries else None
-
-    def floor(self, name: str) -> float | None:
-        return self.entries[name].floor if name in self.entries else None
-
-    def best_peer(self) -> str:
-        """Empty if none was timed."""
-        times = {name: x.seconds for name, x in self.entries.items() if x.seconds and is_peer(name)}
-        return min(times, key=times.__getitem__, default="")
-
-
-@dataclass
-class Table:
-    name: str
-    command: str
-    on_gpu: bool
-    hardware: str
-    versions: dict[str, str]
-    scale: float
-    bytes_per_second: float
-    contests: list[Contest] = field(default_factory=list)
+    rows: list[Row]
 
     @property
-    def is_listed(self) -> bool:
-        """Whether it sets samesum beside its peers on the cases of ``samesum bench``."""
-        return self.name not in ("sweep", "opencl")
+    def first(self) -> Row:
+        return self.rows[0]
 
-    def samesum_failed(self) -> bool:
-        return any(
-            is_samesum(name) and entry.verdict in ("wrong", "failed")
-            for contest in self.contests
-            for name, entry in contest.entries.items()
-        )
+    def row(self, contender: str) -> Row:
+        return next((row for row in self.rows if row.contender == contender), Row(verdict=""))
 
-    def save(self, folder: Path) -> None:
-        write_json(folder / f"{self.name}.json", asdict(self))
+    def peers(self) -> list[Row]:
+        """Fastest first. A CSR product is no peer of a call that has to sort its index."""
+        timed = (row for row in self.rows if row.python_us and row.contender != PRESORTED)
+        return sorted((row for row in timed if not row.is_ours), key=lambda row: row.python_us or 0)
 
+    def best_peer(self) -> Row:
+        return next(iter(self.peers()), Row(verdict=""))
 
-def describe(error: Exception) -> str:
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line[:200]}"
-
-
-def write_json(path: Path, content: object) -> None:
-    """An interrupted run leaves the last whole file."""
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
-    partial.replace(path)
+    def best_graph_us(self) -> float | None:
+        """A peer that cannot be captured counts with its time through Python."""
+        return min((row.graph_us or row.python_us or 0 for row in self.peers()), default=None)
 
 
-def load(path: Path) -> Table:
-    table = json.loads(path.read_text())
-    for contest in table["contests"]:
-        contest["entries"] = {name: Entry(**x) for name, x in contest["entries"].items()}
-    return Table(**table | {"contests": [Contest(**contest) for contest in table["contests"]]})
+def _cell(value: object) -> object:
+    return f"{value:.5g}" if isinstance(value, float) else value
+
+
+def _write(path: Path, kind: type[Row | Run], records: Iterable[Row | Run]) -> None:
+    """By way of another file, so that a run that is stopped leaves a whole one."""
+    draft = path.with_suffix(".part")
+    with draft.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(field.name for field in fields(kind))
+        writer.writerows(map(_cell, astuple(record)) for record in records)
+    draft.replace(path)
+
+
+def _read(path: Path, kind: type[Row | Run]) -> list[Any]:
+    if not path.exists():
+        return []
+    numbers = [field.name for field in fields(kind) if field.type is not str]
+    with path.open(newline="") as file:
+        lines: list[dict[str, Any]] = list(csv.DictReader(file))
+    for line, name in itertools.product(lines, numbers):
+        line[name] = float(line[name]) if line[name] else None
+    return [kind(**line) for line in lines]
+
+
+class Results:
+    """The two files of one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.rows: list[Row] = _read(folder / "times.csv", Row)
+        self.runs: list[Run] = _read(folder / "runs.csv", Run)
+
+    def save(self, run: Run, rows: list[Row]) -> None:
+        """Replaces the whole table on that kind of device, so that no table mixes two runs."""
+        key = run.device, run.table
+        self.rows = [row for row in self.rows if (row.device, row.table) != key] + rows
+        self.runs = [each for each in self.runs if (each.device, each.table) != key] + [run]
+        self.folder.mkdir(parents=True, exist_ok=True)
+        _write(self.folder / "times.csv", Row, self.rows)
+        _write(self.folder / "runs.csv", Run, self.runs)
+
+    def contests(self, device: str, *tables: str) -> list[Contest]:
+        """In the order of `tables`, and within each by operation."""
+        found: dict[tuple[str, str], dict[str, Contest]] = {}
+        for table, row in itertools.product(tables, self.rows):
+            if (row.device, row.table) == (device, table):
+                cases = found.setdefault((table, row.operation), {})
+                cases.setdefault(f"{row.group} {row.case}", Contest([])).rows.append(row)
+        return [contest for cases in found.values() for contest in cases.values()]

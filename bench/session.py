@@ -1,79 +1,111 @@
-"""Runs tables on one device, and saves each after every case."""
+"""Runs tables, and saves each after every case."""
 
 import os
+import re
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 
 import samesum
-from bench import ahead, from_c, run, timing
-from bench.cases import Case, listed_cases
-from bench.markdown import time_or_verdict
-from bench.problems import along_axis
-from bench.results import Contest, Table
-from bench.sweep import sweep_cases
+from bench import ahead, runner, tables
+from bench.cases import Case
+from bench.results import OURS, Results, Row, Run
+from bench.tables import opencl
 
-_LIBRARIES = ("samesum", "torch", "numpy", "scipy", "jax", "cupy")
-
-
-def _cases(name: str, request: Namespace) -> list[Case]:
-    if name == "sweep":
-        cases = sweep_cases(request.scale)
-    elif name == "along_axis":
-        cases = along_axis.cases(request.scale)
-    elif name == "scatter":
-        listed = listed_cases(request.scale)
-        cases = [replace(case, family=name) for case in listed if case.family == "index_add"]
-    else:
-        cases = [case for case in listed_cases(request.scale) if case.family == name]
-    return [x for x in cases if request.case.search(x.case) or request.case.search(x.group)]
-
-
-def _contests(name: str, request: Namespace, settings: run.Settings) -> Iterator[Contest]:
-    if name == "opencl":
-        pattern = request.case.pattern
-        yield from from_c.beside_opencl(request.device, request.opencl, request.scale, pattern)
-        return
-    for case in _cases(name, request):
-        for contest in run.contests(case, settings):
-            is_tiny = (name, case.case) == ("index_add", "tiny")
-            if is_tiny and settings.device.type == "cuda" and settings.admits("samesum from C"):
-                contest.entries["samesum from C"] = from_c.tiny_index_add(request.device)
-            yield contest
-
-
-def _hardware(name: str, request: Namespace) -> str:
-    devices = (request.device, request.opencl) if name == "opencl" else (request.device,)
-    return " and ".join(samesum.Device(device).description for device in devices)
-
-
-def run_tables(names: list[str], request: Namespace) -> Iterator[Table]:
+CPU_SCALE = 0.05
+_LIBRARIES = ("samesum", "torch", "numpy", "scipy", "jax", "cupy", "torch_geometric")
+_ENVIRONMENT = {
     # JAX would otherwise take most of the GPU's memory as it starts.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     # torch.compile must choose among its kernels on a quiet GPU, not while compiling ahead.
-    os.environ.setdefault("TORCHINDUCTOR_AUTOTUNE_LOCAL_CACHE", "0")
-    torch.sparse.check_sparse_tensor_invariants.disable()  # type: ignore[no-untyped-call]
-    timing.clock = time.thread_time if request.cpu_time else time.perf_counter
-    device, start = torch.device(request.device), time.perf_counter()
-    on_gpu = device.type == "cuda"
-    if on_gpu:
-        torch.cuda.set_device(device)
-    bandwidth = timing.copy_bandwidth(device)
-    settings = run.Settings(device, bandwidth, only=request.only)
-    listed = [case for name in names if name != "sweep" for case in _cases(name, request)]
-    ahead.compile_for(listed, settings, request.jobs)
-    for name in names:
-        hardware = _hardware(name, request)
-        table = Table(name, request.command, on_gpu, hardware, {}, request.scale, bandwidth)
-        for contest in _contests(name, request, replace(settings, quick=name == "sweep")):
-            table.contests.append(contest)
-            table.versions = {x: sys.modules[x].__version__ for x in _LIBRARIES if x in sys.modules}
-            table.save(request.output)
-            times = ", ".join(f"{who} {time_or_verdict(x)}" for who, x in contest.entries.items())
-            elapsed = time.perf_counter() - start
-            print(f"[{elapsed:3.0f} s] {contest.operation}, {contest.case}: {times}", flush=True)
-        yield table
+    "TORCHINDUCTOR_AUTOTUNE_LOCAL_CACHE": "0",
+    # Its own pool of compilers would start up while other contenders are timed.
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",
+}
+
+
+def _device(table: str, request: Namespace) -> str:
+    return "cpu" if table in tables.ON_THE_CPU else str(request.device)
+
+
+def _scale(table: str, request: Namespace) -> float:
+    is_reduced = request.device == "cpu" and table not in tables.ON_THE_CPU
+    return float(request.scale or (CPU_SCALE if is_reduced else 1))
+
+
+def _cases(table: str, request: Namespace) -> list[Case]:
+    listed = tables.load(table).cases(_scale(table, request))
+    return [case for case in listed if case.matches(request.case)]
+
+
+def _hardware(device: str) -> str:
+    description = samesum.Device(device).description
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return description.replace("host processor", models[0]) if models else description
+
+
+def _run(table: str, request: Namespace) -> Run:
+    device = _device(table, request)
+    devices = [request.opencl, device] if table == "opencl" else [device]
+    return Run(
+        "cpu" if device == "cpu" else "gpu",
+        table,
+        " beside ".join(map(_hardware, devices)),
+        ", ".join(f"{x} {sys.modules[x].__version__}" for x in _LIBRARIES if x in sys.modules),
+        f"{_scale(table, request):g}",
+        request.command,
+    )
+
+
+def _measure_case(table: str, case: Case, request: Namespace) -> Iterator[list[Row]]:
+    device = torch.device(_device(table, request))
+    blank = Row(operation=table, case=case.case, group=case.group, shape=case.shape)
+    try:
+        problems = runner.problems(table, case, device)
+    except (MemoryError, RuntimeError) as error:
+        yield [replace(blank, contender=OURS, verdict="failed", note=runner.describe(error))]
+        return
+    for problem in problems:
+        names = filter(request.only.search, problem.contenders)
+        rows = [replace(blank, operation=problem.operation, contender=name) for name in names]
+        runner.measure(problem, rows, device)
+        yield rows
+
+
+def _measure(table: str, request: Namespace) -> Iterator[list[Row]]:
+    if table == "opencl":
+        scale = _scale(table, request)
+        yield from opencl.measure(request.device, request.opencl, scale, request.case)
+        return
+    for case in _cases(table, request):
+        yield from _measure_case(table, case, request)
+
+
+def _progress(rows: list[Row]) -> str:
+    times = (f"{x.contender} {f'{x.python_us:.1f}' if x.python_us else x.verdict}" for x in rows)
+    return f"{rows[0].operation}, {rows[0].case}: {', '.join(times)}"
+
+
+def run_tables(request: Namespace, results: Results) -> list[Row]:
+    """Returns the rows that it has added to the results."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    start, measured = time.perf_counter(), []
+    if request.device != "cpu":
+        on_gpu = [x for x in request.tables if x not in (*tables.ON_THE_CPU, "opencl")]
+        cases = {table: _cases(table, request) for table in on_gpu}
+        ahead.compile_for(cases, request.only, torch.device(request.device), request.jobs)
+    for table in request.tables:
+        rows: list[Row] = []
+        for contest in filter(None, _measure(table, request)):
+            run = _run(table, request)
+            rows += [replace(row, device=run.device, table=table) for row in contest]
+            results.save(run, rows)
+            print(f"[{time.perf_counter() - start:3.0f} s] {_progress(contest)}", flush=True)
+        measured += rows
+    return measured

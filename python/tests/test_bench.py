@@ -1,5 +1,7 @@
-"""bench/: that it checks, survives its peers and judges rightly. No test depends on a time."""
+"""bench/: that it checks, survives its peers and reports rightly. No test depends on a time."""
 
+import itertools
+import os
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,126 +9,194 @@ from xml.etree import ElementTree
 import pytest
 import torch
 
-from bench import jobs, markdown, results, run, targets, timing
-from bench.__main__ import USUAL_TABLES, main
-from bench.cases import Case, listed_cases
-from bench.results import Contest, Entry, Table
+from bench import report, runner, tables, timing
+from bench.__main__ import PAGES, RECORDED, main
+from bench.libraries import Job
+from bench.results import PRESORTED, Contest, Results, Row, Run
+from bench.tables import index_add
+
+
+@pytest.fixture(autouse=True)
+def _single_calls(monkeypatch):
+    monkeypatch.setattr(timing, "COPIED_BYTES", {"cpu": 2**16, "cuda": 2**16})
+    monkeypatch.setattr(timing, "BATCH_SECONDS", {"cpu": 1e-9, "cuda": 1e-9})
 
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
-    """Runs a line on the CPU, with each call timed once."""
-    monkeypatch.setattr(timing, "COPIED_BYTES", {"cpu": 2**16})
-    monkeypatch.setattr(run.Settings, "batch_seconds", 0)
+    """Runs a command line on the CPU, and leaves its results in the current folder."""
     monkeypatch.chdir(tmp_path)
-
-    def command(line):
-        monkeypatch.setattr("sys.argv", ["bench", "-d", "cpu", "-o", ".", *line.split()])
-        return main()
-
-    return command
+    monkeypatch.setattr("os.environ", dict(os.environ))  # a run sets its peers' variables
+    return lambda line: main(["-d", "cpu", "-o", ".", *line.split()])
 
 
-def verdicts(table):
-    return {entry.verdict for contest in table.contests for entry in contest.entries.values()}
+def saved():
+    return Results(Path()).rows
 
 
-def test_every_contender_is_right_on_the_cases_of_the_c_benchmark(bench):
-    assert bench("--scale 0.0005") == 0
-    tables = [results.load(Path(f"{name}.json")) for name in USUAL_TABLES]
-    found = {(table.name, contest.case) for table in tables for contest in table.contests}
-    assert found == {(case.family, case.case) for case in listed_cases(1)}
-    assert set().union(*map(verdicts, tables)) == {"timed", "unsupported"}
-    labels = {element.text for element in ElementTree.parse("chart.svg").iter()}
-    assert {"graph-small", "hashed-ids", "gradient"} <= labels
-
-    report = Path("report.md").read_text()
-    Path("report.md").unlink()
-    assert bench("--report") == 0
-    assert Path("report.md").read_text() == report
+def assert_all_right(rows):
+    assert [row for row in rows if row.verdict in ("wrong", "failed")] == []
+    assert all(row.python_us for row in rows if row.is_ours)
 
 
-def test_every_contender_is_right_on_the_other_scatters(bench):
-    assert bench("scatter along_axis --scale 0.0005") == 0
-    tables = [results.load(Path(f"{name}.json")) for name in ("scatter", "along_axis")]
-    assert set().union(*map(verdicts, tables)) == {"timed"}
-    found = {contest.operation for table in tables for contest in table.contests}
-    assert found == {"scatter_max", "scatter_mean", "add_along_axis", "take_along_axis"}
+@pytest.mark.parametrize(
+    ("table", "cases"),
+    [
+        ("index_add", "graph-half|mesh-forces|small-moe|sorted-scalar"),
+        ("add_n", "2-wide|hashed-ids"),
+        ("square_sum", "rows-4096|cols-128"),
+        ("allclose", "one-ulp-bf16|transposed"),
+        ("count_sketch", "bilinear|gradient"),
+        ("scatter_sum", "ctr"),
+        ("scatter_max", "ctr|edge-weights"),
+        ("scatter_mean", "ctr|edge-weights"),
+        ("along_axis", "graph-batch|top-k"),
+        ("sparse_sketch", "into.200$"),
+        ("sweep", "last.axis,.rows.64|strided.f32|2.inputs"),
+    ],
+)
+def test_every_contender_is_right(bench, table, cases):
+    assert bench(f"{table} --scale 0.0002 --case {cases}") == 0
+    assert_all_right(saved())
+    contests = Results(Path()).contests("cpu", table)
+    assert len({contest.first.case for contest in contests}) == cases.count("|") + 1
+    assert all(report.speed(contest) for contest in contests)
 
 
-def test_a_page_gets_the_section_of_its_device_and_keeps_the_rest(bench):
-    gpu_table(wide("some-graph", planned=1, ours=2, torch=8)).save(Path())
-    page, cpu = Path("speed.md"), "<!-- cpu -->kept<!-- end -->"
-    page.write_text(f"before<!-- gpu -->stale<!-- end -->{cpu}")
-    assert bench("--report --page speed.md") == 0
-    text = page.read_text()
-    assert re.fullmatch(f"(?s)before<!-- gpu -->.*speed-gpu.svg.*some-graph.*end -->{cpu}", text)
-    assert "stale" not in text
-    assert "time over the floor, mean | 1.00 |\n" in text
-    assert "some-graph" in Path("speed-gpu.svg").read_text()
-    page.write_text(cpu)
-    assert "has no <!-- gpu -->" in bench("--report --page speed.md")
+def test_the_host_table_has_every_operation_from_both_libraries(bench):
+    assert bench("host") == 0
+    assert_all_right(saved())
+    for contender in ("samesum", "samesum NumPy", "torch index_add_"):
+        timed = {row.case for row in saved() if row.contender == contender and row.python_us}
+        assert timed == {case.case for case in tables.load("host").cases(1)}
 
 
-def test_every_contender_is_right_in_the_sweep(bench):
-    assert bench("sweep --scale 0.0002") == 0
-    assert verdicts(results.load(Path("sweep.json"))) == {"timed", "unsupported"}
-    assert "growth of time over linear" in Path("report.md").read_text()
+def test_a_step_is_checked_in_each_mode_and_the_switch_is_left_off(bench, monkeypatch):
+    monkeypatch.setattr("bench.tables.steps.BATCH_SECONDS", 1e-9)
+    assert bench("steps --case dlrm_dense") == 0
+    assert_all_right(saved())
+    assert [row.note for row in saved()] == ["repeats"] * 3
+    assert not torch.are_deterministic_algorithms_enabled()
+
+
+def test_a_step_that_does_not_repeat_is_told_apart(bench, monkeypatch):
+    from bench.models import MODELS, Model
+
+    factors = (1 + 1e-6 * turn for turn in itertools.count())
+
+    class Drifting(Model):
+        def __init__(self, tiny):
+            super().__init__(tiny)
+            self.weight = torch.nn.Parameter(torch.ones(3))
+
+        def forward(self):
+            return self.weight.sum() * next(factors)
+
+    monkeypatch.setitem(MODELS, "drifting", Drifting)
+    monkeypatch.setattr("bench.tables.steps.BATCH_SECONDS", 1e-9)
+    assert bench("steps --case drifting --only ^torch$") == 0
+    assert [row.note for row in saved()] == ["differs"]
 
 
 @pytest.mark.parametrize("device", ["opencl:0"], indirect=True)
 def test_opencl_is_set_beside_the_native_back_end(bench, device):
-    assert bench(f"opencl --opencl {device} --scale 0.0005 --case rows-128") == 0
-    assert re.search(r"time over the CPU back end, mean \| \d", Path("report.md").read_text())
+    assert bench(f"opencl --opencl {device} --scale 0.0005 --case ^f32$") == 0
+    assert [row.contender for row in saved() if row.python_us] == ["samesum", "back end cpu"]
+
+
+def test_the_peers_for_rows_are_right_and_captured_on_a_gpu(bench, cuda, monkeypatch):
+    pytest.importorskip("cupy")
+    if torch.cuda.get_device_capability() < (9, 0):
+        pytest.skip("the vectorised atomics need sm_90")
+    monkeypatch.setattr(timing, "BATCH_SECONDS", {"cuda": 0.01})
+    only = "^samesum$|vectorised|expert|embedding"
+    assert bench(f"index_add -d {cuda} -s 0.125 -c small-moe --only {only}") == 0
+    assert [bool(row.graph_us) for row in saved()] == [True] * 4
+
+
+def test_the_expert_gather_sums_each_rows_entries():
+    inverse, values = torch.tensor([[0, 3], [1, 2]]), torch.tensor([[1.0], [2], [4], [8]])
+    assert index_add.expert_sums(inverse, values).tolist() == [[9], [6]]
+
+
+def test_a_contender_that_is_wrong_or_raises_is_recorded_and_not_timed():
+    x = torch.ones(4)
+
+    def decline():
+        raise NotImplementedError
+
+    calls = {
+        "right": x.clone,
+        "wrong": lambda: x * 1.001,
+        "not a number": lambda: x * torch.nan,
+        "misshapen": lambda: x[:1],
+        "raises": lambda: x[9],
+        "declines": decline,
+    }
+    contenders = {name: lambda call=call: Job(call) for name, call in calls.items()}
+    rows = [Row(contender=name) for name in calls]
+    runner.measure(runner.Problem("copy", contenders, x.double, x.dtype), rows, x.device)
+    verdicts = ["timed", "wrong", "wrong", "failed", "failed", "unsupported"]
+    assert [row.verdict for row in rows] == verdicts
+    assert [row.contender for row in rows if row.python_us] == ["right"]
+    assert rows[4].note.startswith("IndexError")
+
+
+def test_a_wrong_result_of_samesums_fails_the_command(bench, monkeypatch, capsys):
+    monkeypatch.setattr("samesum.gather", lambda table, index: table[index] + 1)
+    assert bench("host --case ^gather$") == 1
+    assert "- gather, samesum: its error is beyond" in capsys.readouterr().out
 
 
 def test_a_selection_of_nothing_is_an_error(bench):
-    assert bench("add_n --case nothing") == "bench: no case matches"
-    assert "no tables" in bench("--report")
+    assert "no case" in bench("add_n --case nothing")
+    assert "no case" in bench("host --only nothing")
+    assert "no results" in bench("--report")
 
 
-def test_a_peer_that_is_wrong_or_raises_is_reported_and_not_timed():
-    x = torch.ones(4)
-    functions = {
-        "right": torch.clone,
-        "wrong": lambda x: x * 1.001,
-        "not a number": lambda x: x * torch.nan,
-        "misshapen": lambda x: x[:1],
-        "raises": lambda x: x[9],
-    }
-    contenders = {name: lambda f=f: jobs.eager(f, x) for name, f in functions.items()}
-    problem = jobs.Problem("copy", 32, 1, jobs.error_against(x.double), contenders)
-    case, settings = Case("copy", "four", "all"), run.Settings(x.device, 16, quick=True)
-    found = run.entries(case, problem, settings)
-    assert [x.verdict for x in found.values()] == ["timed", "wrong", "wrong", "failed", "failed"]
-    assert (found["right"].floor, found["right"].error) == (2, 0)
-    contest = Contest("copy", "four", "all", found)
-    assert contest.best_peer() == "right"
-    assert "raises: IndexError" in markdown.report([gpu_table(contest)])
+def test_a_run_replaces_its_own_table_on_its_own_device(tmp_path):
+    def save(device, table, *times):
+        rows = [Row(device, table, case='a, "b"', python_us=time) for time in times]
+        Results(tmp_path).save(Run(device, table, "card", "1.0", "1", "command"), rows)
+        return rows
+
+    save("gpu", "add_n", 1.0, 2.0)
+    kept = save("cpu", "add_n", 3.0) + save("gpu", "allclose", None) + save("gpu", "add_n", 4.5)
+    assert Results(tmp_path).rows == kept
+    assert len(Results(tmp_path).runs) == 3
 
 
-def gpu_table(*contests):
-    return Table("index_add", "", True, "", {}, 1, 1, list(contests))
+def contest(case, times):
+    return Contest(
+        [
+            Row(operation="sum", case=case, group="wide", contender=name, python_us=a, graph_us=b)
+            for name, (a, b) in times.items()
+        ]
+    )
 
 
-def wide(name, **seconds):
-    names = {"ours": targets.ONE_SHOT, "planned": targets.PLANNED}
-    entries = {names.get(x, x): Entry("timed", seconds=t, floor=1) for x, t in seconds.items()}
-    return Contest("index_add", name, "wide", entries)
+def test_speeds_are_geometric_means_over_the_best_peer():
+    times = {"samesum": (2.0, 1.0), "samesum planned": (1.0, 1.0), PRESORTED: (1.0, 1.0)}
+    ahead = contest("a", times | {"torch": (32.0, 30.0), "JAX": (16.0, None)})
+    behind = contest("b", times | {"torch": (1.5, 0.25), "JAX": (1.0, None), "CuPy": (None, None)})
+    line = report.by_group([ahead, behind]).splitlines()[-1]
+    assert line == "| `sum` | wide | 2.00 | 2.00 | b (0.50) |"
 
 
-def test_figures_are_geometric_means_and_worst_cases():
-    a = wide("a", planned=1, ours=2, torch=32, JAX=16, cuSPARSE=3)
-    b = wide("b", planned=1.1025, ours=4, torch=4.5, JAX=9, cuSPARSE=1.1)
-    found = {x.measure: (x.value, x.met) for x in targets.figures([gpu_table(a, b)])}
-    assert found == {
-        "time over the floor, mean": (pytest.approx(1.05), True),
-        "speed over cuSPARSE, worst": (pytest.approx(1.1 / 1.1025), False),
-        "speed over the best peer, mean": (pytest.approx(3), True),
-        "speed over the best peer, worst": (1.125, False),
-    }
+def test_a_case_that_was_not_timed_leaves_its_group_without_a_mean():
+    timed = contest("a", {"samesum": (1.0, None), "torch": (9.0, None)})
+    failed = contest("b", {"samesum": (None, None), "torch": (9.0, None)})
+    assert report.by_group([timed, failed]).splitlines()[-1] == "| `sum` | wide | b (not timed) |"
 
 
-def test_a_case_that_was_not_timed_cannot_help_to_meet_a_target():
-    table = gpu_table(wide("a", planned=1, ours=1, torch=9, cuSPARSE=9), wide("b", torch=9))
-    assert {(x.value, x.met) for x in targets.figures([table])} == {(None, False)}
+def test_the_manual_shows_the_recorded_results(tmp_path):
+    from bench import manual
+
+    copies = [tmp_path / page.name for page in PAGES]
+    for page, copy in zip(PAGES, copies, strict=True):
+        copy.write_text(re.sub(r"(?s)(<!-- bench \w+ -->).*?(?=<!-- end)", r"\1", page.read_text()))
+    manual.update(Results(RECORDED), copies)
+    assert [copy.read_text() for copy in copies] == [page.read_text() for page in PAGES]
+    for chart, case in (("gpu", "graph-small"), ("steps", "voxels")):
+        drawing = ElementTree.parse(tmp_path / f"performance-{chart}.svg")
+        assert case in {element.text for element in drawing.iter()}

@@ -178,13 +178,3 @@ def test_a_refusal_by_the_library_reaches_python():
         (ValueError, jax.errors.JaxRuntimeError), match="samesum: index_add: out is"
     ):
         call(X, IDS).block_until_ready()
-
-
-def test_the_benchmark_checks_and_prints_a_case(jax_device, monkeypatch, capsys):  # noqa: F811
-    from bench import segment_sum
-
-    device = "cpu" if jax_device.platform == "cpu" else "cuda:0"
-    monkeypatch.setattr("sys.argv", ["", "-d", device, "-c", "graph-small", "--scale", "0.001"])
-    monkeypatch.setattr("bench.libraries.jax", lambda: jax)  # it would turn 64-bit mode on for good
-    segment_sum.main()
-    assert "| graph-small |" in capsys.readouterr().out

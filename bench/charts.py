@@ -1,0 +1,43 @@
+"""The manual's charts: for each case, a bar from 1 to each of a few ratios."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from bench.report import Column, text
+from bench.results import Contest
+
+_COLOURS = ("#1f6fb2", "#e08a1e")
+# Text stays text, and the same results give the same file.
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "samesum", "font.size": 9}
+
+
+def _figure(contests: Sequence[Contest], series: Sequence[Column], axis_label: str) -> Figure:
+    thickness = 0.8 / len(series)
+    size = 7.5, 1.1 + len(contests) * (0.1 + 0.09 * len(series))
+    figure = Figure(figsize=size, layout="constrained")
+    axes = figure.add_subplot(xlabel=axis_label)
+    for number, (column, colour) in enumerate(zip(series, _COLOURS, strict=False)):
+        ratios = {i: x for i, x in enumerate(map(column.value, contests)) if isinstance(x, float)}
+        places = [i - 0.4 + (number + 0.5) * thickness for i in ratios]
+        lengths = [ratio - 1 for ratio in ratios.values()]
+        bars = axes.barh(places, lengths, thickness, left=1, color=colour, label=column.heading)
+        axes.bar_label(bars, [text(ratio) for ratio in ratios.values()], padding=3, fontsize=7)
+    axes.set_yticks(range(len(contests)), [contest.first.case for contest in contests])
+    axes.set_ylim(len(contests) - 0.4, -0.6)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.use_sticky_edges = False
+    axes.margins(x=0.08)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.tick_params(axis="y", length=0)
+    figure.legend(loc="outside upper center", ncols=len(series), frameon=False)
+    return figure
+
+
+def draw(path: Path, contests: Sequence[Contest], series: Sequence[Column], label: str) -> None:
+    with matplotlib.rc_context(_STYLE):
+        _figure(contests, series, label).savefig(path, metadata={"Date": None, "Creator": None})

@@ -1,1 +1,0 @@
-"""A module for each family of cases: its data, its exact results, and each library's way."""

@@ -1,1 +1,0 @@
-"""Whole training steps in stock PyTorch, with and without samesum's switch."""
