@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -11,7 +12,7 @@ from bench.results import Contest
 
 _COLOURS = ("#1f6fb2", "#e08a1e")
 # Text stays text, and the same results give the same file.
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "samesum", "font.size": 9}
+_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "samesum", "font.size": 9}
 
 
 def _figure(contests: Sequence[Contest], series: Sequence[Column], axis_label: str) -> Figure:

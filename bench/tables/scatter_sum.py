@@ -62,7 +62,7 @@ def problems(case: Case) -> list[Problem]:
     def through_jax() -> Job:
         from samesum.jax import segment_sum
 
-        return libraries.with_jax(lambda _, *arrays: segment_sum(*arrays, rows), values, index)
+        return libraries.with_jax(lambda _, v, i: segment_sum(v, i, rows), values, index)
 
     def scatter_add(values: Tensor, _: Tensor) -> Tensor:
         return values.new_zeros(rows, case.width).scatter_add_(0, for_each_element, values)

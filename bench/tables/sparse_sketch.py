@@ -16,6 +16,7 @@ from bench.runner import Problem
 from bench.tables.index_add import by_columns
 
 SEED = 1
+BATCH_SECONDS = 0.025  # so that even the largest matrix is timed more than once
 _SIZES = (  # rows, columns, stored entries, buckets
     (15_000, 100, 15_000, 200),
     (2_000, 500, 500_000, 100),
@@ -66,7 +67,9 @@ def _problem(name: str, x: Any, sketch: samesum.Sketch, matrices: tuple[Any, Any
         return job
 
     contenders = {"samesum": lambda: eager(sketch.apply, x, axis=0), "SciPy": in_scipy}
-    return Problem(name, contenders, lambda: _read(ours @ x), torch.float64, x.shape[0], read=_read)
+    problem = Problem(name, contenders, lambda: _read(ours @ x), torch.float64, x.shape[0])
+    problem.read, problem.batch_seconds = _read, BATCH_SECONDS
+    return problem
 
 
 def problems(case: Case) -> list[Problem]:

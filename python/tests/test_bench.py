@@ -20,6 +20,7 @@ from bench.tables import index_add
 def _single_calls(monkeypatch):
     monkeypatch.setattr(timing, "COPIED_BYTES", {"cpu": 2**16, "cuda": 2**16})
     monkeypatch.setattr(timing, "BATCH_SECONDS", {"cpu": 1e-9, "cuda": 1e-9})
+    monkeypatch.setattr("bench.tables.sparse_sketch.BATCH_SECONDS", 1e-9)
 
 
 @pytest.fixture
