@@ -2,6 +2,8 @@
 # DEVICE.SUITE, has its suite as its label, and is skipped where its device is missing, unless the
 # environment's SAMESUM_REQUIRE names that device.
 
+option(SAMESUM_LONG_TESTS "Test more cases and dtypes on OpenCL's drivers; see scripts/test" OFF)
+
 find_path(CRITERION_HEADERS criterion/criterion.h REQUIRED)
 find_library(CRITERION_LIBRARY criterion REQUIRED)
 
@@ -49,10 +51,14 @@ set_tests_properties(required-devices.missing PROPERTIES
   ENVIRONMENT "SAMESUM_REQUIRE=cuda;CUDA_VISIBLE_DEVICES=" WILL_FAIL ON)
 
 # add_suites(NAME DEVICE d SUITES s... [EFFORT e] [DTYPES list] [TUNING t] [ONLY glob]
-#            [UNDER script] [ENV v...])
-# DEVICE is as support/main.c reads it, and ONLY picks tests within each suite.
+#            [UNDER script] [BUILDS name] [ENV v...])
+# DEVICE is as support/main.c reads it, and ONLY picks tests within each suite. Entries with the same
+# BUILDS need the same kernels. Side by side each would build them, so with few cores they take turns
+# and find them in the driver's cache. They start first, so that no core is idle at the end.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 function(add_suites name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DEVICE;EFFORT;DTYPES;TUNING;ONLY;UNDER" "SUITES;ENV")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DEVICE;EFFORT;DTYPES;TUNING;ONLY;UNDER;BUILDS"
+    "SUITES;ENV")
   if(NOT arg_ONLY)
     set(arg_ONLY *)
   endif()
@@ -67,6 +73,9 @@ function(add_suites name)
     set_tests_properties(${name}.${suite} PROPERTIES
       ENVIRONMENT "${environment}" LABELS ${suite} SKIP_RETURN_CODE 77 TIMEOUT 900
       FIXTURES_REQUIRED devices)
+    if(arg_BUILDS AND cores LESS_EQUAL 4)
+      set_tests_properties(${name}.${suite} PROPERTIES RESOURCE_LOCK ${arg_BUILDS} COST 100)
+    endif()
   endforeach()
 endfunction()
 
@@ -96,8 +105,27 @@ if(SAMESUM_HAS_OPENCL)
       target_link_options(${program} PRIVATE LINKER:--no-as-needed)
     endforeach()
   endif()
-  add_suites(opencl-cpu DEVICE opencl/cpu SUITES ${all_suites} opencl driver)
-  add_suites(opencl-cpu DEVICE opencl/cpu ${few_threads})
+  # A driver takes long to build the kernels for each dtype, so the entries share the dtypes out.
+  set(pocl DEVICE opencl/cpu BUILDS cpu-shapes)
+  set(gpu_shapes DEVICE opencl/cpu BUILDS gpu-shapes)
+  set(pocl_suites ${all_suites} opencl driver)
+  if(SAMESUM_LONG_TESTS)
+    list(APPEND gpu_shapes DTYPES bf16,f32,f64)
+  else()
+    list(APPEND pocl EFFORT brief)
+    list(APPEND gpu_shapes EFFORT brief DTYPES bf16,f32)
+    list(REMOVE_ITEM pocl_suites context large)
+    add_suites(opencl-cpu ${pocl} DTYPES f32,f64 SUITES context)
+    # scripts/test turns PoCL's optimiser off for the other entries. These suites have the kernels
+    # whose barriers it has miscompiled.
+    foreach(shape cpu gpu)
+      add_suites(${shape}-shapes-optimised DEVICE opencl/cpu BUILDS ${shape}-shapes-optimised
+        DTYPES f32 TUNING shape=${shape} SUITES index_add gather along_axis ONLY matches_the_oracle*
+        ENV POCL_EXTRA_BUILD_FLAGS=)
+    endforeach()
+  endif()
+  add_suites(opencl-cpu ${pocl} SUITES ${pocl_suites})
+  add_suites(opencl-cpu ${pocl} ${few_threads})
   add_suites(opencl-cpu DEVICE opencl/cpu SUITES default_device
     ENV CUDA_VISIBLE_DEVICES= RUSTICL_ENABLE=llvmpipe)
   add_suites(opencl-gpu DEVICE opencl/gpu EFFORT brief SUITES ${all_suites} opencl paths)
@@ -106,9 +134,7 @@ if(SAMESUM_HAS_OPENCL)
     COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/portability/opencl_gpus.py amd --only MAP f16)
   set_tests_properties(amd.assembly PROPERTIES SKIP_RETURN_CODE 77)
 
-  # shape=gpu gives a CPU device the kernel text that GPUs run. A driver takes long to build that for
-  # each dtype, so the entries from here on share the dtypes out.
-  set(gpu_shapes DEVICE opencl/cpu DTYPES bf16,f32,f64)
+  # shape=gpu gives a CPU device the kernel text that GPUs run.
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu ${generated})
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted skew sum_rule layouts indices errors paths
     starting_table)
@@ -118,18 +144,28 @@ if(SAMESUM_HAS_OPENCL)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES accumulator)
   add_suites(gpu-shapes-payload ${gpu_shapes} TUNING shape=gpu,path=payload SUITES index_add
     ONLY matches_the_oracle_at_the_edges_of_runs)
-  # Exact sums take the longest to build, and the entries above have run their GPU text.
-  set(random_but_exact ${random})
-  list(REMOVE_ITEM random_but_exact exact)
-  add_suites(gpu-shapes-forced DEVICE opencl/cpu DTYPES f16,i64
-    TUNING shape=gpu,group=64,packs=0,small=0,atomics=1 EFFORT brief ${random_but_exact})
 
   # Mesa's llvmpipe has no f64, and must refuse it.
-  add_suites(rusticl DEVICE opencl/llvmpipe DTYPES f32,f64,i8 EFFORT brief ${random}
-    ENV RUSTICL_ENABLE=llvmpipe)
+  set(rusticl DEVICE opencl/llvmpipe BUILDS rusticl EFFORT brief ENV RUSTICL_ENABLE=llvmpipe)
   set(oclgrind DEVICE opencl EFFORT tiny UNDER ${CMAKE_CURRENT_SOURCE_DIR}/support/under_oclgrind)
-  add_suites(oclgrind ${oclgrind} DTYPES f32,u8,i32 TUNING shape=gpu,atomics=1 ${random})
-  add_suites(oclgrind-cpu-shapes ${oclgrind} DTYPES f16 TUNING shape=cpu ${random})
+  set(oclgrind_gpu ${oclgrind} TUNING shape=gpu,atomics=1)
+  if(SAMESUM_LONG_TESTS)
+    # Exact sums take the longest to build, and the entries above have run their GPU text.
+    set(random_but_exact ${random})
+    list(REMOVE_ITEM random_but_exact exact)
+    add_suites(gpu-shapes-forced DEVICE opencl/cpu BUILDS gpu-shapes-forced DTYPES f16,i64
+      TUNING shape=gpu,group=64,packs=0,small=0,atomics=1 EFFORT brief ${random_but_exact})
+    add_suites(rusticl ${rusticl} DTYPES f32,f64,i8 ${random})
+    add_suites(oclgrind ${oclgrind_gpu} DTYPES f32,u8,i32 ${random})
+    add_suites(oclgrind-cpu-shapes ${oclgrind} DTYPES f16 TUNING shape=cpu ${random})
+  else()
+    # Integers stay where these drivers have failed: in sums, and in comparisons.
+    add_suites(rusticl ${rusticl} DTYPES f32,f64 ${random})
+    add_suites(rusticl-integers ${rusticl} DTYPES i8 SUITES index_add ONLY matches_the_oracle)
+    add_suites(oclgrind ${oclgrind_gpu} DTYPES f32 ${random})
+    add_suites(oclgrind-integers ${oclgrind_gpu} DTYPES u8,i32 SUITES index_add compare
+      ONLY matches_the_oracle)
+  endif()
 endif()
 
 if(SAMESUM_HAS_CUDA)

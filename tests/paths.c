@@ -93,6 +93,8 @@ static bool is_unordered(const route *r) {
 }
 
 static void reach(const char *kind, const route *r, samesum_dtype dtype, bool forgets) {
+    if (!run_has_dtype(dtype))
+        return;
     int reached = 0;
     for (int draw = 0; draw < MOST_DRAWS && reached < CASES_FOR_EACH_DTYPE; draw++) {
         test_case *c = case_create_sized(case_seed(r->operation, dtype, 0, draw), r->sizes);
@@ -161,6 +163,8 @@ Test(paths, special_kernels_are_taken_at_their_own_sizes) {
 
 /* Enough cases for each kind of trap in cases/draw_traps.c to meet the route. */
 static void run_hard_data(const char *kind, const route *r, samesum_dtype dtype, int cases) {
+    if (!run_has_dtype(dtype))
+        return;
     forget_trace();
     for (int draw = 0; draw < cases; draw++)
         check_case(ctx, case_create_sized(case_seed(r->operation, dtype, 1, draw), r->sizes));

@@ -89,7 +89,8 @@ Test(sorted, gives_the_bits_of_a_sort_without_one) {
     trace_with("");
     for (int i = 0; i < LENGTH_OF(layouts); i++)
         for (int k = 0; k < LENGTH_OF(dtypes); k++)
-            expect_the_bits_of_a_sort(layouts[i], dtypes[k], i + k);
+            if (run_has_dtype(dtypes[k]))
+                expect_the_bits_of_a_sort(layouts[i], dtypes[k], i + k);
 }
 
 #define DECREASES(operation, argument, at)                                                         \

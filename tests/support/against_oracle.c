@@ -35,6 +35,11 @@ static bool is_listed(samesum_dtype dtype) {
     return strstr(list, name) != NULL;
 }
 
+bool run_has_dtype(samesum_dtype dtype) {
+    const char *names = getenv("SAMESUM_TEST_DTYPES");
+    return !names || !*names || is_listed(dtype);
+}
+
 /* An operation that takes none of the listed dtypes is tried with all that it does take. */
 static bool is_tried(case_operation operation, samesum_dtype dtype) {
     bool takes_listed = false;

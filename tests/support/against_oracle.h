@@ -8,6 +8,9 @@
 #include "cases/stage.h"
 #include "device.h"
 
+/* For tests that choose their own dtypes: whether this run has that one. */
+bool run_has_dtype(samesum_dtype dtype);
+
 /* Fails the test, with the case in words, if the outcome is a difference. Returns false then. */
 bool expect_no_difference(const test_case *c, case_outcome outcome);
 
