@@ -7,6 +7,12 @@ announce() {
     printf '\n== %s\n' "$*"
 }
 
+# timed LABEL COMMAND...: other work may share the cores, so it gives their time too.
+timed() {
+    local TIMEFORMAT="$1 took %0R s (CPU: %0U s user, %0S s system)"
+    time "${@:2}"
+}
+
 # install_packages PACKAGE...: installs those of these Debian packages that are missing.
 install_packages() {
     if ! command -v apt-get >/dev/null; then
@@ -37,9 +43,36 @@ install_python() {
         --prefix "$root/build/python-$1" --channel conda-forge "python=$1" pip
 }
 
-# The Python package's build then reuses the objects of the C tests' build.
+# install_with_uv ENVIRONMENT ARGUMENT...: as pip would, and from pip's index. uv unpacks a package
+# once, into its cache, and links the files from there.
+install_with_uv() {
+    local tools=$root/build/uv index
+    if [[ ! -x $tools/bin/uv ]]; then
+        python3 -m venv --clear "$tools"
+        "$tools/bin/pip" install --quiet 'uv>=0.14'
+    fi
+    index=${PIP_INDEX_URL:-$("$tools/bin/pip" config get global.index-url 2>/dev/null || true)}
+    [[ -x $1/bin/python ]] || python3 -m venv --without-pip "$1"
+    "$tools/bin/uv" pip install --quiet --system-certs --python "$1" \
+        ${index:+--default-index "$index"} "${@:2}"
+}
+
+# Whether this is the long run of the tests, which leaves nothing out.
+is_long_run() {
+    [[ ${SAMESUM_LONG_TESTS:-OFF} == ON ]]
+}
+
+# PoCL builds kernels in a third of the time without its optimiser. The C tests, the examples and
+# the Python tests all get this setting, since they share a build only if its options are the same.
+hurry_pocl() {
+    is_long_run || export POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
+}
+
+# The Python package's build then reuses the objects of the C tests' build. To ccache, CMake's `cc`
+# and the `gcc` that Python would choose are different compilers.
 use_ccache() {
-    ! command -v ccache >/dev/null || export CMAKE_{C,CXX,CUDA}_COMPILER_LAUNCHER=ccache
+    command -v ccache >/dev/null || return 0
+    export CMAKE_{C,CXX,CUDA}_COMPILER_LAUNCHER=ccache CC=${CC:-cc}
 }
 
 # configure NAME CMAKE_OPTION...: in build/NAME.
@@ -72,6 +105,23 @@ cuda_architecture() {
     capability=$(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) ||
         capability=9.0
     echo "${capability/./}"
+}
+
+# CMake's definitions for the library under test, one a line. The C tests and the wheel use the
+# same, so that ccache compiles it once. With nvcc present the CUDA back end must compile, unless
+# SAMESUM_CUDA is OFF. Where no GPU will run its kernels, only the long run optimises them.
+tested_definitions() {
+    printf '%s\n' SAMESUM_WERROR=ON SAMESUM_OPENCL=ON
+    if [[ ${SAMESUM_CUDA:-ON} == OFF ]] || ! command -v nvcc >/dev/null; then
+        echo SAMESUM_CUDA=OFF
+        return
+    fi
+    local flags=${CUDAFLAGS-}
+    if ! is_long_run && ! nvidia-smi &>/dev/null && [[ $(nvcc --help) == *--Ofast-compile* ]]; then
+        flags+=" --Ofast-compile=max"
+    fi
+    printf '%s\n' SAMESUM_CUDA=ON "CMAKE_CUDA_ARCHITECTURES=$(cuda_architecture)" \
+        "CMAKE_CUDA_FLAGS=$flags"
 }
 
 # The wheel's architectures: native code for each that nvcc knows, and Hopper's PTX for later GPUs.
