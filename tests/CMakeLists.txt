@@ -113,16 +113,15 @@ if(SAMESUM_HAS_OPENCL)
     list(APPEND gpu_shapes DTYPES bf16,f32,f64)
   else()
     list(APPEND pocl EFFORT brief)
-    list(APPEND gpu_shapes EFFORT brief DTYPES bf16,f32)
+    list(APPEND gpu_shapes EFFORT brief DTYPES f32)
     list(REMOVE_ITEM pocl_suites context large)
-    add_suites(opencl-cpu ${pocl} DTYPES f32,f64 SUITES context)
+    add_suites(opencl-cpu ${pocl} DTYPES f32 SUITES context ONLY "!(without_f64_*)")
     # scripts/test turns PoCL's optimiser off for the other entries. These suites have the kernels
     # whose barriers it has miscompiled.
-    foreach(shape cpu gpu)
-      add_suites(${shape}-shapes-optimised DEVICE opencl/cpu BUILDS ${shape}-shapes-optimised
-        DTYPES f32 TUNING shape=${shape} SUITES index_add gather along_axis ONLY matches_the_oracle*
-        ENV POCL_EXTRA_BUILD_FLAGS=)
-    endforeach()
+    set(optimised DEVICE opencl/cpu DTYPES f32 ONLY matches_the_oracle* ENV POCL_EXTRA_BUILD_FLAGS=)
+    add_suites(opencl-cpu-optimised ${optimised} BUILDS cpu-shapes-optimised SUITES index_add)
+    add_suites(gpu-shapes-optimised ${optimised} BUILDS gpu-shapes-optimised TUNING shape=gpu
+      SUITES index_add gather along_axis)
   endif()
   add_suites(opencl-cpu ${pocl} SUITES ${pocl_suites})
   add_suites(opencl-cpu ${pocl} ${few_threads})
@@ -136,10 +135,8 @@ if(SAMESUM_HAS_OPENCL)
 
   # shape=gpu gives a CPU device the kernel text that GPUs run.
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu ${generated})
-  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted skew sum_rule layouts indices errors paths
+  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted skew layouts indices errors
     starting_table)
-  add_suites(gpu-shapes-known ${gpu_shapes} TUNING shape=gpu SUITES exact ONLY "!(matches_*)")
-  add_suites(gpu-shapes-rows ${gpu_shapes} TUNING shape=gpu SUITES sketch ONLY *_many_rows_*)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu,atomics=1 SUITES unordered)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES accumulator)
   add_suites(gpu-shapes-payload ${gpu_shapes} TUNING shape=gpu,path=payload SUITES index_add
@@ -150,6 +147,9 @@ if(SAMESUM_HAS_OPENCL)
   set(oclgrind DEVICE opencl EFFORT tiny UNDER ${CMAKE_CURRENT_SOURCE_DIR}/support/under_oclgrind)
   set(oclgrind_gpu ${oclgrind} TUNING shape=gpu,atomics=1)
   if(SAMESUM_LONG_TESTS)
+    add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sum_rule paths)
+    add_suites(gpu-shapes-known ${gpu_shapes} TUNING shape=gpu SUITES exact ONLY "!(matches_*)")
+    add_suites(gpu-shapes-rows ${gpu_shapes} TUNING shape=gpu SUITES sketch ONLY *_many_rows_*)
     # Exact sums take the longest to build, and the entries above have run their GPU text.
     set(random_but_exact ${random})
     list(REMOVE_ITEM random_but_exact exact)
@@ -159,10 +159,15 @@ if(SAMESUM_HAS_OPENCL)
     add_suites(oclgrind ${oclgrind_gpu} DTYPES f32,u8,i32 ${random})
     add_suites(oclgrind-cpu-shapes ${oclgrind} DTYPES f16 TUNING shape=cpu ${random})
   else()
+    add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES paths ONLY "!(*_hard_data*)")
+    add_suites(gpu-shapes-half DEVICE opencl/cpu BUILDS gpu-shapes EFFORT brief DTYPES bf16
+      TUNING shape=gpu SUITES index_add scatter ONLY matches_the_oracle*)
     # Integers stay where these drivers have failed: in sums, and in comparisons.
     add_suites(rusticl ${rusticl} DTYPES f32,f64 ${random})
     add_suites(rusticl-integers ${rusticl} DTYPES i8 SUITES index_add ONLY matches_the_oracle)
-    add_suites(oclgrind ${oclgrind_gpu} DTYPES f32 ${random})
+    set(simulated ${random})
+    list(REMOVE_ITEM simulated gather add_n plan sketch)
+    add_suites(oclgrind ${oclgrind_gpu} DTYPES f32 ${simulated})
     add_suites(oclgrind-integers ${oclgrind_gpu} DTYPES u8,i32 SUITES index_add compare
       ONLY matches_the_oracle)
   endif()

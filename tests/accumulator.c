@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/device.h"
+#include "support/against_oracle.h"
 
 DEVICE_SUITE(accumulator);
 
@@ -112,6 +112,8 @@ Test(accumulator, any_split_gives_the_same_words_and_the_bits_of_one_exact_sum) 
     samesum_dtype first = back_end_is("opencl") ? SAMESUM_BF16 : SAMESUM_F16;
     for (samesum_dtype dtype = first; dtype <= SAMESUM_F64; dtype++) {
         if (dtype == SAMESUM_F64 && samesum_device_of(ctx)->lacks & SAMESUM_LACKS_F64)
+            continue;
+        if (!run_has_dtype(dtype))
             continue;
         check_splits(dtype, 9000, 40, 3); /* three levels */
         check_splits(dtype, 200, 9, 259); /* more than a span */
