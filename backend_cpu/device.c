@@ -1,5 +1,4 @@
 /* The CPU back end: host memory, and launches as OpenMP loops. */
-#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,13 +138,12 @@ static samesum_status launch_loop(samesum_context *ctx, const Launch *launch) {
     }
 #pragma omp parallel num_threads(threads)
     {
-        fenv_t threads_mode;
-        (void)fegetenv(&threads_mode);
-        (void)fesetenv(FE_DFL_ENV);
+        FloatMode threads_mode;
+        enter_default_mode(&threads_mode);
 #pragma omp for schedule(dynamic) nowait
         for (i64 id = 0; id < groups; id++)
             kernel(launch->args, (Thread){id, groups, id, 0});
-        (void)fesetenv(&threads_mode);
+        restore_mode(&threads_mode);
     }
     return SAMESUM_OK;
 }

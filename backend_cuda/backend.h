@@ -21,7 +21,8 @@ typedef struct {
     Chain chain;
     int steps, words, dtype;
     size_t local_bytes;
-    const Call *ends; /* as in the last one's Launch */
+    bool is_last; /* these two are as in the last one's Launch */
+    const Call *acts;
 } Pending;
 
 typedef struct {
@@ -82,6 +83,7 @@ samesum_status read_from_gpu(samesum_context *ctx, void *host, View from, size_t
 /* launch.c */
 samesum_status find_overlap(CudaContext *cuda);
 samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch);
+bool can_act_on_gpu(KernelId kernel);
 samesum_status flush_on_gpu(samesum_context *ctx);
 void sort_on_gpu(Call *call, SortBuffers *buffers, i64 n, int bits);
 

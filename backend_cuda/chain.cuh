@@ -56,12 +56,12 @@ static __global__
 __launch_bounds__(GROUP, 3) void KERNEL_NAME(chain)(const __grid_constant__ Chain chain,
                                                     const __grid_constant__ Aftermath after) {
     follow_earlier_kernels();
+#ifdef ELEMENT /* no level of a sum raises the flag */
+    look_before(after);
+#endif
     u32 blocks = count_blocks(chain);
-    if (blockIdx.x >= blocks) {
-        if (blockIdx.x == 0)
-            act_on_error(after);
+    if (blockIdx.x >= blocks)
         return;
-    }
     bool has_waits = blocks > chain.steps[0].blocks;
     u32 block = has_waits ? draw_number(&chain.flag->started, blocks) : blockIdx.x;
     int number = 0;
@@ -88,6 +88,8 @@ __launch_bounds__(GROUP, 3) void KERNEL_NAME(chain)(const __grid_constant__ Chai
     __syncthreads();
     if (threadIdx.x == 0 && has_waits)
         finish(&chain.flag->finished, blocks, chain.firsts[number] + step.blocks < blocks);
+#ifndef ELEMENT
     if (self.group == 0)
-        act_on_error(after);
+        look_afterwards(after);
+#endif
 }

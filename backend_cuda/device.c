@@ -235,6 +235,7 @@ const Backend cuda_backend = {
     .take_any_fault = take_any_fault,
     .trim_streams = trim_streams,
     .take_fault = take_fault,
+    .can_act = can_act_on_gpu,
     .launch = launch_on_gpu,
     .flush = flush_on_gpu,
     .sort = sort_on_gpu,

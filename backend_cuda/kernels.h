@@ -32,6 +32,12 @@ typedef struct {
     bool stops;
 } Aftermath;
 
+/* These leave it to the launch before them, since it would cost them up to a sixth of their speed.
+ * They do not raise the flag. */
+#define CAN_ACT(kernel)                                                                            \
+    ((kernel) != KERNEL_scatter_global && (kernel) != KERNEL_extreme_packed &&                     \
+     (kernel) != KERNEL_extreme_single)
+
 /* Several short launches as one. Its blocks take the steps in turn, and each waits until so many
  * blocks have finished. CUDA may start blocks in any order, so each draws its number once it runs:
  * all that it waits for have then started. */

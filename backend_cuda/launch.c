@@ -57,7 +57,7 @@ static Aftermath aftermath_of(const Call *call) {
 static samesum_status launch_now(samesum_context *ctx, const Launch *launch) {
     CudaContext *cuda = (CudaContext *)ctx;
     const void *kernel = tables[launch->dtype](launch->kernel);
-    Aftermath after = aftermath_of(launch->ends);
+    Aftermath after = aftermath_of(launch->acts);
     void *args[] = {(void *)launch->args, &after};
     TRY(ready_flag(ctx));
     bool *has_asked = &cuda->has_asked_for_memory[launch->dtype][launch->kernel];
@@ -76,7 +76,7 @@ static samesum_status launch_now(samesum_context *ctx, const Launch *launch) {
                                  .numAttrs = cuda->overlaps && !cuda->is_cache_small};
     cuda->is_cache_small = launch->local_bytes > (size_t)CROWDING_BYTES;
     TRY_CUDA(cudaLaunchKernelExC(&config, kernel, args));
-    return launch->ends ? mark_end_of_call(cuda) : SAMESUM_OK;
+    return launch->is_last ? mark_end_of_call(cuda) : SAMESUM_OK;
 }
 
 samesum_status flush_on_gpu(samesum_context *ctx) {
@@ -84,14 +84,13 @@ samesum_status flush_on_gpu(samesum_context *ctx) {
     Chain *chain = &pending->chain;
     int steps = pending->steps;
     Launch launch = {.dtype = pending->dtype, .local_bytes = pending->local_bytes};
-    const Call *ends = pending->ends;
-    pending->ends = NULL;
     pending->steps = pending->words = 0;
     pending->local_bytes = 0;
     /* A graph with no flag of its own might be replayed beside another that counts in the same. */
     if (steps > 1 && (ctx->has_many_streams || !is_stream_capturing(ctx))) {
         chain->flag = pointer_to(ctx->fault);
-        launch.kernel = KERNEL_CHAIN, launch.args = chain, launch.ends = ends;
+        launch.kernel = KERNEL_CHAIN, launch.args = chain;
+        launch.is_last = pending->is_last, launch.acts = pending->acts;
         launch.local_bytes = (size_t)larger((i64)launch.local_bytes, sizeof(u32));
         launch.groups = chain->firsts[steps - 1] + chain->steps[steps - 1].blocks;
         memset(chain->firsts + steps, 0xff, (size_t)(CHAIN_STEPS - steps) * sizeof(u32));
@@ -100,10 +99,15 @@ samesum_status flush_on_gpu(samesum_context *ctx) {
     for (const Step *step = chain->steps; step < chain->steps + steps; step++) {
         launch.kernel = (KernelId)step->kernel, launch.args = chain->words + step->word;
         launch.groups = step->blocks;
-        launch.ends = step + 1 == chain->steps + steps ? ends : NULL;
+        if (step + 1 == chain->steps + steps)
+            launch.is_last = pending->is_last, launch.acts = pending->acts;
         TRY(launch_now(ctx, &launch));
     }
     return SAMESUM_OK;
+}
+
+bool can_act_on_gpu(KernelId kernel) {
+    return CAN_ACT(kernel);
 }
 
 #define OR_IS(name, module, Args) || launch->kernel == KERNEL_##name
@@ -136,7 +140,7 @@ samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch) {
         pending->words += words;
     }
     pending->dtype = launch->dtype;
-    pending->ends = launch->ends;
+    pending->is_last = launch->is_last, pending->acts = launch->acts;
     if (launch->local_bytes > pending->local_bytes)
         pending->local_bytes = launch->local_bytes;
     return SAMESUM_OK;

@@ -48,12 +48,28 @@ INLINE Thread thread_of(u32 block, u32 blocks) {
     return {(i64)block * GROUP + threadIdx.x, (i64)blocks * GROUP, block, (int)threadIdx.x, shared};
 }
 
-/* A block calls this as it ends. Only thread 0 of a step raises the flag, so that block sees it. */
-INLINE void act_on_error(const Aftermath &after) {
-    if (!after.fault)
-        return;
-    if (!__syncthreads_or(threadIdx.x == 0 && *(const volatile u32 *)&after.fault->kind))
-        return;
+/* The kernels that call raise_fault. */
+constexpr __device__ bool may_raise(KernelId kernel) {
+    switch (kernel) {
+    case KERNEL_raise_bad_index:
+    case KERNEL_raise_bad_element:
+    case KERNEL_raise_bad_offset:
+    case KERNEL_raise_bad_rows:
+    case KERNEL_raise_bad_capacity:
+    case KERNEL_raise_broken_plan:
+    case KERNEL_count_entries:
+    case KERNEL_collect_buckets:
+    case KERNEL_sum_lines:
+    case KERNEL_sum_one_launch:
+    case KERNEL_exact_one_launch:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Inlined, it would change the registers that a kernel's body gets. */
+static __device__ __noinline__ void act_on_error(const Aftermath &after) {
     if (after.stops && threadIdx.x == 0)
         __trap();
     UNROLL
@@ -62,6 +78,20 @@ INLINE void act_on_error(const Aftermath &after) {
         for (u64 i = threadIdx.x; i < blank.bytes; i += GROUP)
             blank.memory[i] = (u8)(blank.pattern >> threadIdx.x % 8 * 8);
     }
+}
+
+/* Block 0 looks at the flag before a kernel that cannot raise it. Looking afterwards would keep the
+ * body's registers alive, which costs some kernels a tenth of their speed. */
+INLINE void look_before(const Aftermath &after) {
+    if (blockIdx.x == 0 && after.fault && after.fault->kind)
+        act_on_error(after);
+}
+
+/* Only thread 0 of a step raises the flag, so its block sees it. */
+INLINE void look_afterwards(const Aftermath &after) {
+    if (after.fault &&
+        __syncthreads_or(threadIdx.x == 0 && *(const volatile u32 *)&after.fault->kind))
+        act_on_error(after);
 }
 
 /* A profiler shows the dtype in the kernel's name. */
@@ -78,9 +108,11 @@ INLINE void act_on_error(const Aftermath &after) {
     KERNEL_NAME(name)(const __grid_constant__ Args args,                                           \
                       const __grid_constant__ Aftermath after) {                                   \
         follow_earlier_kernels();                                                                  \
+        if (CAN_ACT(KERNEL_##name) && !may_raise(KERNEL_##name))                                   \
+            look_before(after);                                                                    \
         name##_body(&args, thread_of(blockIdx.x, gridDim.x));                                      \
-        if (blockIdx.x == 0)                                                                       \
-            act_on_error(after);                                                                   \
+        if (may_raise(KERNEL_##name) && blockIdx.x == 0)                                           \
+            look_afterwards(after);                                                                \
     }                                                                                              \
     INLINE void name##_body(const Args *a, Thread self)
 

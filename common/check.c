@@ -171,7 +171,12 @@ samesum_status check_array_input(Call *call, const char *name, const samesum_arr
 }
 
 samesum_tensor logical_shape(const samesum_array *x) {
-    return x->dense ? *x->dense : replace_axes(x->sparse->values, 0, 1, x->sparse->num_rows, 0);
+    samesum_tensor whole = *values_of(x);
+    if (!x->dense) {
+        whole.shape[0] = x->sparse->num_rows;
+        whole.strides[0] = 0;
+    }
+    return whole;
 }
 
 samesum_status check_same_shape(const char *name, const samesum_tensor *t,

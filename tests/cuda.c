@@ -431,6 +431,21 @@ Test(cuda, new_outputs_are_filled_after_an_error_if_that_is_asked_for) {
     EXPECT_ALL(later, 0);
 }
 
+Test(cuda, an_earlier_launch_fills_the_outputs_of_wide_maxima_and_of_atomics) {
+    samesum_tensor *values = tensor_filled(SAMESUM_F32, TUPLE(3000, 64), 1);
+    samesum_tensor *bad = tensor_filled(SAMESUM_I64, TUPLE(3000), 9000);
+    samesum_tensor *maxima = tensor_filled(SAMESUM_F32, TUPLE(9000, 64), UNWRITTEN);
+    samesum_tensor *sums = tensor_filled(SAMESUM_F32, TUPLE(9000, 64), UNWRITTEN);
+    ASSERT_OK(samesum_on_error(ctx, SAMESUM_FILL_OUTPUTS));
+    EXPECT_ERROR(samesum_scatter_max(ctx, maxima, NULL, INDEX(bad), values, NULL),
+                 SAMESUM_BAD_INDEX, "scatter_max: index[0] is 9000, outside 0..8999");
+    EXPECT_ERROR(samesum_index_add(ctx, sums, INDEX(bad), values,
+                                   OPTIONS(.ordered = false, .accumulate = 0)),
+                 SAMESUM_BAD_INDEX, "index_add: index[0] is 9000, outside 0..8999");
+    EXPECT_ALL(maxima, NAN);
+    EXPECT_ALL(sums, NAN);
+}
+
 Test(cuda, complex_outputs_are_filled_with_nan_in_both_parts) {
     ASSERT_OK(samesum_on_error(ctx, SAMESUM_FILL_OUTPUTS));
     for (int wide = 0; wide < 2; wide++) {

@@ -8,6 +8,8 @@
 #include "common/operations/rows.h"
 #include "common/reduce_by_key/reduce_by_key.h"
 
+#define FEW_PARTS 8 /* whose table is on the stack */
+
 typedef struct {
     samesum_options options;
     const samesum_array *out, *inputs;
@@ -19,26 +21,29 @@ typedef struct {
 } AddN;
 
 /* Where a kernel finds `t`, from the table. Without pointers it can only reach scratch. */
-static i64 stage(Call *call, View table, samesum_tensor *t, int row_axes) {
-    if (!call->ctx->backend->has_pointers || !is_row_major_from(t, row_axes))
-        *t = packed_copy(call, t, 0);
+static i64 stage(Call *call, View table, const samesum_tensor *t, int row_axes, i64 *stride) {
+    samesum_tensor packed;
+    if (!call->ctx->backend->has_pointers || !is_row_major_from(t, row_axes)) {
+        packed = packed_copy(call, t, 0);
+        t = &packed;
+    }
+    if (stride)
+        *stride = row_axes && !is_empty(t) ? byte_stride(t, 0) : 0;
     return is_empty(t) ? 0 : (i64)(start_view(call, t).at - table.at);
 }
 
 static Part part_of(Call *call, const AddN *a, View table, const samesum_array *input) {
-    samesum_tensor values = *values_of(input);
-    Part part = {.capacity = a->row_axes ? values.shape[0] : 1};
-    part.values = stage(call, table, &values, a->row_axes);
-    part.values_stride = a->row_axes && !is_empty(&values) ? byte_stride(&values, 0) : 0;
+    const samesum_tensor *values = values_of(input);
+    Part part = {.capacity = a->row_axes ? values->shape[0] : 1};
+    part.values = stage(call, table, values, a->row_axes, &part.values_stride);
     if (input->dense)
         return part;
-    samesum_tensor rows = input->sparse->rows, count = input->sparse->count;
+    const samesum_tensor *count = &input->sparse->count;
     part.has_rows = true;
-    part.rows = stage(call, table, &rows, 1);
-    part.rows_stride = byte_stride(&rows, 0);
-    part.has_count = count.memory != NULL;
+    part.rows = stage(call, table, &input->sparse->rows, 1, &part.rows_stride);
+    part.has_count = count->memory != NULL;
     if (part.has_count)
-        part.count = stage(call, table, &count, count.rank);
+        part.count = stage(call, table, count, count->rank, NULL);
     return part;
 }
 
@@ -59,7 +64,7 @@ static int list_parts(Call *call, const AddN *a, View table) {
 static void add_n(Call *call, const AddN *a) {
     const samesum_tensor *out = values_of(a->out);
     int dtype = part_dtype(values_of(a->inputs)->dtype);
-    i64 num_rows = a->row_axes ? logical_shape(a->out).shape[0] : 1;
+    i64 num_rows = !a->row_axes ? 1 : a->out->dense ? out->shape[0] : a->out->sparse->num_rows;
     View table = scratch_bytes(call, (size_t)a->count * sizeof(Part));
     int take_bits = list_parts(call, a, table);
     View take;
@@ -128,10 +133,12 @@ samesum_status samesum_add_n(samesum_context *ctx, const samesum_array *out,
     TRY(check_options(&a.options, options, TAKES_EXACT | (out->dense ? TAKES_STORE : TAKES_ALPHA)));
     TRY(check_addends(&call, &a));
     TRY(check_sum(&call, &a.options, values_of(out), values_of(inputs)->dtype));
-    a.parts = calloc((size_t)count, sizeof(Part));
+    Part few[FEW_PARTS];
+    a.parts = count <= FEW_PARTS ? few : calloc((size_t)count, sizeof(Part));
     REQUIRE(a.parts, SAMESUM_NO_MEMORY, "the host is out of memory");
     while (next_pass(&call))
         add_n(&call, &a);
-    free(a.parts);
+    if (a.parts != few)
+        free(a.parts);
     return call.status;
 }

@@ -18,7 +18,8 @@ typedef struct {
     size_t local_bytes;
     bool is_short;    /* its call takes the host longer to launch than the device to run */
     bool is_beside;   /* it and the launch before may run in any order */
-    const Call *ends; /* the call, for its last launch alone */
+    bool is_last;     /* of its call */
+    const Call *acts; /* the call, for the one launch that does what samesum_on_error asks */
 } Launch;
 
 /* Keys with a 32-bit payload each, and as much room again. A sort leaves its result in the first
@@ -84,6 +85,8 @@ typedef struct {
 
     /* Optional: builds a kernel, so that its launch cannot fail for that reason. */
     samesum_status (*prepare)(samesum_context *ctx, KernelId kernel, int dtype);
+    /* Optional: whether the kernel can do what samesum_on_error asks. */
+    bool (*can_act)(KernelId kernel);
     /* Optional: follows a failed `prepare`. True if the tuning has changed to get round it. */
     bool (*retune)(samesum_context *ctx);
     samesum_status (*launch)(samesum_context *ctx, const Launch *launch);

@@ -22,8 +22,7 @@ static bool start_dry_run(Call *call) {
     call->status = enter(call->ctx);
     if (call->status != SAMESUM_OK)
         return false;
-    (void)fegetenv(&call->callers_mode);
-    (void)fesetenv(FE_DFL_ENV);
+    enter_default_mode(&call->callers_mode);
     call->pass = PASS_DRY_RUN;
     call->scratch = no_scratch;
     if (call->waits)
@@ -68,7 +67,7 @@ static void end_call(Call *call) {
         return_scratch(ctx, call->scratch);
     if (call->checks_data)
         call->status = follow_checks(ctx, call->status);
-    (void)fesetenv(&call->callers_mode);
+    restore_mode(&call->callers_mode);
     leave(ctx);
 }
 
@@ -94,12 +93,12 @@ bool next_pass(Call *call) {
 #define MOST_SCRATCH ((i64)1 << 56)
 
 static i64 carve(Call *call, i64 count, i64 size) {
-    i64 offset = (i64)call->scratch_used;
-    if (count > (MOST_SCRATCH - offset) / size) {
+    i64 offset = (i64)call->scratch_used, bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > MOST_SCRATCH - offset) {
         note_status(call, FAIL(SAMESUM_NO_MEMORY, "it needs over 2^56 bytes of scratch"));
         return 0;
     }
-    call->scratch_used += (size_t)round_up(larger(count * size, 1), SCRATCH_ALIGNMENT);
+    call->scratch_used += (size_t)round_up(larger(bytes, 1), SCRATCH_ALIGNMENT);
     return offset;
 }
 
@@ -110,9 +109,8 @@ samesum_tensor scratch_tensor(Call *call, int dtype, int rank, const i64 *shape)
 }
 
 View scratch_list(Call *call, int dtype, i64 n) {
-    View list = view_at(call->ctx, call->scratch, carve(call, n, size_of(dtype)), dtype);
-    list.row = size_of(dtype);
-    return list;
+    View start = view_at(call->ctx, call->scratch, carve(call, n, size_of(dtype)), dtype);
+    return (View){start.at, start.buffer, .row = size_of(dtype), .dtype = dtype};
 }
 
 View scratch_bytes(Call *call, size_t bytes) {
@@ -160,7 +158,10 @@ void launch(Call *call, Launch launch) {
     static const char *const names[] = {ALL_KERNELS(KERNEL_NAME)};
     trace(call, "kernel", names[launch.kernel], launch.dtype);
     call->launches += call->pass == PASS_LAUNCHES ? -1 : 1;
-    launch.ends = call->launches == 0 ? call : NULL;
+    if (call->pass == PASS_DRY_RUN && backend->can_act)
+        call->after_acting = backend->can_act(launch.kernel) ? 0 : call->after_acting + 1;
+    launch.is_last = call->launches == 0;
+    launch.acts = call->launches == call->after_acting ? call : NULL;
     /* i8 takes u8's kernels. Only means and comparisons differ, and they look at run time. */
     if (launch.dtype == SAMESUM_I8)
         launch.dtype = SAMESUM_U8;

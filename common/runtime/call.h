@@ -14,10 +14,9 @@
 #ifndef SAMESUM_RUNTIME_CALL_H
 #define SAMESUM_RUNTIME_CALL_H
 
-#include <fenv.h>
-
 #include "common/overlap.h"
 #include "common/runtime/context.h"
+#include "common/runtime/float_mode.h"
 
 typedef enum { PASS_CHECKS, PASS_DRY_RUN, PASS_LAUNCHES } Pass;
 
@@ -34,6 +33,7 @@ struct Call {
     bool is_long;       /* see note_entries */
     bool goes_beside;   /* see Launch; it holds for the next one alone */
     int launches;       /* as the dry run counts them, and then those that are still to come */
+    int after_acting;   /* the launches that follow the last one that can act on an error */
     /* Of a plan that the call uses. The device looks at that word only if it may be set. */
     List plan_is_broken;
     u64 plan_built_at;
@@ -41,7 +41,7 @@ struct Call {
     Operand outputs[3]; /* a row-sparse one is three tensors */
     void *scratch;
     size_t scratch_used;
-    fenv_t callers_mode;
+    FloatMode callers_mode;
 };
 
 samesum_status begin_call(Call *call, samesum_context *ctx, const char *name);
@@ -98,7 +98,7 @@ void launch(Call *call, Launch launch);
 
 #define LAUNCH_SHARING(call, name, dtype, args, groups, local_bytes)                               \
     launch(call,                                                                                   \
-           (Launch){name, dtype, &(args), sizeof(args), groups, local_bytes, false, false, NULL})
+           (Launch){name, dtype, &(args), sizeof(args), groups, local_bytes, .is_short = false})
 #define LAUNCH(call, name, dtype, args, groups) LAUNCH_SHARING(call, name, dtype, args, groups, 0)
 
 /* Comes before any other work is put on the stream. */

@@ -26,7 +26,8 @@ INLINE Fault fault_of(FaultNames names, i64 part, i64 position, i64 value, i64 l
 }
 
 /* The kind goes last, so that a host that sees it in the mirror sees the cause too. It is
- * FAULT_NONE until then, and changes atomically, as other work-groups may be peeking at it. */
+ * FAULT_NONE until then, and changes atomically, as other work-groups may be peeking at it. A
+ * kernel that calls this is listed in `may_raise` of the CUDA prelude. */
 INLINE void raise_fault(View fault, FaultKind kind, Fault cause) {
     GLOBAL Fault *record = AT(Fault, fault.at);
     cause.mirror = record->mirror;
