@@ -3,7 +3,7 @@ enable_language(CXX)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp binding/operations/*.cpp)
 # STABLE_ABI has effect only where wheel.py-api asks for it, as scripts/build-wheel does.
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
 target_compile_options(_core PRIVATE -Wall -Wextra $<$<BOOL:${SAMESUM_WERROR}>:-Werror>)

@@ -14,7 +14,7 @@ from bench.libraries import Job, deterministic_torch
 from bench.models import MODELS
 from bench.results import DETERMINISTIC
 from bench.runner import Problem
-from samesum.torch._hooks import remove_kernels
+from bench.stock_kernels import remove_kernels
 
 COMPARED_STEPS = 4
 CHECKED_LOSSES = 2
@@ -31,7 +31,7 @@ def enabled() -> Iterator[None]:
         yield
     finally:
         samesum.torch.disable()
-        remove_kernels()  # or the other modes would pay for passing through them
+        remove_kernels()
 
 
 def cases(scale: float) -> list[Case]:

@@ -1,51 +1,69 @@
 #include "context.h"
 
-namespace {
+thread_local uint32_t forced_rules;
 
-PyObject *exception_for(samesum_status status) {
-    switch (status) {
-    case SAMESUM_BAD_INDEX:
-        return PyExc_IndexError;
-    case SAMESUM_BAD_DTYPE:
-        return PyExc_TypeError;
-    case SAMESUM_NO_MEMORY:
-        return PyExc_MemoryError;
-    case SAMESUM_UNSUPPORTED:
-        return PyExc_NotImplementedError;
-    case SAMESUM_NO_DEVICE:
-    case SAMESUM_DRIVER_FAILED:
-        return PyExc_RuntimeError;
-    default:
-        return PyExc_ValueError;
-    }
+nb::handle host_contexts() {
+    const nb::handle own = PyThreadState_GetDict(), key = NAME(samesum_contexts);
+    PyObject *found = PyDict_GetItem(own.ptr(), key.ptr());
+    return found ? found : own.attr("setdefault")(key, nb::dict()).ptr();
 }
 
-} // namespace
+nb::handle gpu_contexts() {
+    static const nb::handle contexts = PyDict_New();
+    return contexts;
+}
 
-thread_local uint32_t error_actions;
+nb::object Context::for_host(nb::handle device) {
+    const nb::handle contexts = host_contexts(), name = device ? device : NAME(cpu);
+    if (PyObject *found = PyDict_GetItem(contexts.ptr(), name.ptr()))
+        return nb::borrow(found);
+    // PyTorch hands its number of threads to OpenMP on a new thread only once it is used there.
+    const nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+    if (torch && nb::hasattr(torch, "get_num_threads"))
+        torch.attr("get_num_threads")();
+    return contexts.attr("setdefault")(
+        name, nb::cast(new Context(nb::str(name).c_str()), nb::rv_policy::take_ownership));
+}
 
-void check(samesum_status status) {
-    if (status == SAMESUM_OK)
-        return;
-    PyErr_Format(exception_for(status), "%s", samesum_message());
-    throw nb::python_error();
+nb::object Context::for_gpu(Place place, bool has_new_outputs) {
+    const nb::tuple key =
+        nb::make_tuple(PyThread_get_thread_ident(), place.library->python, place.ordinal);
+    nb::object owner = nb::borrow(PyDict_GetItem(gpu_contexts().ptr(), key.ptr()));
+    if (!owner) {
+        if (nb::len(gpu_contexts()) == 0)
+            in_python(package().watch_exit);
+        gpu_contexts()[key] = owner = nb::cast(new Context(place), nb::rv_policy::take_ownership);
+    }
+    Context &context = *nb::inst_ptr<Context>(owner);
+    const std::optional<void *> stream = place.library->stream(place.ordinal);
+    context.stream_ = stream.value_or(nullptr);
+    context.waits_ = !stream;
+    context.actions_ = (forced_rules & (SAMESUM_FILL_OUTPUTS | SAMESUM_STOP_DEVICE)) |
+                       (has_new_outputs ? SAMESUM_FILL_OUTPUTS : 0);
+    return owner;
+}
+
+const Plan *Plan::of(nb::handle operand) {
+    if (is_instance(operand, package().plan))
+        return &nb::cast<const Plan &>(operand.attr(NAME(_handle)));
+    return nb::isinstance<Plan>(operand) ? nb::inst_ptr<Plan>(operand) : nullptr;
 }
 
 Context::Context(const std::string &device) {
     open(device, SAMESUM_CONTEXT_DEFAULTS);
 }
 
-Context::Context(int ordinal, const Exchange *exchange) : stream_(nullptr) {
+Context::Context(Place place) : stream_(nullptr) {
     samesum_context_options options = SAMESUM_CONTEXT_DEFAULTS;
     options.adopt_stream = true;
     samesum_allocator callbacks;
-    if (exchange) {
+    if (const Exchange *exchange = place.library->exchange()) {
         allocator_ = std::make_shared<LibraryAllocator>(
-            *exchange, nb::dlpack::device{nb::device::cuda::value, ordinal});
+            *exchange, nb::dlpack::device{nb::device::cuda::value, place.ordinal});
         callbacks = allocator_->callbacks();
         options.allocator = &callbacks;
     }
-    open("cuda:" + std::to_string(ordinal), options);
+    open("cuda:" + std::to_string(place.ordinal), options);
 }
 
 void Context::open(const std::string &device, const samesum_context_options &options) {

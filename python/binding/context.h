@@ -1,36 +1,50 @@
-// Contexts and plans that Python owns, and statuses as exceptions.
+// Contexts and plans that Python owns.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "exchange.h"
 #include "gil.h"
+#include "library.h"
 
-// Raises the status's exception, with samesum_message(). Needs the GIL.
-void check(samesum_status status);
+// What this thread's calls do beside what they ask for: samesum_error_action bits, and these.
+enum : uint32_t { ALWAYS_ORDERED = 1 << 8, ALWAYS_EXACT = 1 << 9 };
+extern thread_local uint32_t forced_rules;
 
-// The samesum_error_action bits that this thread's calls on a GPU take, beside their own.
-extern thread_local uint32_t error_actions;
+// This thread's, by the device's name. Every call on them finishes, so they close with the thread.
+nb::handle host_contexts();
+// By thread, library and ordinal. They outlive their thread, because a captured graph or an
+// unreported error may. The next thread to get that identifier takes them over.
+nb::handle gpu_contexts();
 
 class Context {
   public:
+    // This thread's, for host arrays on the device of that name, or the CPU if it is NULL.
+    static nb::object for_host(nb::handle device);
+    // This thread's, for a library's arrays on a GPU, on the library's current stream.
+    static nb::object for_gpu(Place place, bool has_new_outputs);
+
     // For host arrays, on a stream of its own.
     explicit Context(const std::string &device);
-    // For arrays on a CUDA device, on their library's streams and, if given, its allocator.
-    Context(int ordinal, const Exchange *exchange);
+    // For arrays on a CUDA device, on their library's streams and, if it lends it, its allocator.
+    explicit Context(Place place);
 
-    // Calls `function(ctx)` without the GIL, unless the device has found an error before. For host
-    // arrays it also waits, so that no driver is left working when the process exits.
+    // Calls `function(ctx)` without the GIL, unless the device has found an error before. It also
+    // waits, unless the arrays' library knows of the stream.
     template <typename Function> void run(Function function) {
         check(locked([&](samesum_context *ctx) {
             samesum_status status = stream_ ? samesum_use_stream(ctx, *stream_) : SAMESUM_OK;
             if (stream_ && status == SAMESUM_OK)
-                status = samesum_on_error(ctx, error_actions | own_actions_);
+                status = samesum_on_error(ctx, actions_);
             status = status != SAMESUM_OK ? status : samesum_poll(ctx);
             status = status != SAMESUM_OK ? status : function(ctx);
-            return status != SAMESUM_OK || stream_ ? status : samesum_sync(ctx);
+            return status != SAMESUM_OK || !waits_ ? status : samesum_sync(ctx);
         }));
+    }
+
+    // The same with the GIL, which costs more to give up than such a call takes.
+    template <typename Function> void run_small_on_cpu(Function function) {
+        check(function(ctx_.get()));
     }
 
     // The lock is for synchronize(), which visits other threads' contexts; it is never awaited with
@@ -39,12 +53,6 @@ class Context {
         const WithoutGil release;
         const std::lock_guard lock(mutex_);
         return function(ctx_.get());
-    }
-
-    // For the next `run`, after which the stream may be destroyed.
-    void move_to(uintptr_t stream, bool has_new_outputs) {
-        stream_ = reinterpret_cast<void *>(stream);
-        own_actions_ = has_new_outputs ? SAMESUM_FILL_OUTPUTS : 0;
     }
 
     const samesum_device &device() const {
@@ -61,12 +69,19 @@ class Context {
     // Closing uses the allocator, so that is declared first.
     std::shared_ptr<LibraryAllocator> allocator_;
     std::optional<void *> stream_; // none for host arrays
-    uint32_t own_actions_ = 0;
+    uint32_t actions_ = 0;
+    bool waits_ = true;
     std::mutex mutex_;
     std::unique_ptr<samesum_context, void (*)(samesum_context *)> ctx_{nullptr, samesum_close};
 };
 
 struct Plan {
+    // That of a samesum.Plan, or the binding's own; NULL for anything else.
+    static const Plan *of(nb::handle operand);
+
+    Place place;
+    nb::object device; // its name, unless it is on the CPU
+    Shape shape, index_shape;
     std::shared_ptr<LibraryAllocator> allocator; // a plan may outlive its context
     std::unique_ptr<samesum_plan, void (*)(samesum_plan *)> handle{nullptr, samesum_plan_free};
 };

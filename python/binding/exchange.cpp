@@ -21,32 +21,6 @@ struct ExchangeTable {
     int (*current_stream)(int32_t device_type, int32_t ordinal, void **stream);
 };
 
-namespace {
-
-std::optional<samesum_dtype> dtype_of(nb::dlpack::dtype dtype) {
-    using Code = nb::dlpack::dtype_code;
-    static constexpr struct {
-        Code code;
-        uint8_t bits;
-        samesum_dtype dtype;
-    } known[] = {{Code::Float, 16, SAMESUM_F16}, {Code::Bfloat, 16, SAMESUM_BF16},
-                 {Code::Float, 32, SAMESUM_F32}, {Code::Float, 64, SAMESUM_F64},
-                 {Code::Int, 8, SAMESUM_I8},     {Code::UInt, 8, SAMESUM_U8},
-                 {Code::Int, 32, SAMESUM_I32},   {Code::Int, 64, SAMESUM_I64}};
-    for (const auto &each : known)
-        if (dtype == nb::dlpack::dtype{static_cast<uint8_t>(each.code), each.bits, 1})
-            return each.dtype;
-    return std::nullopt;
-}
-
-std::optional<int> ordinal_on(nb::dlpack::device device) {
-    if (device.device_type == nb::device::cuda::value)
-        return device.device_id;
-    return device.device_type == nb::device::cpu::value ? std::optional(-1) : std::nullopt;
-}
-
-} // namespace
-
 Exchange::Exchange(const nb::capsule &capsule)
     : table_(static_cast<const ExchangeTable *>(capsule.data("dlpack_exchange_api"))) {
     while (table_ && table_->major != 1)
@@ -55,57 +29,18 @@ Exchange::Exchange(const nb::capsule &capsule)
         throw nb::type_error("the library offers no views through version 1 of DLPack's C API");
 }
 
-std::optional<Tensor> Exchange::view(nb::handle array, samesum_dtype dtype) const {
-    nb::dlpack::dltensor tensor;
-    if (table_->export_view(array.ptr(), &tensor) != 0) {
-        nb::python_error cause;
-        nb::raise_from(cause, PyExc_TypeError, "an array is not dense, or has no memory");
-    }
-    return view_dltensor(array, dtype, tensor);
+bool Exchange::describe(nb::handle array, nb::dlpack::dltensor &tensor) const {
+    if (table_->export_view(array.ptr(), &tensor) == 0)
+        return true;
+    PyErr_Clear();
+    return false;
 }
 
-std::optional<Tensor> Exchange::view_at(nb::handle array, int ordinal) const {
-    samesum_tensor view;
-    if (!describe(view, array, ordinal))
-        return std::nullopt;
-    return Tensor{view, nb::borrow(array)};
-}
-
-bool Exchange::describe(samesum_tensor &view, nb::handle array, int ordinal) const {
-    nb::dlpack::dltensor tensor;
-    if (table_->export_view(array.ptr(), &tensor) != 0) {
-        PyErr_Clear();
-        return false;
-    }
-    const auto dtype = dtype_of(tensor.dtype);
-    if (!dtype || ordinal_on(tensor.device) != ordinal || tensor.ndim > SAMESUM_MAX_RANK ||
-        (tensor.ndim > 0 && !tensor.strides))
-        return false;
-    view.memory = static_cast<char *>(tensor.data) + tensor.byte_offset;
-    view.offset = 0;
-    view.dtype = *dtype;
-    view.rank = tensor.ndim;
-    for (int axis = 0; axis < SAMESUM_MAX_RANK; axis++) {
-        view.shape[axis] = axis < tensor.ndim ? tensor.shape[axis] : 0;
-        view.strides[axis] = axis < tensor.ndim ? tensor.strides[axis] : 0;
-    }
-    return reinterpret_cast<uintptr_t>(view.memory) % (tensor.dtype.bits / 8) == 0;
-}
-
-std::optional<int> Exchange::ordinal_of(nb::handle array) const {
-    nb::dlpack::dltensor tensor;
-    if (table_->export_view(array.ptr(), &tensor) != 0) {
-        PyErr_Clear();
-        return std::nullopt;
-    }
-    return ordinal_on(tensor.device);
-}
-
-uintptr_t Exchange::current_stream(int ordinal) const {
+void *Exchange::current_stream(int ordinal) const {
     void *stream = nullptr;
     if (table_->current_stream(nb::device::cuda::value, ordinal, &stream) != 0)
         throw nb::python_error();
-    return reinterpret_cast<uintptr_t>(stream);
+    return stream;
 }
 
 ManagedTensor *Exchange::allocate(nb::dlpack::device device, size_t bytes) const {

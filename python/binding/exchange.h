@@ -3,9 +3,10 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
-#include "tensor.h"
+#include "view.h"
 
 struct ExchangeTable;
 struct ManagedTensor;
@@ -15,14 +16,9 @@ class Exchange {
     // From an array type's __dlpack_c_exchange_api__.
     explicit Exchange(const nb::capsule &capsule);
 
-    std::optional<Tensor> view(nb::handle array, samesum_dtype dtype) const;
-    // Nothing unless it is dense, of one of samesum's dtypes, and on that GPU (-1: the host).
-    std::optional<Tensor> view_at(nb::handle array, int ordinal) const;
-    // The same in place, or false. It is 0 past the rank, and does not keep the array alive.
-    bool describe(samesum_tensor &view, nb::handle array, int ordinal) const;
-    // Nothing unless it is dense, and on the host or a GPU.
-    std::optional<int> ordinal_of(nb::handle array) const;
-    uintptr_t current_stream(int ordinal) const;
+    // False if it is not dense, or has no memory.
+    bool describe(nb::handle array, nb::dlpack::dltensor &tensor) const;
+    void *current_stream(int ordinal) const;
 
     // Memory in the order of the library's current stream; NULL on failure. Needs no GIL.
     ManagedTensor *allocate(nb::dlpack::device device, size_t bytes) const;

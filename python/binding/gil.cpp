@@ -16,15 +16,17 @@ WithoutGil::WithoutGil() {
     thread_ = PyEval_SaveThread();
 }
 
-// Once it is exiting, Python before 3.14 ends a thread that asks for the GIL by unwinding its
-// stack, which C++ answers with an abort. The thread sleeps here instead.
+void sleep_for_ever() {
+    for (;;)
+        pause();
+}
+
 WithoutGil::~WithoutGil() {
     calls_under_way--;
     try {
-        PyEval_RestoreThread(thread_);
+        PyEval_RestoreThread(thread_); // which keeps errno
     } catch (...) {
-        for (;;)
-            pause();
+        sleep_for_ever();
     }
 }
 

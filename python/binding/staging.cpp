@@ -15,19 +15,15 @@ struct Span {
     }
 };
 
-int64_t element_size(const samesum_tensor &view) {
-    return static_cast<int64_t>(samesum_dtype_size(static_cast<samesum_dtype>(view.dtype)));
-}
-
 bool is_empty(const samesum_tensor &view) {
     return std::count(view.shape, view.shape + view.rank, 0) > 0;
 }
 
 Span span_of(const samesum_tensor &view) {
     char *first = static_cast<char *>(view.memory) + view.offset;
-    Span span{first, first + element_size(view)};
+    Span span{first, first + size_of(view.dtype)};
     for (int axis = 0; axis < view.rank; axis++) {
-        const int64_t reach = (view.shape[axis] - 1) * view.strides[axis] * element_size(view);
+        const int64_t reach = (view.shape[axis] - 1) * view.strides[axis] * size_of(view.dtype);
         (reach < 0 ? span.begin : span.end) += reach;
     }
     return span;
@@ -35,7 +31,7 @@ Span span_of(const samesum_tensor &view) {
 
 // For a view that does not overlap itself.
 bool fills_its_span(const samesum_tensor &view) {
-    int64_t bytes = element_size(view);
+    int64_t bytes = size_of(view.dtype);
     for (int axis = 0; axis < view.rank; axis++)
         bytes *= view.shape[axis];
     return bytes == span_of(view).bytes();
@@ -60,13 +56,16 @@ class Stage {
         });
     }
 
-    void place(const std::vector<Tensor *> &tensors, bool send) {
+    // All but the new outputs, which have nothing to send; or else those.
+    void place(const std::pmr::vector<Operand> &operands, bool send) {
         std::vector<samesum_tensor *> views;
-        for (Tensor *tensor : tensors) {
-            if (is_empty(tensor->view))
-                tensor->view.memory = nullptr;
+        for (const Operand &operand : operands) {
+            if (send == (operand.use == Operand::NEW))
+                continue;
+            if (is_empty(*operand.view))
+                operand.view->memory = nullptr;
             else
-                views.push_back(&tensor->view);
+                views.push_back(operand.view);
         }
         std::sort(views.begin(), views.end(),
                   [](auto *a, auto *b) { return span_of(*a).begin < span_of(*b).begin; });
@@ -84,7 +83,7 @@ class Stage {
         }
     }
 
-    void fetch(Context &host, const samesum_tensor &to, const samesum_tensor &from) {
+    void fetch(const samesum_tensor &to, const samesum_tensor &from) {
         const Span span = span_of(to);
         const int64_t lead = static_cast<char *>(to.memory) + to.offset - span.begin;
         const samesum_tensor bytes = byte_view(from.memory, from.offset - lead, span.bytes());
@@ -96,7 +95,9 @@ class Stage {
         samesum_tensor landed = to;
         landed.memory = landing.data();
         landed.offset = lead;
-        host.run([&](samesum_context *ctx) { return samesum_copy(ctx, &to, &landed); });
+        const nb::object host = Context::for_host({});
+        nb::inst_ptr<Context>(host)->run(
+            [&](samesum_context *ctx) { return samesum_copy(ctx, &to, &landed); });
     }
 
   private:
@@ -125,20 +126,18 @@ class Stage {
 
 } // namespace
 
-nb::object run_staged(Context &device, Context &host, const std::vector<Tensor *> &filled,
-                      const std::vector<Tensor *> &blank, const std::vector<Tensor *> &outputs,
-                      const nb::callable &operation) {
+void run_staged(Context &device, const std::pmr::vector<Operand> &operands,
+                const std::function<void()> &operation) {
     std::vector<samesum_tensor> on_host;
-    on_host.reserve(outputs.size());
-    for (const Tensor *output : outputs)
-        on_host.push_back(output->view);
+    on_host.reserve(operands.size());
+    for (const Operand &operand : operands)
+        on_host.push_back(*operand.view);
 
     Stage stage(device);
-    stage.place(filled, true);
-    stage.place(blank, false);
-    nb::object result = operation();
-    for (size_t i = 0; i < outputs.size(); i++)
-        if (!is_empty(on_host[i]))
-            stage.fetch(host, on_host[i], outputs[i]->view);
-    return result;
+    stage.place(operands, true);
+    stage.place(operands, false);
+    operation();
+    for (size_t i = 0; i < operands.size(); i++)
+        if (operands[i].use != Operand::READ && !is_empty(on_host[i]))
+            stage.fetch(on_host[i], *operands[i].view);
 }

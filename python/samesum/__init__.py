@@ -2,7 +2,7 @@
 
 NumPy, PyTorch, CuPy and JAX arrays go in without a copy, and results are arrays of the same
 library on the same device. Lists and scalars take the dtype of the data beside them. The
-sums, gathers and sketches also take complex data, as pairs of reals; weights stay real.
+sums, gathers and sketches also take complex data, part by part; weights stay real.
 
 The operations share these arguments:
 
@@ -32,18 +32,32 @@ array([[3., 4.],
        [6., 8.]], dtype=float32)
 """
 
+import sys
+
 from samesum import _core
-from samesum._accumulator import Accumulator
-from samesum._along_axis import add_along_axis, take_along_axis
-from samesum._compare import Report, allclose, compare
 from samesum._contexts import synchronize, trim
-from samesum._dense import gather, gather_dot, index_add, index_add_backward, scatter_sum
 from samesum._devices import Device, devices
-from samesum._plan import Plan
-from samesum._row_sparse import Padded, RowSparse
-from samesum._scatter import scatter_max, scatter_mean, scatter_min
-from samesum._sketch import Sketch, count_sketch, count_sketch_backward
-from samesum._sparse import add_n, coalesce, square_sum, square_sum_backward
+from samesum._operations.accumulator import Accumulator
+from samesum._operations.along_axis import add_along_axis, take_along_axis
+from samesum._operations.comparisons import Report, allclose, compare
+from samesum._operations.indexed import (
+    gather,
+    gather_dot,
+    index_add,
+    index_add_backward,
+    scatter_sum,
+)
+from samesum._operations.means_and_extremes import scatter_max, scatter_mean, scatter_min
+from samesum._operations.plan import Plan
+from samesum._operations.row_sparse import Padded, RowSparse, coalesce
+from samesum._operations.sketches import Sketch, count_sketch, count_sketch_backward
+from samesum._operations.sums_of_arrays import add_n, square_sum, square_sum_backward
+
+# New pickles name this module. Those of releases 0.1 and 0.2 name the others.
+for _stored in (Accumulator, Device, Padded, Plan, Report, RowSparse, Sketch):
+    _stored.__module__ = __name__
+for _former in ("_accumulator", "_compare", "_plan", "_row_sparse", "_sketch"):
+    sys.modules.setdefault(f"{__name__}.{_former}", sys.modules[__name__])
 
 __version__ = _core.version
 

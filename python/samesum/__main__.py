@@ -1,6 +1,6 @@
 """``python -m samesum``."""
 
-from samesum._cli import main
+from samesum._command.main import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

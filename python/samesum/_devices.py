@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from samesum import _core
-from samesum._contexts import host_context
 
 _LACKS = ("f64", "subnormals", "exact division", "64-bit atomics")  # samesum_lack, bit by bit
 
@@ -27,21 +26,21 @@ class Device:
     @property
     def description(self) -> str:
         """The hardware and its driver."""
-        return host_context(self.name).device.description
+        return _core.describe(self.name).description
 
     @property
     def memory(self) -> int:
         """In bytes."""
-        return host_context(self.name).device.memory
+        return _core.describe(self.name).memory
 
     @property
     def is_gpu(self) -> bool:
-        return host_context(self.name).device.is_gpu
+        return _core.describe(self.name).is_gpu
 
     @property
     def lacks(self) -> tuple[str, ...]:
         """Those of "f64", "subnormals", "exact division" and "64-bit atomics" that it lacks."""
-        bits = host_context(self.name).device.lacks
+        bits = _core.describe(self.name).lacks
         return tuple(name for bit, name in enumerate(_LACKS) if bits >> bit & 1)
 
 

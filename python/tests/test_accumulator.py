@@ -4,6 +4,7 @@ import copy
 import math
 import os
 import pickle
+import resource
 import stat
 import struct
 import threading
@@ -160,7 +161,7 @@ def test_version_1_files_are_read_and_written(tmp_path):
     path = tmp_path / "total"
     path.write_bytes(VERSION_1)
     same(Accumulator.load(path).result(), np.float32([-1, -np.inf]))
-    with pytest.raises(ValueError, match=r"holds \(2,\) of float32, and like does not"):
+    with pytest.raises(ValueError, match=r"holds \(2\) of f32, but total is"):
         Accumulator.load(path, like=np.zeros(2))
     total = Accumulator.like(np.zeros(2, np.float32))
     total.add([0, 0, 1, 1], [-1, 2.0**-149, 2.0**10, -np.inf])
@@ -185,15 +186,15 @@ def test_a_file_that_is_cut_longer_or_has_any_byte_changed_is_refused(tmp_path):
             Accumulator.load(tmp_path / "total")
 
 
-def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    def fail(_):
-        raise OSError("the disk is full")
-
-    path = tmp_path / "total"
+def test_a_failed_save_leaves_the_old_file(tmp_path):
+    path, limits = tmp_path / "total", resource.getrlimit(resource.RLIMIT_FSIZE)
     path.write_bytes(VERSION_1)
-    monkeypatch.setattr("os.fsync", fail)
-    with pytest.raises(OSError, match="full"):
-        filled(*entries()).save(path)
+    with pytest.raises(OSError, match="too large"):  # noqa: PT012
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (64, limits[1]))
+            filled(*entries()).save(path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], VERSION_1)
 
 

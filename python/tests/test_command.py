@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import samesum
-from samesum._cli import main
+from samesum._command.main import main
 from support import bfloat16, noise, python, rule_index_add, same
 
 

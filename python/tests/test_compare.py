@@ -216,7 +216,7 @@ TOP = 2**64 - 1
     ],
 )
 def test_integers_beyond_int64_are_compared_exactly(a, b, gap):
-    with pytest.raises(AssertionError, match=f"max ULPs +{gap:,} at"):
+    with pytest.raises(AssertionError, match=f"by up to {gap:,}\n"):
         samesum.testing.assert_close(a, b, rtol=0, atol=1)
     samesum.testing.assert_close(a, b, rtol=0, atol=gap)
     samesum.testing.assert_same_bits(a, a)
@@ -229,5 +229,5 @@ def test_row_ids_have_no_tolerance():
 
 
 def test_a_list_of_integers_is_never_rounded_to_be_compared():
-    with pytest.raises(TypeError, match="a does not hold real numbers of up to 64 bits"):
+    with pytest.raises(TypeError, match="a does not hold numbers of up to 64 bits"):
         samesum.allclose([2**63 + 2, -1], [2**63, -1], 0, 0)

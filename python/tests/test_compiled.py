@@ -7,7 +7,8 @@ from torch_geometric.nn import GATConv, GCNConv
 
 import samesum
 from bench.libraries import deterministic_torch
-from samesum.torch import _compiled, disable, enable, reproducible
+from samesum.torch import disable, enable, reproducible
+from samesum.torch._compiler import backend
 from support import same
 
 NODES, EDGES = 30, 701  # an odd count leaves the second row of an edge list aligned to 8 bytes
@@ -25,7 +26,7 @@ def graphs(monkeypatch):
     """samesum's operators in each compiled graph, and whether they gather and weigh."""
     found = []
 
-    def share_plans(graph, share_plans=_compiled.share_plans):
+    def share_plans(graph, share_plans=backend.share_plans):
         share_plans(graph)
         ours = [node for node in graph.nodes if "samesum" in str(node.target)]
         found.append([describe(node) for node in ours])
@@ -35,7 +36,7 @@ def graphs(monkeypatch):
         parts = zip(("source", "weights"), node.args[7::2], strict=False)
         return "+".join([name, *(part for part, x in parts if x and name == "add_rows")])
 
-    monkeypatch.setattr(_compiled, "share_plans", share_plans)
+    monkeypatch.setattr(backend, "share_plans", share_plans)
     with torch._inductor.config.patch(fx_graph_cache=False):
         yield found
 

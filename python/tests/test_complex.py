@@ -197,19 +197,19 @@ def test_the_command_saves_and_loads(tmp_path):
 @pytest.mark.parametrize(
     ("change", "kind", "message"),
     [
-        ({"weights": np.complex64([1, 1])}, TypeError, "weights is complex64, but must be real"),
-        ({"weights": [1j, 1]}, TypeError, "weights does not hold real numbers"),
-        ({"alpha": 1j}, TypeError, "alpha does not hold real numbers"),
-        ({"alpha": np.array(1j)}, TypeError, "alpha is complex128, but must be real"),
-        ({"index": np.complex64([0, 1])}, TypeError, "index is complex64"),
-        ({"values": np.float32([1, 2])}, TypeError, "values is float32, but .* is complex64"),
-        ({"values": np.complex128([1, 2])}, TypeError, "values is complex128, but .* complex64"),
+        ({"weights": np.complex64([1, 1])}, TypeError, "weights is c64, but must be real"),
+        ({"weights": [1j, 1]}, TypeError, "weights is c64, but must be real"),
+        ({"alpha": 1j}, TypeError, "alpha is c64, but must be real"),
+        ({"alpha": np.array(1j)}, TypeError, "alpha is c128, but must be real"),
+        ({"index": np.complex64([0, 1])}, TypeError, "index is c64"),
+        ({"values": np.float32([1, 2])}, TypeError, "out is c64, but f32 data"),
+        ({"values": np.complex128([1, 2])}, TypeError, "out is c64, but c128 data"),
         ({"values": ["a", "b"]}, TypeError, "values does not hold numbers"),
-        ({"a": np.zeros(3, np.float32)}, TypeError, "a is float32, but .* is complex64"),
+        ({"a": np.zeros(3, np.float32)}, TypeError, "a is f32, not c64"),
         ({"a": draw((4,))}, ValueError, r"out has shape \(3,\), but the result has \(4,\)"),
         ({"values": draw((3,))}, ValueError, r"shape \(3\), which does not broadcast to \(2\)$"),
         ({"values": draw((1, 1, 2))}, ValueError, r"values has shape \(1, 1, 2\), which"),
-        ({"values": draw((1,) * 15)}, ValueError, "values is complex and has rank 15"),
+        ({"values": draw((1,) * 16)}, ValueError, "values has rank 16"),
         ({"weights": np.ones((2, 2), np.float32)}, ValueError, r"weights has shape \(2, 2\), not"),
         ({"axis": 1}, ValueError, r"axis is 1, outside -1\.\.0"),
         ({"index": [[0, 1], [0, 1]], "axis": (0, 1)}, ValueError, "axis is 1"),
@@ -227,12 +227,12 @@ def test_bad_input_raises_and_leaves_out_as_it_was(change, kind, message):
 def test_what_has_no_complex_meaning_is_refused(put):
     z, ids = put(draw((2,))), [0, 1]
     for message, call in [
-        ("square_sum: x is complex64, but must be real", lambda: samesum.square_sum(z)),
-        ("gather_dot: a is complex64, but must be real", lambda: samesum.gather_dot(z, ids, z)),
-        ("s is complex64, but must be real", lambda: samesum.count_sketch(z, ids, z, 2)),
-        ("dtype is float32, but", lambda: samesum.gather(z, ids, dtype="float32")),
-        ("a is float32, but", lambda: samesum.gather(z.real, ids, dtype="complex64")),
-        ("a is float32, but .* is complex:", lambda: samesum.index_add(z.real, ids, 1j)),
+        ("square_sum: x is c64, but must be real", lambda: samesum.square_sum(z)),
+        ("gather_dot: a is c64, but must be real", lambda: samesum.gather_dot(z, ids, z)),
+        ("s is c64, but must be real", lambda: samesum.count_sketch(z, ids, z, 2)),
+        ("out is f32, but c64 data", lambda: samesum.gather(z, ids, dtype="float32")),
+        ("out is c64, but f32 data", lambda: samesum.gather(z.real, ids, dtype="complex64")),
+        ("out is f32, but c64 data", lambda: samesum.index_add(z.real, ids, 1j)),
     ]:
         with pytest.raises(TypeError, match=message):
             call()
@@ -327,5 +327,5 @@ def test_tensors_refuse_complex_factors():
         ("x", lambda: sst.square_sum(z)),
         ("a", lambda: sst.gather_dot(z, ids, z)),
     ]:
-        with pytest.raises(TypeError, match=f": {name} .* real"):
+        with pytest.raises(TypeError, match=f"[ _]{name} .* real"):
             call()

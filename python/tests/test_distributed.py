@@ -16,8 +16,8 @@ from torch.overrides import TorchFunctionMode
 import samesum
 from float_modes import MODES, float_mode
 from samesum import Accumulator
-from samesum._exchanges import condensed
 from samesum.distributed import HookState, all_reduce, coalesce, exact_hook
+from samesum.distributed._messages import condensed
 from support import noise, same
 
 SHAPE = (2**40, 3)

@@ -1,5 +1,6 @@
 """The examples in the docstrings, in the manual and in examples/."""
 
+import ast
 import doctest
 import importlib
 import re
@@ -28,11 +29,17 @@ MODULES_WITH_EXAMPLES = [
 @pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)
 def test_docstring_examples_are_true(name):
     names = {"np": np, "samesum": samesum, "torch": torch}
-    found = doctest.testmod(
-        importlib.import_module(name), globs=names, optionflags=doctest.ELLIPSIS
+    module, runner = (
+        importlib.import_module(name),
+        doctest.DocTestRunner(optionflags=doctest.ELLIPSIS),
     )
-    assert found.attempted > 0
-    assert found.failed == 0
+    # The public classes give `samesum` as their module, so doctest's own finder would miss them.
+    for node in ast.walk(ast.parse(Path(module.__file__).read_text())):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            text = ast.get_docstring(node) or ""
+            runner.run(doctest.DocTestParser().get_doctest(text, dict(names), name, name, 0))
+    assert runner.tries > 0
+    assert runner.failures == 0
 
 
 def pages_with(mark):

@@ -12,7 +12,7 @@ from torch import func
 import samesum
 import samesum.torch as sst
 from exact_oracle import cancelling, exact_scatter
-from samesum import _call
+from samesum.torch._operators import definitions as ops
 from support import rule_index_add, same
 from test_reproducible import SCATTERS
 from torch_cases import CASES, indices
@@ -103,35 +103,28 @@ def test_a_traced_program_stays_exact(case):
 @pytest.fixture
 def rules(monkeypatch):
     """For each sum by key of several float entries that reaches C, whether it is exact."""
-    found, options, run = [], _call.Call.options, _call.Call.run
-    not_by_key = ("gather", "take_along_axis", "scatter_max", "scatter_min", "plan")
-    for module in (samesum._dense, samesum._along_axis, samesum._scatter):
-        monkeypatch.setattr(module, "shortcut_for", lambda kind: None)
-    asked = []
+    found = []
 
-    def noting_options(self, *args, **keywords):
-        asked.append(keywords.get("exact", False))
-        return options(self, *args, **keywords)
+    def noting(op):
+        def kernel(*args):
+            is_counting = args[0] is None or not (op.takes_list or args[0].is_floating_point())
+            is_one_addition = op.takes_list and len(args[0]) == 2
+            # A step that only scales and rounds is spelled as the backward of one entry.
+            is_rounding = op is ops.index_add_backward and args[4].shape == (1,)
+            if not (
+                is_counting or is_one_addition or (is_rounding and args[0].shape == tuple(args[2]))
+            ):
+                found.append(args[-1])
+            return own(*args)
 
-    def noting_run(self, function, *args):
-        tensors = [x for x in args if isinstance(x, samesum._core.Tensor)]
-        is_counting = tensors and all("int" in x.dtype.name for x in tensors)
-        # A step that only scales and rounds is spelled as the backward of one entry.
-        is_rounding = "backward" in function.__name__ and args[0].shape == args[2].shape
-        is_rounding = is_rounding and getattr(args[1], "shape", ()) == (1,)
-        is_counting = is_counting or (function.__name__ == "scatter_mean" and args[2] is None)
-        is_one_addition = function.__name__ == "add_n" and len(args[1]) == 2
-        if not (
-            function.__name__.startswith(not_by_key)
-            or is_counting
-            or is_rounding
-            or is_one_addition
-        ):
-            found.append(asked[-1])
-        return run(self, function, *args)
+        own = op._kernel
+        return kernel
 
-    monkeypatch.setattr(_call.Call, "options", noting_options)
-    monkeypatch.setattr(_call.Call, "run", noting_run)
+    not_by_key = ("gather", "take_along_axis", "embedding")
+    for op in vars(ops).values():
+        is_sum = isinstance(op, ops.Operator) and "bool exact" in str(op.overload._schema)
+        if is_sum and not op.name.startswith(not_by_key):
+            monkeypatch.setattr(op, "_kernel", noting(op))
     return found
 
 
@@ -168,18 +161,23 @@ def test_torchs_scatters_are_exact_under_the_switch(case, name):
         same(SCATTERS[name](*case), EXACT)
 
 
-def test_the_takeovers_with_other_arithmetic_sum_exactly_too(case, rules):
-    a, i, v = (x.cpu() for x in case)
-    image = torch.ones(1, 1, 3, 3, requires_grad=True)
-    matrix, dense = torch.ones(3, 3).to_sparse_csr(), a.requires_grad_()
+def test_the_overrides_with_other_arithmetic_sum_exactly_too():
+    cancelling, ids = (
+        torch.tensor([[2.0**24], [1], [1], [1], [-(2.0**24)]]),
+        torch.zeros(5, 1).long(),
+    )
+    matrix, table = torch.ones(5, 1).to_sparse_csr(), torch.ones(1, 1, requires_grad=True)
+    functional = torch.nn.functional
     with sst.reproducible(exact=True):
-        torch.nn.functional.interpolate(image, scale_factor=2, mode="bilinear").sum().backward()
-        for mode in ("mean", "max"):
-            torch.nn.functional.embedding_bag(i[None], dense, mode=mode).sum().backward()
-        torch.sparse.mm(matrix, dense, "mean").sum().backward()
-        a.detach().index_reduce(0, i, v, "mean")
-    assert len(rules) >= 8
-    assert set(rules) == {True}
+        for result in (
+            functional.interpolate(table[None], size=5, mode="linear", align_corners=True).view(
+                5, 1
+            ),
+            functional.embedding_bag(ids, table, mode="mean"),
+            functional.embedding_bag(ids, table, mode="max"),
+            torch.sparse.mm(matrix, table, "mean"),
+        ):
+            assert torch.autograd.grad(result, table, cancelling)[0].item() == 3
 
 
 def test_the_switch_is_exact_while_any_request_is(case):

@@ -119,7 +119,7 @@ def test_empty_input_is_ordinary(device):
         ({"values": np.ones((3, 2), np.int32)}, ValueError, "values"),
         ({"values": np.ones((1,) * 17, np.int32)}, ValueError, "rank 17"),
         ({"values": np.ones((2, 2))}, TypeError, "out is i32, but f64"),
-        ({"values": np.ones((2, 2), np.complex64)}, TypeError, "a is int32, but .* complex64"),
+        ({"values": np.ones((2, 2), np.complex64)}, TypeError, "out is i32, but c64 data"),
         ({"values": 1.5}, TypeError, "out is i32, but f64"),
         ({"values": 2**31}, ValueError, "does not fit int32"),
         ({"values": [["a", "b"]]}, TypeError, "values"),

@@ -1,4 +1,4 @@
-"""The takeovers against PyTorch's own kernels, on the samples and errors of its OpInfo database."""
+"""The overrides against PyTorch's own kernels, on the samples and errors of its OpInfo database."""
 
 import functools
 import warnings

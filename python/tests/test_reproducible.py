@@ -12,7 +12,8 @@ from torch_geometric import EdgeIndex
 from torch_geometric.nn import GATConv, SAGEConv, SimpleConv
 
 import samesum.torch_scatter
-from samesum.torch import _routing, reproducible
+from samesum.torch import reproducible
+from samesum.torch._overrides import routing
 from support import noise, rule_index_add, same
 
 
@@ -181,14 +182,14 @@ def test_a_device_that_samesum_cannot_use_is_refused_with_the_cause(cuda, monkey
     x = torch.ones(3, device=cuda)
     for owner, name, value, cause in [
         (torch.version, "hip", "7.0", "does not run on ROCm"),
-        (_routing, "thread_context", fail, "the driver is too old"),
+        (routing, "open_gpu", fail, "the driver is too old"),
     ]:
-        _routing._why_not_on.cache_clear()
+        routing._why_not_on.cache_clear()
         with monkeypatch.context() as patch, reproducible():
             patch.setattr(owner, name, value)
             with pytest.raises(NotImplementedError, match=f"index_add may not repeat.*{cause}"):
                 x.index_add(0, I.to(cuda), x)
-    _routing._why_not_on.cache_clear()
+    routing._why_not_on.cache_clear()
 
 
 def test_a_result_is_contiguous_as_in_torch(torch_device):

@@ -83,7 +83,7 @@ def test_a_mean_is_the_wide_sum_over_the_count(device, dtype):
 def test_complex_values_have_a_mean_and_no_maximum():
     values = np.complex64([[1 + 2j, 2 + 5j, 4]])
     same(samesum.scatter_mean(values, [[0, 0, 1]], 2, axis=1), np.complex64([[1.5 + 3.5j, 4]]))
-    with pytest.raises(TypeError, match="scatter_max: values is complex64, but must be real"):
+    with pytest.raises(TypeError, match="scatter_max: values is c64, but must be real"):
         samesum.scatter_max(values[0], [0, 0, 1], 2)
 
 

@@ -10,17 +10,9 @@ import torch
 
 import samesum
 from float_modes import MODES, float_mode
-from samesum import _hash, _scipy, _scipy_entries
 from support import noise, output_of, pairwise, same
 
 DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
-
-
-@pytest.fixture(autouse=True)
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(_scipy_entries, "_BLOCK_ENTRIES", 50)
-    monkeypatch.setattr(_scipy_entries, "_CACHED_CELLS", 400)
-    monkeypatch.setattr(_scipy, "_UNSORTED_CELLS", 40)
 
 
 def messy(shape, count, dtype=np.float32):
@@ -110,16 +102,6 @@ def test_unsorted_lines_have_the_bits_of_sorted_ones(shape, out_dim, repeats, dt
     for nnz in (1, 3):
         sketch = samesum.Sketch(shape[0], out_dim, seed=3, nnz=nnz)
         same(sketch.apply(by_column, axis=0), sketch.apply(sp.csr_array(dense), axis=0))
-
-
-@pytest.mark.parametrize("axis", [0, 1])
-def test_a_large_result_is_an_ordinary_array(monkeypatch, axis):
-    x, sketch = messy((40, 40), 300, np.complex64).tocsr(), samesum.Sketch(40, 9, seed=1)
-    expected = sketch.apply(x, axis=axis)
-    monkeypatch.setattr(_scipy, "_FRESH_BYTES", 0)
-    result = sketch.apply(x, axis=axis)
-    assert (result.flags.writeable, result.strides) == (True, expected.strides)
-    same(pickle.loads(pickle.dumps(result)), expected)
 
 
 @pytest.mark.parametrize("form", [sp.csr_array, sp.csc_array, sp.coo_array])
@@ -244,16 +226,6 @@ def test_time_and_memory_follow_the_stored_entries(in_dim):
             same(sums[:, line], sketch.apply(own, axis=0))
 
 
-@pytest.mark.parametrize(("out_dim", "nnz"), [(10, 3), (2**32, 1), (2**63 - 1, 7)])
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_the_hash_in_numpy_is_that_of_c(out_dim, nnz, dtype):
-    sketch, offset = samesum.Sketch(2**63 - 1, out_dim, seed=2**64 - 3, nnz=nnz), 2**63 - 501
-    bands = list(_hash.bands_at(sketch, np.arange(500) + offset, dtype))
-    h, s = sketch.hashes(offset=offset, dtype=dtype)
-    same(np.stack([band.buckets + band.start for band in bands]), h)
-    same(np.stack([band.weights for band in bands]), s)
-
-
 def damaged(part, value):
     x = sp.csr_array(np.ones((2, 3)))
     getattr(x, part)[1] = value
@@ -263,12 +235,12 @@ def damaged(part, value):
 @pytest.mark.parametrize(
     ("change", "kind", "message"),
     [
-        ({"h": [0, 1, 2]}, IndexError, r"^count_sketch: h\[2\] is 2"),
+        ({"h": [0, 1, 2]}, IndexError, r"^count_sketch_matrix: h\[2\] is 2"),
         ({"h": [1, 0, 1], "sorted": True}, ValueError, "h is said to be sorted"),
-        ({"h": [0, 1]}, ValueError, r"x has shape \(2, 3\), but h has 2 columns"),
+        ({"h": [0, 1]}, ValueError, r"x has shape \(2, 3\), not \(2, 2\)"),
         ({"h": samesum.Plan([0, 1, 1], 3)}, ValueError, "the plan is for extents"),
         ({"s": [1, 1]}, ValueError, "s has shape"),
-        ({"s": [1, 1, 1j]}, TypeError, "s does not hold real"),
+        ({"s": [1, 1, 1j]}, TypeError, "s is c128, but must be real"),
         ({"s": np.ones(3, np.float32)}, TypeError, "s is f32"),
         ({"alpha": 1j}, TypeError, "alpha"),
         ({"axis": 2}, ValueError, "axis is 2"),
@@ -277,12 +249,12 @@ def damaged(part, value):
         ({"out": np.ones((2, 3))}, ValueError, r"out has shape \(2, 3\), but .* \(2, 2\)"),
         ({"out": np.ones((2, 2), np.float32)}, TypeError, "out is f32"),
         ({"out": np.broadcast_to(1.0, (2, 2))}, ValueError, "out is read-only"),
-        ({"out": torch.ones(2, 2)}, TypeError, "out must be NumPy's"),
+        ({"out": torch.ones(2, 2)}, TypeError, "out is f32"),
         ({"out": None, "accumulate": True}, ValueError, "accumulate needs out"),
         ({"x": sp.csr_array(np.ones((2, 3), bool))}, TypeError, "x is bool"),
-        ({"x": damaged("indices", 3)}, IndexError, r"outside its shape \(2, 3\)"),
-        ({"x": damaged("indices", -1)}, IndexError, "outside its shape"),
-        ({"x": damaged("indptr", 7)}, ValueError, "x.indptr does not ascend"),
+        ({"x": damaged("indices", 3)}, IndexError, r"x.columns\[1\] is 3, outside 0..2"),
+        ({"x": damaged("indices", -1)}, IndexError, r"x.columns\[1\] is -1"),
+        ({"x": damaged("indptr", 7)}, ValueError, r"x.rows\[1\] is 7"),
     ],
 )
 def test_bad_input_raises_and_leaves_out_as_it_was(change, kind, message):
@@ -299,10 +271,10 @@ def test_bad_offsets_integer_results_and_overlaps_are_refused():
         sketch.apply(x, axis=1, offset=1)
     with pytest.raises(TypeError, match="out is i64"):
         sketch.apply(x.astype(int), axis=1, out=np.ones((2, 3), int))
-    with pytest.raises(ValueError, match="out overlaps x"):
+    with pytest.raises(ValueError, match=r"x.values overlaps out"):
         sketch.apply(x, axis=1, out=x.data.reshape(2, 3))
     out = np.ones((2, 3))
-    with pytest.raises(ValueError, match="out overlaps s"):
+    with pytest.raises(ValueError, match="s overlaps out"):
         samesum.count_sketch(x, [0, 1, 2], out[0], 3, out=out)
 
 

@@ -12,9 +12,10 @@ import pytest
 import torch
 import torch._inductor.config
 
+from bench.stock_kernels import remove_kernels
 from samesum import torch_scatter
-from samesum.torch import _hooks, disable, enable, reproducible
-from samesum.torch._private import compiler, dispatcher
+from samesum._torch_private import compiler, dispatcher
+from samesum.torch import disable, enable, reproducible
 from support import output_of, python
 
 INDEX = torch.tensor([2, 0, 2])
@@ -111,11 +112,11 @@ def test_the_benchmark_can_take_the_kernels_out():
     def kernels():
         return list(map(torch._C._dispatch_dump_table, ("aten::index_add", "aten::put_")))
 
-    _hooks.remove_kernels()
+    remove_kernels()
     before = kernels()
     with reproducible():
         assert kernels() != before
-    _hooks.remove_kernels()
+    remove_kernels()
     assert kernels() == before
     with reproducible():
         assert total() == 2
@@ -191,7 +192,7 @@ def test_dense_operators_keep_their_own_kernels():
         )
         return [line for table in tables for line in table.splitlines() if "Sparse" not in line]
 
-    _hooks.remove_kernels()
+    remove_kernels()
     before = kernels()
     enable()
     assert kernels() == before

@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 
 import samesum
 import samesum.torch as sst
-from samesum.torch._private import autograd
+from samesum._torch_private import autograd
 from support import equal, same
 from torch_cases import CASES, bind
 

@@ -3,7 +3,6 @@
 import copy
 import io
 import pickle
-import weakref
 from functools import partial
 
 import pytest
@@ -13,7 +12,7 @@ from torch import func
 import samesum
 import samesum.torch as sst
 from samesum import Plan
-from samesum.torch._plans import PLANS
+from samesum.torch._operators.plans import PLANS
 from support import equal, output_of, same
 
 N, ROWS = 60, 5
@@ -183,13 +182,13 @@ def test_a_plan_of_two_axes_may_skip(ids):
 @pytest.fixture
 def grouped(monkeypatch):
     """The index of each sum that is run."""
-    seen, scatter_sum = [], samesum.scatter_sum
+    seen, table_partial = [], samesum._core.table_partial
 
-    def spy(values, index, *rest, **keywords):
+    def spy(values, weights, shape, dtype, index, *rest):
         seen.append(index)
-        return scatter_sum(values, index, *rest, **keywords)
+        return table_partial(values, weights, shape, dtype, index, *rest)
 
-    monkeypatch.setattr(samesum, "scatter_sum", spy)
+    monkeypatch.setattr(samesum._core, "table_partial", spy)
     return seen
 
 
@@ -200,7 +199,7 @@ def message_passing(x, receivers, senders):
 def test_a_backward_runs_on_plans_that_the_caller_has_dropped(ids, grouped):
     x = torch.ones(TABLE, device=ids.device, requires_grad=True)
     message_passing(x, Plan(ids, ROWS), Plan(ids.flip(0), ROWS)).sum().backward()
-    assert [type(index) for index in grouped] == [Plan] * 3
+    assert [type(index) for index in grouped] == [samesum._core.Plan] * 3
 
 
 def test_one_compiled_graph_runs_on_any_plan(ids, grouped):
@@ -213,7 +212,7 @@ def test_one_compiled_graph_runs_on_any_plan(ids, grouped):
         with torch.compiler.set_stance(stance):
             found = compiled(x, Plan(index, ROWS), Plan(ids, ROWS))
         all_same((found, *torch.autograd.grad(found, x, found)), expected)
-        assert [type(index) for index in grouped] == [Plan] * 3
+        assert [type(index) for index in grouped] == [samesum._core.Plan] * 3
 
 
 @pytest.mark.parametrize("strict", [False, True])
@@ -280,11 +279,11 @@ def test_a_backward_refuses_a_plan_that_was_rebuilt(ids):
 def test_a_plan_is_freed_with_the_last_graph_that_needs_it():
     plan = Plan(torch.tensor([0]), 1)
     result = sst.gather(torch.ones(1, requires_grad=True), plan)
-    kept = weakref.ref(PLANS[id(plan._stand_in)])
+    key = id(plan._stand_in)
     del plan
-    assert kept()
+    assert key in PLANS
     del result
-    assert not kept()
+    assert key not in PLANS
 
 
 def test_a_plan_may_come_from_a_list_or_from_any_mode():

@@ -10,10 +10,15 @@ CUDA graphs. Their derivatives follow the sum rule, in both modes, to any order,
 tensor([1., 0., 2.])
 """
 
-from samesum.torch import _autograd, _batching, _switch  # noqa: F401  (two register their rules)
-from samesum.torch._coo import from_sparse_coo, to_sparse_coo
-from samesum.torch._coverage import Coverage
-from samesum.torch._functions import (
+from samesum.torch._functions.along_axis import (
+    add_along_axis,
+    scatter_max,
+    scatter_mean,
+    scatter_min,
+    scatter_sum,
+    take_along_axis,
+)
+from samesum.torch._functions.rows import (
     add_n,
     aggregate,
     allclose,
@@ -27,17 +32,13 @@ from samesum.torch._functions import (
     sketch_transpose,
     square_sum,
 )
-from samesum.torch._scatter import (
-    add_along_axis,
-    scatter_max,
-    scatter_mean,
-    scatter_min,
-    scatter_sum,
-    take_along_axis,
-)
-from samesum.torch._switch import disable, enable, reproducible
+from samesum.torch._functions.sparse_coo import from_sparse_coo, to_sparse_coo
+from samesum.torch._operators import autograd_functions, batching  # noqa: F401  (for their rules)
+from samesum.torch._switch.coverage import Coverage
+from samesum.torch._switch.lifetime import disable, enable, reproducible
+from samesum.torch._switch.lifetime import inherit as _inherit
 
-_switch.inherit()
+_inherit()
 
 __all__ = [
     "Coverage",

@@ -9,24 +9,6 @@ their gradients have the same bits on every device.
 """
 
 from samesum.torch_scatter import composite, utils
-from samesum.torch_scatter._coo import (
-    gather_coo,
-    segment_add_coo,
-    segment_coo,
-    segment_max_coo,
-    segment_mean_coo,
-    segment_min_coo,
-    segment_sum_coo,
-)
-from samesum.torch_scatter._csr import (
-    gather_csr,
-    segment_add_csr,
-    segment_csr,
-    segment_max_csr,
-    segment_mean_csr,
-    segment_min_csr,
-    segment_sum_csr,
-)
 from samesum.torch_scatter._scatter import (
     scatter,
     scatter_add,
@@ -35,6 +17,24 @@ from samesum.torch_scatter._scatter import (
     scatter_min,
     scatter_mul,
     scatter_sum,
+)
+from samesum.torch_scatter._segment_coo import (
+    gather_coo,
+    segment_add_coo,
+    segment_coo,
+    segment_max_coo,
+    segment_mean_coo,
+    segment_min_coo,
+    segment_sum_coo,
+)
+from samesum.torch_scatter._segment_csr import (
+    gather_csr,
+    segment_add_csr,
+    segment_csr,
+    segment_max_csr,
+    segment_mean_csr,
+    segment_min_csr,
+    segment_sum_csr,
 )
 from samesum.torch_scatter.composite import (
     scatter_log_softmax,

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from samesum.torch._groups import Groups, averages, extremes, sums
-from samesum.torch._indices import counts_for
+from samesum.torch._functions.groups import Groups, averages, extremes, sums
+from samesum.torch._operators.indices import counts_for
 
 _NARROW = (torch.bool, torch.int8, torch.uint8, torch.int16)
 """torch_scatter reduces these, and samesum does not."""

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 
 from samesum import Plan
-from samesum._plan import with_axes
-from samesum.torch._arguments import wide
-from samesum.torch._groups import Groups, groups_of, sums
-from samesum.torch._indices import along, counts_for
+from samesum._arrays import with_axes
+from samesum.torch._functions.arguments import wide
+from samesum.torch._functions.groups import Groups, groups_of, sums
+from samesum.torch._operators.indices import along, counts_for
 from samesum.torch_scatter._reduce import extreme, reduced
 
 

@@ -7,9 +7,9 @@ computed in float32, and rounded once.
 import torch
 from torch import Tensor
 
-from samesum.torch._arguments import rounded, wide
-from samesum.torch._groups import Groups, averages, extremes, groups_of, sums, taken
-from samesum.torch._indices import counts_for
+from samesum.torch._functions.arguments import rounded, wide
+from samesum.torch._functions.groups import Groups, averages, extremes, groups_of, sums, taken
+from samesum.torch._operators.indices import counts_for
 
 
 def _floats(name: str, src: Tensor) -> Tensor:

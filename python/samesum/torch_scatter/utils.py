@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from samesum.torch._arguments import from_first
-from samesum.torch._groups import padded_shape
+from samesum.torch._functions.arguments import from_first
+from samesum.torch._functions.groups import padded_shape
 
 
 def broadcast(src: Tensor, other: Tensor, dim: int) -> Tensor:

@@ -1,0 +1,38 @@
+// The arguments of one call from Python, and the two ways in which Python reaches an operation.
+#pragma once
+
+#include <vector>
+
+#include "package.h"
+
+// One that the operation does not take is NULL.
+struct Arguments {
+    const char *operation; // which begins its messages
+    nb::handle self, a, b, x, grad, values, index, s, size, shape, axis, length, path;
+    nb::handle source, weights, alpha, bounds, ordered, sorted, exact, accumulate, a_is, offset;
+    nb::handle per_head, keepdims, rtol, atol, equal_nan;
+    nb::handle dtype, out, device;
+    nb::handle ignored;
+};
+
+using Operation = nb::object (*)(const Arguments &);
+using Parameter = nb::handle Arguments::*;
+
+// Gives the body of the public function with this qualified name. The package has its signature and
+// docstring, under the decorator `operation`.
+void implement(const char *name, Operation operation);
+void define_decorator(nb::module_ &module);
+
+// Adds a function for the package's own use. It takes these parameters by position, and those at
+// the end may be left out. `label` begins its messages.
+void define(nb::module_ &module, const char *name, const char *label, Operation operation,
+            std::vector<Parameter> parameters);
+
+void define_indexed(nb::module_ &module);
+void define_along_axis(nb::module_ &module);
+void define_row_sparse(nb::module_ &module);
+void define_sketches(nb::module_ &module);
+void define_comparisons();
+void define_plans(nb::module_ &module);
+void define_accumulators(nb::module_ &module);
+void define_torch_routes(nb::module_ &module);

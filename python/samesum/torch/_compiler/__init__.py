@@ -1,0 +1,1 @@
+"""samesum's part in ``torch.compile``."""

@@ -1,0 +1,1 @@
+"""The differentiable functions, which prepare their arguments for the custom operators."""

@@ -1,0 +1,1 @@
+"""The custom operators ``torch.ops.samesum.*``, with their derivatives and batching rules."""

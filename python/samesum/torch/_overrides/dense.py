@@ -1,0 +1,242 @@
+"""Scatters into a dense tensor.
+
+Each takes `out`, which is `self` or else None for a new tensor, and then its operator's arguments.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import samesum
+from samesum import _core
+from samesum._arrays import with_axes
+from samesum._torch_private.dispatcher import share_memory
+from samesum.torch._operators.indices import unexpanded
+from samesum.torch._overrides.checks import (
+    INDEX_TYPES,
+    Declined,
+    require,
+    require_alike,
+    require_indices,
+)
+
+MASK_TYPES = (torch.bool, torch.uint8)
+_EXTREMES = {"amax": _core.maxima, "amin": _core.minima}
+
+
+def real_alpha(values: Tensor, alpha: complex) -> tuple[Tensor, float]:
+    """The two with the same product, and an alpha that samesum takes."""
+    if not isinstance(alpha, complex):
+        return values, alpha
+    require(values.is_complex() or alpha.imag == 0)
+    return (values * alpha, 1) if alpha.imag else (values, alpha.real)
+
+
+def over_counts(table: Tensor, index: Any, out: Tensor | None = None, **how: Any) -> Tensor:
+    """Each row over the number of entries that go to it. One with none stays as it is."""
+    return samesum.scatter_mean(None, index, len(table), a=table, a_is="addend", out=out, **how)
+
+
+def _updated(out: Tensor | None, self: Tensor) -> Tensor:
+    return self.clone(memory_format=torch.contiguous_format) if out is None else out
+
+
+def _with_an_axis(x: Tensor) -> Tensor:
+    return x if x.ndim else x[None]
+
+
+def _check_rows(self: Tensor, dim: int, index: Tensor, source: Tensor) -> int:
+    """Gives `dim`, counted from the first."""
+    rank = self.ndim
+    require(-rank <= dim < rank and index.ndim <= 1)
+    require(source.shape == with_axes(self.shape, dim % rank, 1, (index.numel(),)))
+    require_alike(self, source)
+    require_indices(self, index)
+    return dim % rank
+
+
+def index_add(
+    out: Tensor | None, self: Tensor, dim: int, index: Tensor, source: Tensor, alpha: complex = 1
+) -> Tensor:
+    if self.ndim == source.ndim == 0:
+        row = (out := _updated(out, self))[None]
+        index_add(row, row, dim, index, source[None], alpha)
+        return out
+    dim = _check_rows(self, dim, index, source)
+    source, alpha = real_alpha(source, alpha)
+    return samesum.index_add(self, index, source, axis=dim, alpha=alpha, out=out)
+
+
+def _added(out: Tensor | None, table: Tensor, dim: int, index: Tensor, values: Tensor) -> Tensor:
+    return samesum.add_along_axis(table, index, values, dim, out=out)
+
+
+def _reduced(
+    out: Tensor | None,
+    table: Tensor,
+    dim: int,
+    index: Tensor,
+    values: Tensor,
+    reduce: str,
+    include_self: bool,
+) -> Tensor:
+    """A destination with no entries stays as it is."""
+    size, role = table.shape[dim], "entry" if include_self else "fill"
+    how: Any = {"a": table, "a_is": role, "out": out}
+    if reduce in _EXTREMES:
+        require(not values.is_complex())
+        return _EXTREMES[reduce](values, index, size, dim, table, role, out)
+    if reduce == "mean":
+        return samesum.scatter_mean(values, index, size, axis=dim, **how)
+    # The mean of no values zeroes the destinations that have entries.
+    require(out is None or not share_memory(out, values))
+    zeroed = samesum.scatter_mean(None, index, size, axis=dim, **how)
+    return _added(zeroed, zeroed, dim, index, values)
+
+
+def _scatter(
+    function: Any, out: Tensor | None, self: Tensor, dim: int, index: Tensor, src: Tensor, *how: Any
+) -> Tensor:
+    """Calls `function` on the corner of `self` and `src` that PyTorch lets an index cover."""
+    table, index, src = _with_an_axis(self), _with_an_axis(index), _with_an_axis(src)
+    rank = table.ndim
+    require(-rank <= dim < rank)
+    require_alike(self, src)
+    if index.numel() == 0:
+        require(index.device == self.device)
+        return _updated(out, self)
+    require(index.ndim == src.ndim == rank)
+    require_indices(self, index)
+    dim %= rank
+    shape, covered = index.shape, with_axes(index.shape, dim, 1, (table.shape[dim],))
+    if src.shape != shape:
+        src = src[tuple(map(slice, shape))]
+        require(src.shape == shape)
+    if self.shape == covered:
+        return function(out, self, dim, index, src, *how)
+    out = _updated(out, self)
+    corner = _with_an_axis(out)[tuple(map(slice, covered))]
+    require(corner.shape == covered)
+    function(corner, corner, dim, index, src, *how)
+    return out
+
+
+def scatter_add(out: Tensor | None, self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    return _scatter(_added, out, self, dim, index, src)
+
+
+def scatter(
+    out: Tensor | None, self: Tensor, dim: int, index: Tensor, src: Tensor | complex, reduce: str
+) -> Tensor:
+    require(reduce == "add")
+    if not isinstance(src, Tensor):
+        src = self.new_full((), src).expand(index.shape)
+    return scatter_add(out, self, dim, index, src)
+
+
+def scatter_reduce(
+    out: Tensor | None,
+    self: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str,
+    include_self: bool = True,
+) -> Tensor:
+    require(reduce in ("sum", "mean", *_EXTREMES))
+    if reduce == "sum" and include_self:
+        return scatter_add(out, self, dim, index, src)
+    return _scatter(_reduced, out, self, dim, index, src, reduce, include_self)
+
+
+def index_reduce(
+    out: Tensor | None,
+    self: Tensor,
+    dim: int,
+    index: Tensor,
+    source: Tensor,
+    reduce: str,
+    include_self: bool = True,
+) -> Tensor:
+    require(reduce in ("mean", *_EXTREMES))
+    require(self.ndim == source.ndim)
+    source = _with_an_axis(source)
+    dim = _check_rows(_with_an_axis(self), dim, index, source)
+    lines = index.view(with_axes((1,) * source.ndim, dim, 1, (index.numel(),))).expand(source.shape)
+    return _scatter(_reduced, out, self, dim, lines, source, reduce, include_self)
+
+
+def _coordinates(self: Tensor, indices: Sequence[Tensor | None]) -> dict[int, Tensor]:
+    """The integer index of each indexed dimension; a mask gives one for each of its own."""
+    found: dict[int, Tensor] = {}
+    dim = 0
+    for index in indices:
+        if index is None:
+            dim += 1
+            continue
+        require(index.is_cpu or index.device == self.device)
+        if index.dtype in MASK_TYPES:
+            require(index.ndim > 0 and index.shape == self.shape[dim : dim + index.ndim])
+            found.update(enumerate(index.to(self.device).nonzero(as_tuple=True), dim))
+            dim += index.ndim
+        else:
+            require(index.dtype in INDEX_TYPES)
+            found[dim] = index.to(self.device)
+            dim += 1
+    require(found and dim <= self.ndim)
+    return found
+
+
+def broadcasts(shape: Sequence[int], to: Sequence[int]) -> bool:
+    pairs = zip(reversed(shape), reversed(to), strict=False)
+    return len(shape) <= len(to) and all(n in (1, m) for n, m in pairs)
+
+
+def _joined(indices: list[Tensor]) -> tuple[Tensor, torch.Size]:
+    """As one index of K coordinates, and the shape that they broadcast to."""
+    if len(indices) == 1:
+        return indices[0].reshape(-1), indices[0].shape
+    try:
+        indices = torch.broadcast_tensors(*indices)  # type: ignore[no-untyped-call]
+    except RuntimeError:
+        require(False)
+    return torch.stack(indices).view(len(indices), indices[0].numel()), indices[0].shape
+
+
+def index_put(
+    out: Tensor | None, self: Tensor, indices: Sequence[Tensor | None], values: Tensor, *_: bool
+) -> Tensor:
+    require(values.dtype == self.dtype)
+    require(values.device == self.device or (values.is_cpu and values.ndim == 0))
+    found = _coordinates(self, indices)
+    dims, count = list(found), len(found)
+    index, entries = _joined(list(found.values()))
+    out = self.clone() if out is None else out
+    if 0 in out.stride() and out.numel() and unexpanded(out).shape != out.shape:
+        raise Declined("the table is expanded")
+    # As in NumPy, the entries come first unless the indexed dimensions are neighbours.
+    first = dims[0] if dims[-1] - dims[0] == count - 1 else 0
+    axes = tuple(range(first, first + count))
+    table = out if tuple(dims) == axes else out.movedim(dims, axes)
+    shape = with_axes(table.shape, first, count, entries)
+    rows = with_axes(table.shape, first, count, (entries.numel(),))
+    if values.shape != rows or shape != rows:
+        require(broadcasts(values.shape, shape))
+        values = values.to(self.device).expand(shape).reshape(rows)
+    axis = axes if count > 1 else first
+    samesum.index_add(table, index, values, axis=axis, bounds="wrap", out=table)
+    return out
+
+
+def put(out: Tensor | None, self: Tensor, index: Tensor, source: Tensor, _: bool) -> Tensor:
+    require_alike(self, source)
+    require_indices(self, index)
+    require(index.dtype == torch.int64 and index.numel() == source.numel())
+    out = self.clone() if out is None else out
+    table, coordinates = out.view(-1) if out.is_contiguous() else out, [index.reshape(-1)]
+    for extent in reversed(table.shape[1:]):  # only the first can be negative or out of range
+        coordinates[:1] = coordinates[0] // extent, coordinates[0] % extent
+    index_put(table, table, coordinates, source.reshape(-1))
+    return out

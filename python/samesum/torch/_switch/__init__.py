@@ -1,0 +1,1 @@
+"""The switch that makes unchanged PyTorch code repeat."""
