@@ -214,7 +214,6 @@ static samesum_status wait_for_stream(samesum_context *ctx) {
 const Backend cuda_backend = {
     .name = "cuda",
     .has_pointers = true,
-    .acts_on_errors = true,
     .count = count_devices,
     .why_none = why_no_devices,
     .is_gpu = is_gpu,

@@ -22,7 +22,7 @@ typedef struct {
     char rest[128 - sizeof(u32)];
 } Flag;
 
-/* What a call's last kernel does if it ends with the flag set: see samesum_on_error. */
+/* What one of a call's last kernels does if the flag is set: see samesum_on_error. */
 typedef struct {
     const Fault *fault; /* NULL for nothing */
     struct {

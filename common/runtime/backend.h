@@ -45,7 +45,6 @@ typedef struct {
     const char *name;
     /* Memory is one address space: a kernel can reach any of it from any view. */
     bool has_pointers;
-    bool acts_on_errors; /* a call's last launch does what samesum_on_error asks for */
     int (*count)(void);
     const char *(*why_none)(void); /* optional: why its driver did not start, or "" */
     bool (*is_gpu)(int number);
@@ -85,7 +84,7 @@ typedef struct {
 
     /* Optional: builds a kernel, so that its launch cannot fail for that reason. */
     samesum_status (*prepare)(samesum_context *ctx, KernelId kernel, int dtype);
-    /* Optional: whether the kernel can do what samesum_on_error asks. */
+    /* Whether the kernel can do what samesum_on_error asks. NULL if none can. */
     bool (*can_act)(KernelId kernel);
     /* Optional: follows a failed `prepare`. True if the tuning has changed to get round it. */
     bool (*retune)(samesum_context *ctx);
