@@ -1,4 +1,4 @@
-samesum_add_objects(samesum_cuda device.c flag.cu launch.c memory.c post.cu sort.cu streams.c)
+samesum_add_objects(samesum_cuda device.c flag.cu launch.c memory.c post.cu streams.c)
 set(kernel_targets)
 foreach(element IN LISTS samesum_elements)
   samesum_add_kernels(samesum_cuda_${element} ${element} kernels.cu)
@@ -6,7 +6,7 @@ foreach(element IN LISTS samesum_elements)
 endforeach()
 
 # The kernels use nothing that Ampere added, so Turing's PTX serves sm_80 as well as its own would,
-# and saves a slow pass of the compiler. CUB's sort is tuned for each.
+# and saves a slow pass of the compiler.
 if(CMAKE_CUDA_ARCHITECTURES MATCHES "^75-virtual;80-real;(90.*)")
   set(later_architectures ${CMAKE_MATCH_1})
   foreach(target IN LISTS kernel_targets)
@@ -18,16 +18,6 @@ endif()
 
 # The sum rule: no fused multiply-add, subnormals kept, and exact division.
 set(flags -fmad=false -ftz=false -prec-div=true -Xfatbin=-compress-all)
-# GCC makes the statics of CUB's templates unique symbols, which the static library could not hide.
-if(NOT CMAKE_CUDA_HOST_COMPILER MATCHES clang)
-  list(APPEND flags -Xcompiler=-fno-gnu-unique)
-endif()
-# Some releases of CUB start a kernel early on any GPU from Hopper on, though PTX for an earlier one
-# has no wait compiled in. Such a GPU takes the newest PTX if there is no native code for it.
-set(listed ";${CMAKE_CUDA_ARCHITECTURES};")
-if(listed MATCHES ";[0-8][0-9](-virtual)?;" AND NOT listed MATCHES ";(9|[1-9][0-9])[0-9](-virtual)?;")
-  list(APPEND flags -DCCCL_DISABLE_PDL)
-endif()
 if(SAMESUM_WERROR)
   list(APPEND flags --Werror=all-warnings)
 endif()

@@ -85,6 +85,5 @@ samesum_status find_overlap(CudaContext *cuda);
 samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch);
 bool can_act_on_gpu(KernelId kernel);
 samesum_status flush_on_gpu(samesum_context *ctx);
-void sort_on_gpu(Call *call, SortBuffers *buffers, i64 n, int bits);
 
 #endif

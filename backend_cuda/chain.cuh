@@ -56,6 +56,7 @@ static __global__
 __launch_bounds__(GROUP, 3) void KERNEL_NAME(chain)(const __grid_constant__ Chain chain,
                                                     const __grid_constant__ Aftermath after) {
     follow_earlier_kernels();
+    admit_later_kernels();
 #ifdef ELEMENT /* no level of a sum raises the flag */
     look_before(after);
 #endif

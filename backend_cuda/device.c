@@ -16,7 +16,7 @@ static __typeof__(cuCtxSetCurrent) *set_current;
 samesum_status cuda_status(cudaError_t error, const char *doing) {
     if (error == cudaSuccess)
         return SAMESUM_OK;
-    (void)cudaGetLastError(); /* or CUB would report it again */
+    (void)cudaGetLastError(); /* or another library would take it for its own */
     return FAIL(error == cudaErrorMemoryAllocation ? SAMESUM_NO_MEMORY : SAMESUM_DRIVER_FAILED,
                 "%.*s failed: %s", (int)strcspn(doing, "("), doing, cudaGetErrorString(error));
 }
@@ -119,7 +119,6 @@ static samesum_status enter_device(samesum_context *ctx) {
     CudaContext *cuda = (CudaContext *)ctx;
     cuda->is_guest = means_other_stream(cuda);
     TRY(borrow_thread(ctx, &cuda->callers));
-    (void)cudaGetLastError(); /* CUB would take one that the caller has left for its own */
     samesum_status status =
         cuda->is_guest ? hand_over(ctx->stream, cuda->callers.current, cuda->primary) : SAMESUM_OK;
     if (status != SAMESUM_OK)
@@ -153,6 +152,7 @@ static samesum_status describe(samesum_context *ctx) {
         .smallest_group = CUDA_GROUP,
         .largest_group = CUDA_GROUP,
         .units = properties.multiProcessorCount,
+        .has_fences = true,
         .local_bytes = (int)smaller((i64)properties.sharedMemPerBlockOptin, MOST_SHARED_BYTES)};
     ctx->tuning = tuning_for(hardware, &ctx->tuning.forced);
     return SAMESUM_OK;
@@ -237,5 +237,4 @@ const Backend cuda_backend = {
     .can_act = can_act_on_gpu,
     .launch = launch_on_gpu,
     .flush = flush_on_gpu,
-    .sort = sort_on_gpu,
 };

@@ -55,7 +55,7 @@ typedef struct {
 } Chain;
 
 /* What a chain can hold. */
-#define CHAINED_INDEX_KERNELS(X) INDEX_KERNELS(X) BUCKET_KERNELS(X) X(count_keys, SORT, SortArgs)
+#define CHAINED_INDEX_KERNELS(X) INDEX_KERNELS(X) X(count_keys, SORT, SortArgs)
 #define CHAINED_SUMS(X) X(sum_adjacent, SUM, SumArgs) X(sum_partials, SUM, SumArgs)
 #define CHAINED_RECORDS(X) X(exact_records, EXACT, SumArgs)
 #define KERNEL_CHAIN KERNEL_COUNT
@@ -64,17 +64,6 @@ typedef struct {
 #define FOR_CUDA_TABLES(X) X(f16) X(bf16) X(f32) X(f64) X(u8) X(i32) X(i64) X(untyped)
 #define DECLARE_CUDA_TABLE(element) const void *cuda_kernel_##element(KernelId kernel);
 FOR_CUDA_TABLES(DECLARE_CUDA_TABLE)
-
-/* sort.cu. With no `temporary`, it sets *bytes to the size that it needs, and launches nothing.
- * It sets *swapped if its result is in the second buffers. */
-typedef struct {
-    void *keys[2];
-    u32 *payload[2];
-    bool wide_keys;
-    int n, bits;
-} CubSort;
-cudaError_t sort_with_cub(const CubSort *sort, void *temporary, size_t *bytes, bool *swapped,
-                          cudaStream_t stream);
 
 /* post.cu. Copies whole words from the host as a kernel's arguments, which a graph keeps. */
 cudaError_t post_words(u64 *to, const void *host, size_t words, cudaStream_t stream);

@@ -1,4 +1,4 @@
-/* Launching kernels, alone or in chains, and CUB's sort in a call's scratch. */
+/* Launching kernels, alone or in chains. */
 #include <string.h>
 
 #include "backend_cuda/backend.h"
@@ -144,28 +144,4 @@ samesum_status launch_on_gpu(samesum_context *ctx, const Launch *launch) {
     if (launch->local_bytes > pending->local_bytes)
         pending->local_bytes = launch->local_bytes;
     return SAMESUM_OK;
-}
-
-static void note_cub(Call *call, cudaError_t error, const char *doing) {
-    if (call->status == SAMESUM_OK)
-        call->status = cuda_status(error, doing);
-}
-
-void sort_on_gpu(Call *call, SortBuffers *buffers, i64 n, int bits) {
-    CubSort sort = {.keys = {pointer_to(buffers->keys), pointer_to(buffers->spare_keys)},
-                    .payload = {pointer_to(buffers->payload), pointer_to(buffers->spare_payload)},
-                    .wide_keys = buffers->keys.dtype == SAMESUM_I64,
-                    .n = (int)n,
-                    .bits = bits};
-    cudaStream_t stream = call->ctx->stream;
-    size_t bytes = 0;
-    bool swapped = false;
-    note_cub(call, sort_with_cub(&sort, NULL, &bytes, &swapped, stream), "CUB's sort");
-    void *temporary = pointer_to(scratch_bytes(call, bytes));
-    flush_launches(call);
-    trace(call, "kernel", "cub_sort", UNTYPED);
-    if (is_live(call))
-        note_cub(call, sort_with_cub(&sort, temporary, &bytes, &swapped, stream), "CUB's sort");
-    if (swapped)
-        swap_buffers(buffers);
 }

@@ -32,6 +32,11 @@ INLINE void *in_global_memory(u64 address) {
 INLINE void follow_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+INLINE void admit_later_kernels() {
+#if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
@@ -48,6 +53,14 @@ INLINE Thread thread_of(u32 block, u32 blocks) {
     return {(i64)block * GROUP + threadIdx.x, (i64)blocks * GROUP, block, (int)threadIdx.x, shared};
 }
 
+/* These ready their local memory before they follow the earlier kernels. If they fill the device, a
+ * later one that started early would crowd onto the first multiprocessors to come free. */
+constexpr __device__ bool groups_locally(KernelId kernel) {
+    return kernel == KERNEL_sum_local_packed || kernel == KERNEL_sum_local_single ||
+           kernel == KERNEL_exact_local_packed || kernel == KERNEL_exact_local_single ||
+           kernel == KERNEL_extreme_local_packed || kernel == KERNEL_extreme_local_single;
+}
+
 /* The kernels that call raise_fault. */
 constexpr __device__ bool may_raise(KernelId kernel) {
     switch (kernel) {
@@ -58,13 +71,10 @@ constexpr __device__ bool may_raise(KernelId kernel) {
     case KERNEL_raise_bad_capacity:
     case KERNEL_raise_broken_plan:
     case KERNEL_count_entries:
-    case KERNEL_collect_buckets:
     case KERNEL_sum_lines:
-    case KERNEL_sum_one_launch:
-    case KERNEL_exact_one_launch:
         return true;
     default:
-        return false;
+        return groups_locally(kernel);
     }
 }
 
@@ -107,7 +117,8 @@ INLINE void look_afterwards(const Aftermath &after) {
     static __global__ __launch_bounds__(GROUP, resident_blocks(KERNEL_##name, SIZE)) void          \
     KERNEL_NAME(name)(const __grid_constant__ Args args,                                           \
                       const __grid_constant__ Aftermath after) {                                   \
-        follow_earlier_kernels();                                                                  \
+        if (!groups_locally(KERNEL_##name))                                                        \
+            follow_earlier_kernels(), admit_later_kernels();                                       \
         if (CAN_ACT(KERNEL_##name) && !may_raise(KERNEL_##name))                                   \
             look_before(after);                                                                    \
         name##_body(&args, thread_of(blockIdx.x, gridDim.x));                                      \
@@ -148,9 +159,61 @@ INLINE u32 threads_that_agree(u32 x) {
     return x;
 }
 
+#if __CUDA_ARCH__ >= 800
+#define sum_in_warp(x) __reduce_add_sync(~0u, x)
+
+/* For 16 bytes that may be the first to leave the cache, by a choice at run time. */
+#define load_with_policy load_with_policy
+INLINE u64 policy_for(bool reads_once) {
+    u64 first, usual;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(usual));
+    return reads_once ? first : usual;
+}
+
+INLINE void load_with_policy(u32 *to, u64 at, u64 policy) {
+    asm volatile("ld.global.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "l"(at), "l"(policy));
+}
+
+INLINE void load_with_policy(u64 *to, u64 at, u64 policy) {
+    asm volatile("ld.global.L2::cache_hint.v2.u64 {%0, %1}, [%2], %3;"
+                 : "=l"(to[0]), "=l"(to[1])
+                 : "l"(at), "l"(policy));
+}
+
+/* The sum of x over the warp's threads up to this one. */
+INLINE u32 scan_in_warp(u32 x) {
+    UNROLL
+    for (int apart = 1; apart < WARP; apart *= 2)
+        asm volatile("{ .reg .pred p; .reg .b32 y; shfl.sync.up.b32 y|p, %0, %1, 0, -1;"
+                     "@p add.u32 %0, %0, y; }"
+                     : "+r"(x)
+                     : "r"(apart));
+    return x;
+}
+#endif
+
+#if __CUDA_ARCH__ >= 900
+/* Two elements of a half type, with a NaN as the sum rule's. The conversion's own is the largest
+ * signed number. */
+#define narrow_pair narrow_pair
+INLINE u32 narrow_pair(float first, float second, int dtype) {
+    u32 bits;
+    if (dtype == DTYPE_f16)
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+    else
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+    return __vmins2(bits, dtype == DTYPE_f16 ? 0x7e007e00 : 0x7fc07fc0);
+}
+#endif
+
 #define fetch_line(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 #define load_once __ldcs /* leaves the cache to other data */
 #define group_barrier __syncthreads
+#define group_barrier_global __syncthreads
+#define fence_for_groups __threadfence
 #define value_across(x, lanes) __shfl_xor_sync(~0u, x, lanes)
 #define any_in_warp(condition) __any_sync(~0u, condition)
 #define any_beside(condition) __any_sync(__activemask(), condition) /* as they happen to run */
@@ -165,6 +228,7 @@ INLINE u32 threads_that_agree(u32 x) {
 #define atomic_add_f32 atomicAdd
 #define atomic_add_f64 atomicAdd
 #define local_min_u32 atomicMin
+#define local_max_u32 atomicMax
 #define local_exchange_u32 atomicCAS
 #define local_or_u32 atomicOr
 #define local_add_u32 atomicAdd

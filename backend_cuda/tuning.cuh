@@ -42,9 +42,9 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_sum_staged_flat:
     case KERNEL_sum_staged_single:
     case KERNEL_move_wide_keys:
-    case KERNEL_move_keys:
-    case KERNEL_deal_entries:
-    case KERNEL_collect_buckets:
+    case KERNEL_partition_entries:
+    case KERNEL_sum_local_single:
+    case KERNEL_extreme_local_single:
     case KERNEL_sum_lines:
     case KERNEL_fill_planes:
     case KERNEL_store_planes:
@@ -59,7 +59,9 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:
         return 4;
+    case KERNEL_move_keys:
     case KERNEL_exact_single:
+    case KERNEL_exact_local_single:
     case KERNEL_sum_tile_packed:
     case KERNEL_sum_tile_once:
     case KERNEL_sum_partials:

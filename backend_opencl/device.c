@@ -82,7 +82,9 @@ static samesum_status note_lacks(Device *device) {
         device->lacks |= SAMESUM_LACKS_F64;
     if (!strstr(extensions, "cl_khr_int64_base_atomics"))
         device->lacks |= SAMESUM_LACKS_ATOMICS_64;
+    /* PoCL reports NVIDIA's attributes for its CUDA devices too, but has another compiler. */
     device->takes_ptx = strstr(extensions, "cl_nv_device_attribute_query") &&
+                        strstr(extensions, "cl_nv_pragma_unroll") &&
                         number_about(device->id, COMPUTE_CAPABILITY_NV) >= 6;
     free(extensions);
     if (!(number_about(device->id, CL_DEVICE_SINGLE_FP_CONFIG) &
@@ -183,9 +185,10 @@ static samesum_status survey(Device *device) {
     hardware->local_bytes =
         (int)smaller((i64)number_about(id, CL_DEVICE_LOCAL_MEM_SIZE), 65536) - 64;
     hardware->has_gpu_shape = hardware->largest_group >= SMALLEST_GROUP &&
-                              hardware->local_bytes >= SORT_LOCAL_BYTES(SMALLEST_GROUP, true);
+                              hardware->local_bytes >= SORT_LOCAL_BYTES(SMALLEST_GROUP);
     TRY(check_numbers(id));
     TRY(note_lacks(device));
+    hardware->has_fences = device->takes_ptx;
     TRY(probe_device(device));
     REQUIRE(hardware->has_gpu_shape || hardware->has_cpu_shape, SAMESUM_UNSUPPORTED,
             "the device has neither work-groups of %d nor long loops", SMALLEST_GROUP);

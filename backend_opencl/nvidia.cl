@@ -31,6 +31,9 @@ INLINE u32 threads_that_agree(u32 x) {
 
 #define any_in_warp(condition) ((threads_that_agree(condition) != ~0u) | (condition))
 #define warp_barrier() asm volatile("bar.warp.sync -1;" ::: "memory")
+#undef fetch_line
+#define fetch_line(address) asm volatile("prefetch.global.L2 [%0];" ::"l"((u64)(address)))
+#define fence_for_groups() asm volatile("membar.gl;" ::: "memory")
 #define glance_u64(cell) (*(cell)) /* perhaps an earlier value */
 #define atomic_max_u64(cell, x) asm volatile("red.global.max.u64 [%0], %1;" ::"l"(cell), "l"(x))
 #define atomic_add_f32(cell, x) asm volatile("red.global.add.f32 [%0], %1;" ::"l"(cell), "f"(x))

@@ -57,12 +57,16 @@ typedef struct {
 
 #define load_once(pointer) (*(pointer))
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define group_barrier_global() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define follow_earlier_kernels()
+#define admit_later_kernels()
 #define fence_for_host()
 #define peek_u32(word) atomic_or(word, 0u)
 #define atomic_min_u32 atomic_min
 #define atomic_add_u32 atomic_add
 #define atomic_add_u64 atom_add
 #define local_min_u32 atomic_min
+#define local_max_u32 atomic_max
 #define local_exchange_u32 atomic_cmpxchg
 #define local_or_u32 atomic_or
 #define local_add_u32 atomic_add
@@ -111,8 +115,7 @@ INLINE u32 float_to_f16(float x) {
         } while (seen != expected);                                                                \
     }
 
-/* PoCL reports NVIDIA's attributes for its CUDA devices too, but has another compiler. */
-#if HAS_PTX && defined(cl_nv_pragma_unroll)
+#if HAS_PTX
 #include "backend_opencl/nvidia.cl"
 #else
 ADD_BY_EXCHANGE(local_add_f32, local, float, uint, atomic_cmpxchg)

@@ -6,7 +6,7 @@
 
 #include "backend_opencl/backend.h"
 
-#define OPTIONS_SIZE 256
+#define OPTIONS_SIZE 320
 
 struct Program {
     char options[OPTIONS_SIZE];
@@ -123,11 +123,13 @@ samesum_status prepare_kernel(samesum_context *ctx, KernelId kernel, int dtype) 
     (void)snprintf(
         options, sizeof options,
         "-w -DONE_MODULE -DMODULE_%s -DSHAPE_GPU=%d -DGROUP=%d -DHAS_F64=%d "
-        "-DHAS_ATOMICS_64=%d -DHAS_EXACT_DIVISION=%d -DHAS_PTX=%d%s%s%s",
+        "-DHAS_ATOMICS_64=%d -DHAS_EXACT_DIVISION=%d -DHAS_PTX=%d%s%s%s%s",
         kernels[kernel].module, ctx->tuning.gpu_shape, ctx->tuning.group,
         !(lacks & SAMESUM_LACKS_F64), !(lacks & SAMESUM_LACKS_ATOMICS_64),
         !(lacks & SAMESUM_LACKS_EXACT_DIVISION), opencl->device->takes_ptx,
         lacks & SAMESUM_LACKS_EXACT_DIVISION ? "" : " -cl-fp32-correctly-rounded-divide-sqrt",
+        /* So that two work-groups fit on a unit. */
+        opencl->device->takes_ptx ? " -cl-nv-maxrregcount=128" : "",
         dtype == UNTYPED ? "" : " -DELEMENT=", dtype == UNTYPED ? "" : samesum_dtype_name(dtype));
     cl_program program = NULL;
     pthread_mutex_lock(&building);

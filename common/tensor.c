@@ -110,3 +110,11 @@ ShapeText shape_text(const samesum_tensor *t) {
     shape.text[used] = ')';
     return shape;
 }
+
+bool has_same_strides(const samesum_tensor *x, const samesum_tensor *y) {
+    for (int axis = 0; axis < x->rank; axis++) {
+        if (x->shape[axis] > 1 && x->strides[axis] != y->strides[axis])
+            return false;
+    }
+    return true;
+}

@@ -69,6 +69,7 @@ static inline bool is_row_major(const samesum_tensor *t) {
     return is_row_major_from(t, 0);
 }
 
+bool has_same_strides(const samesum_tensor *x, const samesum_tensor *y); /* and the same shape */
 bool same_shape(const samesum_tensor *x, const samesum_tensor *y);
 
 /* Right-aligns `t` against the shape of `like`, with strides of 0. False if it does not fit. */

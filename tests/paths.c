@@ -21,11 +21,10 @@ typedef struct {
 static const route paths[] = {
     {"lines", GPU, CASE_ADD_ALONG_AXIS, {9, 300, 2, 50}},
     {"distinct", BOTH, CASE_ADD_ALONG_AXIS, {2800, 1, 3, 4}},
-    {"one_launch", GPU, CASE_INDEX_ADD, {1, 700, 6, 50}},
     {"late_check", GPU, CASE_INDEX_ADD, {1, 9000, 2, 20}},
     {"last_axis_atomics", GPU, CASE_COUNT_SKETCH, {43, 1100, 1, 300}},
-    {"local_atomics", GPU, CASE_INDEX_ADD, {1, 3000, 3, 100}},
-    {"global_atomics", GPU, CASE_INDEX_ADD, {1, 3000, 3, 9000}},
+    {"local_atomics", GPU, CASE_INDEX_ADD, {1, 4500, 3, 100}},
+    {"global_atomics", GPU, CASE_INDEX_ADD, {1, 4500, 3, 9000}},
     {"plain", CPU, CASE_INDEX_ADD, {1, 3000, 3, 100}},
     {"plain", CPU, CASE_INDEX_ADD, {1, 70000, 1, 100}},
     {"trees", CPU, CASE_INDEX_ADD, {1, 3000, 1, 200}},
@@ -33,15 +32,20 @@ static const route paths[] = {
     {"payload", CPU, CASE_INDEX_ADD, {1, 5000, 1, 6000}},
     {"slabs", BOTH, CASE_COUNT_SKETCH, {171, 2100, 1, 300}},
     {"slabs", BOTH, CASE_SKETCH_APPLY, {171, 2100, 1, 300}},
-    {"tiles", GPU, CASE_INDEX_ADD, {1, 2500, 64, 2000}},
-    {"staged", GPU, CASE_INDEX_ADD, {1, 2500, 1, 3000}},
-    {"runs", BOTH, CASE_INDEX_ADD, {1, 2500, 2, 3000}},
-    {"exact_one_launch", GPU, CASE_EXACT_INDEX_ADD, {1, 700, 6, 50}},
-    {"exact_planes", BOTH, CASE_EXACT_INDEX_ADD, {1, 3000, 3, 100}},
-    {"exact_tiles", GPU, CASE_EXACT_INDEX_ADD, {1, 2500, 64, 2000}},
-    {"exact_runs", BOTH, CASE_EXACT_INDEX_ADD, {1, 2500, 2, 9000}},
-    {"extreme_cells", BOTH, CASE_SCATTER_MAX, {1, 2500, 2, 300}},
-    {"extreme_runs", BOTH, CASE_SCATTER_MIN, {1, 2500, 48, 30}},
+    {"local", GPU, CASE_INDEX_ADD, {1, 700, 6, 50}},
+    {"local", GPU, CASE_INDEX_ADD, {1, 6000, 16, 900}},
+    {"tiles", GPU, CASE_INDEX_ADD, {1, 4500, 32, 2000}},
+    {"staged", GPU, CASE_INDEX_ADD, {1, 4500, 1, 3000}},
+    {"runs", BOTH, CASE_INDEX_ADD, {1, 4500, 2, 3000}},
+    {"exact_planes", BOTH, CASE_EXACT_INDEX_ADD, {1, 4500, 3, 100}},
+    {"exact_local", GPU, CASE_EXACT_INDEX_ADD, {1, 700, 6, 50}},
+    {"exact_local", GPU, CASE_EXACT_INDEX_ADD, {1, 6000, 16, 900}},
+    {"exact_tiles", GPU, CASE_EXACT_INDEX_ADD, {1, 4500, 32, 2000}},
+    {"exact_runs", BOTH, CASE_EXACT_INDEX_ADD, {1, 4500, 2, 9000}},
+    {"extreme_cells", BOTH, CASE_SCATTER_MAX, {1, 4500, 2, 300}},
+    {"extreme_local", GPU, CASE_SCATTER_MAX, {1, 700, 6, 50}},
+    {"extreme_local", GPU, CASE_SCATTER_MIN, {1, 6000, 16, 900}},
+    {"extreme_runs", BOTH, CASE_SCATTER_MIN, {1, 4500, 32, 30}},
 };
 
 /* Those that random cases seldom reach, most of them for contiguous operands. */
@@ -51,6 +55,9 @@ static const route kernels[] = {
     {"sum_tile_once", GPU, CASE_INDEX_ADD, {1, 2500, 64, 2000}},
     {"sum_tile_single", GPU, CASE_INDEX_ADD, {1, 2100, 33, 30}},
     {"sum_packed", GPU, CASE_INDEX_ADD, {1, 2100, 8, 30}},
+    {"sum_local_packed", GPU, CASE_INDEX_ADD, {1, 300, 16, 100}},
+    {"exact_local_packed", GPU, CASE_EXACT_INDEX_ADD, {1, 300, 16, 100}},
+    {"extreme_local_packed", GPU, CASE_SCATTER_MAX, {1, 300, 16, 100}},
     {"sum_across", GPU, CASE_COUNT_SKETCH, {43, 300, 1, 900}},
     {"map_transposed", GPU, CASE_COUNT_SKETCH, {171, 1100, 1, 300}},
     {"gather_last_axis", GPU, CASE_COUNT_SKETCH_BACKWARD, {5, 300, 1, 2500}},
@@ -207,22 +214,26 @@ Test(paths, exact_tiles_hold_hard_data) {
                       i % 2 ? SAMESUM_BF16 : SAMESUM_F32, 30);
 }
 
-Test(paths, an_exact_sum_in_one_launch_holds_hard_data) {
-    static const route one = {"exact_one_launch", GPU, CASE_EXACT_INDEX_ADD, {1, 700, 3, 9}};
-    trace_with("");
+Test(paths, exact_sums_in_local_memory_hold_hard_data) {
+    static const case_sizes sizes[] = {
+        {1, 700, 3, 9}, {1, 300, 24, 3}, {1, 300, 24, 400}, {1, 9000, 8, 2}};
+    trace_with("path=exact_local");
     if (!has_gpu_shape())
         cr_skip_test("the path is a GPU's");
-    for (samesum_dtype dtype = SAMESUM_BF16; dtype <= SAMESUM_F64; dtype++)
-        run_hard_data("path", &one, dtype, 60);
+    for (samesum_dtype dtype = SAMESUM_BF16; dtype <= SAMESUM_F64; dtype++) {
+        for (int i = 0; i < LENGTH_OF(sizes); i++)
+            run_hard_data("path", &(route){"exact_local", GPU, CASE_EXACT_INDEX_ADD, sizes[i]},
+                          dtype, sizes[i].length > 1000 ? 10 : 25);
+    }
 }
 
-Test(paths, exact_sums_are_sorted_on_a_gpu_without_64_bit_atomics) {
+Test(paths, exact_sums_are_grouped_on_a_gpu_without_64_bit_atomics) {
     char switches[64];
     snprintf(switches, sizeof switches, "lacks=%d,path=exact_planes", SAMESUM_LACKS_ATOMICS_64);
     trace_with(switches);
     if (!has_gpu_shape())
         cr_skip_test("a CPU's planes need no atomics");
-    run_hard_data("path", &(route){"exact_runs", GPU, CASE_EXACT_INDEX_ADD, {1, 2000, 1, 40}},
+    run_hard_data("path", &(route){"exact_local", GPU, CASE_EXACT_INDEX_ADD, {1, 5000, 1, 40}},
                   SAMESUM_F32, 20);
     cr_expect_not(has_run("path", "exact_planes"));
 }

@@ -71,7 +71,7 @@ static void expect_the_bits_of_a_sort(layout at, samesum_dtype dtype, int turn) 
                   "form %d differs, for %d entries of width %d", form, (int)at.n, (int)at.width);
         free(got);
     }
-    cr_expect_not(has_run("kernel", "move_keys") || has_run("kernel", "cub_sort"));
+    cr_expect_not(has_run("kernel", "move_keys"));
     samesum_plan_free(plans[0]);
     samesum_plan_free(plans[1]);
     free(expected);

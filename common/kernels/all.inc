@@ -9,6 +9,9 @@
  * its caller huge. */
 #if !defined(ONE_MODULE) && defined(ELEMENT)
 #define MODULE_SUM
+#define MODULE_LOCAL_SUM
+#define MODULE_LOCAL_EXACT
+#define MODULE_LOCAL_EXTREME
 #define MODULE_LINES
 #define MODULE_SCATTER
 #define MODULE_EXACT
@@ -22,6 +25,7 @@
 #elif !defined(ONE_MODULE)
 #define MODULE_INDEX
 #define MODULE_SORT
+#define MODULE_GROUPING
 #endif
 
 /* Each file builds on those before it. */
@@ -59,19 +63,32 @@
 #include "segments/runs.inc"
 #endif
 
-#ifdef MODULE_SORT
+#if (defined(MODULE_GROUPING) || defined(MODULE_LOCAL_SUM) || defined(MODULE_LOCAL_EXACT) || \
+     defined(MODULE_LOCAL_EXTREME)) && SHAPE_GPU
+#define GROUPS_LOCALLY
+#endif
+
+#if defined(MODULE_SORT) || (defined(MODULE_LINES) && SHAPE_GPU) || defined(GROUPS_LOCALLY)
 #include "core/scan.inc"
-#include "segments/tables.inc"
 #if SHAPE_GPU
 #include "segments/teams_gpu.inc"
+#endif
+#endif
+
+#ifdef GROUPS_LOCALLY
+#include "local/counting_sort_gpu.inc"
+#include "local/keys_gpu.inc"
+#ifdef MODULE_GROUPING
+#include "local/hot_keys_gpu.inc"
+#include "local/partition_gpu.inc"
+#endif
+#endif
+
+#ifdef MODULE_SORT
+#include "segments/tables.inc"
+#if SHAPE_GPU
 #include "segments/sort_gpu.inc"
 #include "segments/run_order_gpu.inc"
-#if HAS_ATOMICS_64
-#include "segments/rounds_gpu.inc"
-#include "segments/deal_gpu.inc"
-#include "segments/pieces_gpu.inc"
-#include "segments/collect_gpu.inc"
-#endif
 #else
 #include "segments/sort_cpu.inc"
 #include "segments/tally_cpu.inc"
@@ -92,7 +109,6 @@
 #if defined(MODULE_SUM) || defined(MODULE_EXACT)
 #include "reduce_by_key/addends.inc"
 #if SHAPE_GPU
-#include "reduce_by_key/marks_gpu.inc"
 #include "reduce_by_key/staging_gpu.inc"
 #endif
 #endif
@@ -104,7 +120,6 @@
 #include "reduce_by_key/runs.inc"
 #if SHAPE_GPU
 #include "reduce_by_key/adjacent_gpu.inc"
-#include "reduce_by_key/one_launch_gpu.inc"
 #include "reduce_by_key/staged_gpu.inc"
 #include "reduce_by_key/tiles_gpu.inc"
 #else
@@ -119,8 +134,6 @@
 #endif
 
 #if defined(MODULE_LINES) && SHAPE_GPU
-#include "core/scan.inc"
-#include "segments/teams_gpu.inc"
 #include "segments/rounds_gpu.inc"
 #include "reduce_by_key/lines_gpu.inc"
 #endif
@@ -134,16 +147,19 @@
 #include "scatter/plain_cpu.inc"
 #endif
 
-#if (defined(MODULE_EXACT) || (defined(MODULE_MATRIX) && !SHAPE_GPU)) && IS_FLOAT
+#if (defined(MODULE_EXACT) || defined(MODULE_LOCAL_EXACT) || \
+     (defined(MODULE_MATRIX) && !SHAPE_GPU)) && IS_FLOAT
 #include "combine/limbs.inc"
 #include "combine/terms.inc"
 #endif
 
-#if defined(MODULE_EXACT) && IS_FLOAT
+#if (defined(MODULE_EXACT) || defined(MODULE_LOCAL_EXACT)) && IS_FLOAT
 #include "reduce_by_key/exact_records.inc"
+#endif
+
+#if defined(MODULE_EXACT) && IS_FLOAT
 #include "reduce_by_key/exact_runs.inc"
 #if SHAPE_GPU
-#include "reduce_by_key/exact_one_launch_gpu.inc"
 #include "reduce_by_key/exact_tiles_gpu.inc"
 #else
 #include "reduce_by_key/exact_runs_cpu.inc"
@@ -163,8 +179,26 @@
 #endif
 #endif
 
-#if (defined(MODULE_EXTREME) || defined(MODULE_APPLY)) && MOVES_BITS
+#if (defined(MODULE_EXTREME) || defined(MODULE_LOCAL_EXTREME) || defined(MODULE_APPLY)) && MOVES_BITS
 #include "combine/extreme.inc"
+#endif
+
+#ifdef GROUPS_LOCALLY
+#include "local/parts_gpu.inc"
+#include "local/slots_gpu.inc"
+#include "local/rounds_gpu.inc"
+#include "local/tasks_gpu.inc"
+#include "local/columns_gpu.inc"
+#include "local/addends_gpu.inc"
+#ifdef MODULE_LOCAL_SUM
+#include "local/sum_gpu.inc"
+#endif
+#if defined(MODULE_LOCAL_EXACT) && IS_FLOAT
+#include "local/exact_gpu.inc"
+#endif
+#if defined(MODULE_LOCAL_EXTREME) && MOVES_BITS
+#include "local/extreme_gpu.inc"
+#endif
 #endif
 
 #ifdef MODULE_APPLY

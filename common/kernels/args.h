@@ -13,6 +13,7 @@
 #include "args/keys.inc"
 #include "args/segments.inc"
 #include "args/reductions.inc"
+#include "args/local.inc"
 #include "args/maps.inc"
 #include "args/matrices.inc"
 /* clang-format on */

@@ -29,9 +29,8 @@
     X(count_entries, INDEX, EntryCountArgs)                                                        \
     X(zero_list, INDEX, ListingArgs)                                                               \
     X(list_segments, INDEX, ListingArgs)
-#define BUCKET_KERNELS(X) X(deal_entries, SORT, BucketArgs) X(collect_buckets, SORT, BucketArgs)
 #define GPU_INDEX_KERNELS(X)                                                                       \
-    BUCKET_KERNELS(X)                                                                              \
+    X(partition_entries, GROUPING, Partition)                                                      \
     X(merge_parts, INDEX, MergeArgs)                                                               \
     X(count_keys, SORT, SortArgs)                                                                  \
     X(move_wide_keys, SORT, SortArgs)                                                              \
@@ -66,31 +65,25 @@
     X(sum_staged_single, SUM, SumArgs)                                                             \
     X(sum_adjacent, SUM, SumArgs)                                                                  \
     X(sum_partials, SUM, SumArgs)                                                                  \
-    X(sum_one_launch, SUM, ScatterArgs)                                                            \
-    X(sum_lines, LINES, LineSumArgs)                                                               \
-    X(encode_entries, SCATTER, LastAxisArgs)                                                       \
-    X(gather_last_axis, SCATTER, LastAxisArgs)                                                     \
-    X(gather_last_axis_cached, SCATTER, LastAxisArgs)                                              \
-    X(sum_last_axis, SCATTER, LastAxisArgs)                                                        \
-    X(map_packed, MAP, Map)                                                                        \
-    X(copy_flat, MAP, Map)                                                                         \
-    X(double_by_row, MAP, Map)                                                                     \
-    X(double_by_column, MAP, Map)                                                                  \
-    X(double_by_element, MAP, Map)                                                                 \
-    X(map_transposed, MAP, Map)                                                                    \
-    X(reduce_squares, REDUCE, RowReduction)                                                        \
-    X(reduce_short, REDUCE, RowReduction)                                                          \
-    X(reduce_staged, REDUCE, RowReduction)                                                         \
-    X(reduce_products, REDUCE, RowReduction)                                                       \
-    X(reduce_single, REDUCE, RowReduction)                                                         \
-    X(allclose_flat, COMPARE, CompareArgs)                                                         \
-    X(allclose_packed, COMPARE, CompareArgs)                                                       \
-    X(allclose_single, COMPARE, CompareArgs)                                                       \
-    X(allclose_transposed, COMPARE, CompareArgs)                                                   \
-    X(compare_flat, COMPARE, CompareArgs)                                                          \
-    X(compare_packed, COMPARE, CompareArgs)                                                        \
-    X(compare_single, COMPARE, CompareArgs)                                                        \
-    X(compare_transposed, COMPARE, CompareArgs)
+    X(sum_local_packed, LOCAL_SUM, LocalArgs)                                                      \
+    X(sum_local_single, LOCAL_SUM, LocalArgs) X(sum_lines, LINES, LineSumArgs) X(                  \
+        encode_entries, SCATTER, LastAxisArgs) X(gather_last_axis, SCATTER, LastAxisArgs)          \
+        X(gather_last_axis_cached, SCATTER, LastAxisArgs) X(sum_last_axis, SCATTER, LastAxisArgs)  \
+            X(map_packed, MAP, Map) X(copy_flat, MAP, Map) X(double_by_row, MAP, Map)              \
+                X(double_by_column, MAP, Map) X(double_by_element, MAP, Map)                       \
+                    X(map_transposed, MAP, Map) X(reduce_squares, REDUCE, RowReduction) X(         \
+                        reduce_short, REDUCE, RowReduction) X(reduce_staged, REDUCE, RowReduction) \
+                        X(reduce_products, REDUCE, RowReduction)                                   \
+                            X(reduce_single, REDUCE, RowReduction)                                 \
+                                X(allclose_flat, COMPARE, CompareArgs)                             \
+                                    X(allclose_packed, COMPARE, CompareArgs)                       \
+                                        X(allclose_single, COMPARE, CompareArgs)                   \
+                                            X(allclose_transposed, COMPARE, CompareArgs)           \
+                                                X(compare_flat, COMPARE, CompareArgs)              \
+                                                    X(compare_packed, COMPARE, CompareArgs)        \
+                                                        X(compare_single, COMPARE, CompareArgs)    \
+                                                            X(compare_transposed, COMPARE,         \
+                                                              CompareArgs)
 
 #define CPU_KERNELS(X)                                                                             \
     X(sum_spans, SUM, SumArgs)                                                                     \
@@ -112,8 +105,9 @@
 #define GPU_BIT_KERNELS(X)                                                                         \
     X(extreme_single, EXTREME, ExtremeArgs)                                                        \
     X(extreme_packed, EXTREME, ExtremeArgs)                                                        \
-    X(take_single, TAKE, TakeArgs)                                                                 \
-    X(take_packed, TAKE, TakeArgs)
+    X(extreme_local_packed, LOCAL_EXTREME, LocalArgs)                                              \
+    X(extreme_local_single, LOCAL_EXTREME, LocalArgs) X(take_single, TAKE, TakeArgs)               \
+        X(take_packed, TAKE, TakeArgs)
 #define CPU_BIT_KERNELS(X) X(extreme_spans, EXTREME, ExtremeArgs) X(take_spans, TAKE, TakeArgs)
 #define CELL_KERNELS(X) X(claim_cells, EXTREME, CellArgs) X(store_cells, EXTREME, CellArgs)
 
@@ -130,7 +124,8 @@
 /* For floats. Records hold accumulators; planes need an f32 one, and on a GPU 64-bit atomics. */
 #define GPU_EXACT_KERNELS(X)                                                                       \
     X(exact_packed, EXACT, SumArgs)                                                                \
-    X(exact_tile, EXACT, SumArgs) X(exact_one_launch, EXACT, ScatterArgs)
+    X(exact_tile, EXACT, SumArgs)                                                                  \
+    X(exact_local_packed, LOCAL_EXACT, LocalArgs) X(exact_local_single, LOCAL_EXACT, LocalArgs)
 #define CPU_EXACT_KERNELS(X) X(exact_spans, EXACT, SumArgs)
 #define FLOAT_KERNELS(X) X(exact_single, EXACT, SumArgs) X(accumulate_addends, EXACT, SumArgs)
 #define RECORD_KERNELS(X)                                                                          \

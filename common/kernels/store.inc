@@ -46,11 +46,11 @@ INLINE Bits written_bits(State x, Acc alpha, bool has_addends) {
 INLINE void store_over(const Raw *old, const State *x, Acc alpha, bool accumulate, u64 at,
                        i64 apart, Lanes lanes, int dtype) {
     const int size = SIZE_OF(dtype);
-    Raw raw = no_bits();
+    Acc result[MAX_LANES];
     FOR_LANES (l, lanes) {
-        set_lane(&raw, lanes, size, l,
-                 result_bits(x[l], alpha, accumulate, lane_of(old, lanes, size, l), dtype));
+        result[l] = result_of(x[l], alpha, accumulate, decode(lane_of(old, lanes, size, l), dtype));
     }
+    Raw raw = encode_lanes(result, lanes, dtype);
     store_raw(&raw, at, apart, lanes, size);
 }
 

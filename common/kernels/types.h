@@ -62,8 +62,6 @@ typedef uint64_t u64;
 /* Of a tile's counts on a GPU: one for each digit, and then one of its descents. */
 #define COUNTS_PITCH ((1 << GPU_DIGIT_BITS) + SCAN_COLUMNS)
 #define CPU_DIGIT_BITS 11 /* a chunk's counters and write streams stay in the nearest caches */
-#define ONE_LAUNCH_ENTRIES 2048 /* the most indices on the one-launch path */
-#define OWNED_ENTRIES 8         /* entries of one work-group there */
 #define MAX_AXES 16
 #define OCTET_BITS 3 /* a CPU sums 8 addends without a loop */
 #define OCTET (1 << OCTET_BITS)
@@ -83,9 +81,17 @@ typedef uint64_t u64;
 #define LIMBS_OF(size) ((size) == 8 ? 67 : 10)
 #define RECORD_WORDS_OF(size) (6 + (4 * LIMBS_OF(size) + (size)-1) / (size))
 
-/* Grouping by buckets: the digits of a round, four for each thread; and the most levels. */
+/* The digits of a round in the sort of short lines: four for each thread. */
 #define ROUND_DIGITS_OF(group) (4 * (group))
-#define BUCKET_LEVELS 4
+
+/* Grouping in local memory: the bits of a key's name and of a place in a tile, which share a word;
+ * those of an entry, which shares one with a slot; and the longest runs that are taken in pairs. */
+#define NAME_BITS 19
+#define TILE_BITS 12
+#define ENTRY_BITS 22
+#define STEP_FILL 1
+#define STEP_RUNS 2
+#define STEP_SLICES 4
 
 /* Summing short lines: the most entries of a thread, and the bits of an entry's place in a tile. */
 #define LINE_ITEMS 16
@@ -97,15 +103,16 @@ typedef uint64_t u64;
 
 /* Local memory, in bytes; the kernels assert that their structs fit. */
 #define SCAN_LOCAL_BYTES(group) (5 * (group) + 128)
-#define COUNT_LOCAL_BYTES(group) (4 * (COUNTS_PITCH + SORT_ITEMS * (group) + 2))
-#define SORT_LOCAL_BYTES(group, wide)                                                              \
-    (SCAN_LOCAL_BYTES(group) + ((wide) ? 96 : 64) * (group) + 2048)
+#define COUNT_LOCAL_BYTES(group) (4 * (COUNTS_PITCH + 2 * SORT_ITEMS * (group) + 2))
+#define SORT_LOCAL_BYTES(group) (SCAN_LOCAL_BYTES(group) + 12 * SORT_ITEMS * (group) + 2056)
 #define ROUND_LOCAL_BYTES(group, items) (16 * ROUND_DIGITS_OF(group) + 10 * (items) * (group))
-#define TABLE_LOCAL_BYTES(group) (8 * ROUND_DIGITS_OF(group) + 24)
-#define PIECES_LOCAL_BYTES(tiles) (8 * (tiles) + 8)
 #define STARTS_LOCAL_BYTES(group) (SCAN_LOCAL_BYTES(group) + (4 + 2 * START_WORD) * (group))
+#define COUNTERS_LOCAL_BYTES(group, digits) ((group) / 16 * (digits))
+#define PARTITION_LOCAL_BYTES(group, p)                                                            \
+    (SCAN_LOCAL_BYTES(group) + 16 + COUNTERS_LOCAL_BYTES(group, (i64)(p).digits) +                 \
+     2 * (i64)(p).digits + 4 * (i64)(p).tile + 4 * larger((p).tile, 4 * (i64)(p).samples))
+#define GROUP_STATE_BYTES 112
 #define LINES_STATE_BYTES 16
-#define ONE_LAUNCH_LOCAL_BYTES 2304
 #define TILE_LOCAL_BYTES(positions) (32 * (positions) + 16 * RUN + 16)
 #define STAGED_LOCAL_BYTES(group) (76 * (group))
 #define TRANSPOSED_LOCAL_BYTES(group) (8 * DEEP_BATCH * ((group) + 4))
@@ -197,10 +204,11 @@ typedef struct {
     u32 segment, number;
 } LongRun;
 
-/* Slice `number` of the `count` that a hot key's entries are copied in. */
-typedef struct {
-    u32 key, digit, number, count;
-} Slice;
+/* A bucket has the mixed keys from `first` on, and `number` names. A hot key is cut into `slices`,
+ * of which this is that `number`. */
+typedef struct __attribute__((aligned(16))) {
+    u32 first, digit, number, slices;
+} Role;
 
 /* The largest value so far, as bits that order like it, and its lowest position. */
 typedef struct {

@@ -25,7 +25,8 @@ static View sort_entries(Call *call, const Places *by, i64 n, View order) {
                          .rows = n,
                          .extents = {1, 1, 1}});
     }
-    return sort_by_key(call, lists, checked_keys(lists.keys, by->extent), n, by->extent - 1)
+    return sort_by_key(call, lists, checked_keys(lists.keys, by->extent), (View){0}, n,
+                       by->extent - 1)
         .payload;
 }
 

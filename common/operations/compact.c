@@ -2,7 +2,7 @@
 
 Compact group_entries(Call *call, const Indexed *x) {
     Compact compact;
-    compact.segments = segments_in_any_order(call, &x->index, &compact.take);
+    compact.segments = segments_of_index(call, &x->index, &compact.take);
     compact.keys = compact.segments.keys;
     compact.segments.keys = (View){0};
     compact.stored = most_segments(&compact.segments);

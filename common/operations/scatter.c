@@ -63,6 +63,21 @@ static void start_table(Call *call, const Scatter *s) {
         copy_tensor(call, &s->x.table, s->in_place ? NULL : &s->a);
 }
 
+/* False, with nothing written, unless that is quickest in local memory. */
+static bool continue_mean_in_place(Call *call, const Scatter *s) {
+    const Indexed *x = &s->x;
+    if (!call->tuning->gpu_shape || !is_float(x->entries.dtype) || x->options.exact ||
+        x->table.dtype != x->entries.dtype || !is_row_major(&x->table))
+        return false;
+    Arrangement arranged;
+    arrange(call, x, INTO_TABLE, &arranged);
+    Reduction mean = reduction_of(call, x, &arranged);
+    mean.store.averages = true;
+    Start start = {&x->table, &s->a};
+    return continue_mean_locally(call, &mean, &x->index, s->in_place ? NULL : &start,
+                                 x->options.a_is);
+}
+
 static void find_means(Call *call, const Scatter *s, bool has_values) {
     const Indexed *x = &s->x;
     if (has_no_addends(x)) {
@@ -70,7 +85,7 @@ static void find_means(Call *call, const Scatter *s, bool has_values) {
         start_table(call, s);
     } else if (!x->options.a && is_float(x->entries.dtype)) {
         sum_into_table(call, x, NULL);
-    } else {
+    } else if (!has_values || !continue_mean_in_place(call, s)) {
         Compact compact = group_entries(call, x);
         start_table(call, s);
         apply_sums(call, x, &compact, has_values);
@@ -118,14 +133,6 @@ static Grading grading_for(int dtype, bool is_minimum) {
     u64 flips = (dtype == SAMESUM_U8 ? 0 : sign) ^ (is_minimum ? all : 0);
     return is_float(dtype) ? (Grading){flips, sign - 1, infinities[dtype]}
                            : (Grading){flips, 0, all};
-}
-
-static bool has_same_strides(const samesum_tensor *x, const samesum_tensor *y) {
-    for (int axis = 0; axis < x->rank; axis++) {
-        if (x->shape[axis] > 1 && x->strides[axis] != y->strides[axis])
-            return false;
-    }
-    return true;
 }
 
 /* A view of `t`, whose elements lie as those of another view do. */

@@ -56,9 +56,13 @@ static void sum_by_source(Call *call, const Index *index, Reduction *sum, const 
                           Rule rule) {
     Located located = locate(
         call, index, WANT_KEYS | WANT_TAKE | order_if_needed(call, index->n, index->source_rows));
-    Segments segments = segments_by_key(call, located.take, located.order, index->n,
-                                        index->source_rows, may_skip(index), spread->total);
     sum->take = located.keys;
+    if (spread->total == 1 && index->rows <= INT32_MAX &&
+        reduce_keys_locally(call, sum, checked_keys(located.take, index->source_rows), index->n,
+                            rule))
+        return;
+    Segments segments = segments_by_sort(call, located.take, located.order, index->n,
+                                         index->source_rows, may_skip(index), spread->total);
     reduce_segments(call, sum, &segments, spread, rule);
 }
 

@@ -46,6 +46,10 @@ typedef struct {
     View order; /* 0, 1, 2, ... */
 } Located;
 
+static inline Keys checked_keys(View list, i64 rows) {
+    return (Keys){list, rows, BOUNDS_SKIP};
+}
+
 static inline bool has_source(const Index *index) {
     return index->source.buffer || (index->hashing && index->hashing->sketch->nnz > 1);
 }

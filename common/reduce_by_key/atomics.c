@@ -3,7 +3,7 @@
 #include "common/reduce_by_key/paths.h"
 
 #define MOST_ROW_BYTES 96       /* up to which atomics beat sorting */
-#define FEW_ADDENDS (1 << 23)   /* up to which they do at any width */
+#define LOCAL_WIDTH 16          /* elements from which grouping in local memory beats them */
 #define LATE_LEAST_ENTRIES 4096 /* from which the sum itself checks the index */
 #define COPIES_BYTES 32768      /* that the copies of a small local table may take */
 #define LEAST_TABLES 32         /* local ones that keep a GPU busy, */
@@ -13,9 +13,10 @@ static i64 row_bytes(const Problem *p) {
     return width_of(&p->r) * size_of(p->r.values.dtype);
 }
 
-static bool beats_sorting(const Call *call, const Problem *p) {
-    return call->tuning->forced.atomics || row_bytes(p) <= MOST_ROW_BYTES ||
-           p->index->n <= FEW_ADDENDS / p->r.extents.outer / width_of(&p->r);
+static bool beats_grouping(const Call *call, const Problem *p) {
+    bool suits_local = takes_one_launch(call, p) ||
+                       (width_of(&p->r) >= LOCAL_WIDTH && p->index->n >> ENTRY_BITS == 0);
+    return call->tuning->forced.atomics || (row_bytes(p) <= MOST_ROW_BYTES && !suits_local);
 }
 
 /* A local table that is mostly empty only pays where it has to be written anyway. */
@@ -24,7 +25,7 @@ static bool fills_table(const Problem *p) {
 }
 
 Fit fit_global_atomics(const Call *call, const Problem *p) {
-    return preferred_if(beats_sorting(call, p));
+    return preferred_if(beats_grouping(call, p));
 }
 
 static void launch_global(Call *call, ScatterArgs args) {
@@ -57,7 +58,7 @@ Fit fit_local_atomics(const Call *call, const Problem *p) {
     i64 chunks = chunks_for(call, p);
     bool is_shared_out =
         chunks * p->r.extents.outer >= LEAST_TABLES || p->index->n / chunks <= SHORT_CHUNK;
-    return preferred_if(beats_sorting(call, p) && fills_table(p) && is_shared_out &&
+    return preferred_if(beats_grouping(call, p) && fills_table(p) && is_shared_out &&
                         larger(p->index->n, p->index->rows) >= tuning->group);
 }
 
@@ -84,7 +85,7 @@ Fit fit_last_axis_atomics(const Call *call, const Problem *p) {
     if (has_source(p->index) || !suits_codes(call, &p->r, p->index) ||
         !row_fits_locally(call, &p->r, p->index))
         return IMPOSSIBLE;
-    return preferred_if(beats_sorting(call, p) && fills_table(p) &&
+    return preferred_if(beats_grouping(call, p) && fills_table(p) &&
                         p->index->rows >= call->tuning->group);
 }
 
@@ -98,7 +99,7 @@ Fit fit_late_check(const Call *call, const Problem *p) {
     if (!is_plain(index) || index->bounds != BOUNDS_ERROR || p->r.extents.outer > 1)
         return IMPOSSIBLE;
     i64 index_bytes = index->n * size_of(index->coordinates.dtype);
-    return preferred_if(beats_sorting(call, p) && index->n >= LATE_LEAST_ENTRIES &&
+    return preferred_if(beats_grouping(call, p) && index->n >= LATE_LEAST_ENTRIES &&
                         index->rows <= index_bytes / TABLE_TRAFFIC / row_bytes(p));
 }
 

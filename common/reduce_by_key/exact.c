@@ -23,6 +23,7 @@ Fit fit_exact_planes(const Call *call, const Problem *p) {
     bool is_crowded =
         on_gpu && index->rows * p->r.extents.outer <= CROWDED_ROWS && index->n > CROWDED_ENTRIES;
     return preferred_if(width_of(&p->r) <= MOST_ELEMENTS && !is_crowded &&
+                        !takes_one_launch(call, p) &&
                         (is_small || index->rows <= index->n / ENTRIES_EACH));
 }
 

@@ -8,8 +8,9 @@ Fit fit_extreme_cells(const Call *call, const Problem *p) {
     if (size_of(p->r.values.dtype) > 4 ||
         (call->tuning->gpu_shape && call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64))
         return IMPOSSIBLE;
-    return preferred_if(width_of(&p->r) <=
-                        (has_segments(p->index) ? PLANNED_MOST_ELEMENTS : MOST_ELEMENTS));
+    return preferred_if(!takes_one_launch(call, p) &&
+                        width_of(&p->r) <=
+                            (has_segments(p->index) ? PLANNED_MOST_ELEMENTS : MOST_ELEMENTS));
 }
 
 void run_extreme_cells(Call *call, Problem *p) {
@@ -65,7 +66,7 @@ void run_extreme_runs(Call *call, Problem *p) {
     const Segments *s = &args.segments;
     View lookup = {0};
     args.take = r->take;
-    args.segments = p->index ? segments_in_any_order(call, p->index, &args.take) : *p->segments;
+    args.segments = p->index ? segments_of_index(call, p->index, &args.take) : *p->segments;
     if (p->index) {
         lookup = scratch_list(call, SAMESUM_I32, s->rows);
         list_segments(call, s, lookup, false);

@@ -31,7 +31,6 @@ static const struct {
     Runs *run;
 } paths[] = {
     {"lines", GPU_SHAPE | INDEX, fit_lines, run_lines},
-    {"one_launch", GPU_SHAPE | IN_INPUT_ORDER, fit_one_launch, run_one_launch},
     {"distinct", INDEX, fit_distinct, run_distinct},
     {"late_check", SCATTERING, fit_late_check, run_late_check},
     {"last_axis_atomics", SCATTERING, fit_last_axis_atomics, run_last_axis_atomics},
@@ -41,14 +40,16 @@ static const struct {
     {"trees", CPU_SHAPE | IN_INPUT_ORDER, fit_trees, run_trees},
     {"payload", IN_INPUT_ORDER, fit_payload, run_payload},
     {"slabs", INDEX, fit_slabs, run_slabs},
+    {"local", GPU_SHAPE | INDEX, fit_local, run_local},
     {"tiles", GPU_SHAPE | LISTED, fit_tiles, run_tiles},
     {"staged", GPU_SHAPE | LISTED, fit_staged, run_staged},
     {"runs", 0, fit_runs, run_runs},
-    {"exact_one_launch", EXACTLY | GPU_SHAPE | IN_INPUT_ORDER, fit_one_launch, run_one_launch},
     {"exact_planes", EXACTLY | IN_INPUT_ORDER, fit_exact_planes, run_exact_planes},
+    {"exact_local", EXACTLY | GPU_SHAPE | INDEX, fit_local, run_local},
     {"exact_tiles", EXACTLY | GPU_SHAPE | LISTED, fit_exact_tiles, run_tiles},
     {"exact_runs", EXACTLY, fit_runs, run_runs},
     {"extreme_cells", EXTREME | IN_INPUT_ORDER, fit_extreme_cells, run_extreme_cells},
+    {"extreme_local", EXTREME | GPU_SHAPE | INDEX, fit_local, run_local},
     {"extreme_runs", EXTREME, fit_runs, run_extreme_runs},
 };
 
@@ -79,33 +80,66 @@ static Fit fit_of(int path, const Call *call, const Problem *p) {
                                                                   : paths[path].applies(call, p);
 }
 
-static void solve(Call *call, Problem *p) {
+void check_and_start(Call *call, const Problem *p) {
+    if (!p->start)
+        return;
+    check_alone(call, p->index);
+    copy_tensor(call, p->start->out, p->start->from);
+}
+
+static void solve(Call *call, Problem problem) {
+    LocalArgs local;
+    Problem *p = &problem;
+    p->local = &local;
     int path = call->tuning->forced.path;
     if (path == UNFORCED || fit_of(path, call, p) == IMPOSSIBLE) {
         for (path = 0; fit_of(path, call, p) != PREFERRED;)
             path++;
     }
     trace(call, "path", paths[path].name, p->r.values.dtype);
-    if (p->start && paths[path].needs & INDEX) {
-        check_alone(call, p->index);
-        copy_tensor(call, p->start->out, p->start->from);
-    }
+    if (paths[path].needs & INDEX && paths[path].run != run_local)
+        check_and_start(call, p);
     paths[path].run(call, p);
 }
 
 void reduce_by_index(Call *call, const Reduction *r, const Index *index, Rule rule,
                      const Start *start) {
-    solve(call, &(Problem){*r, .index = index, .rule = rule, .start = start});
+    solve(call, (Problem){*r, .index = index, .rule = rule, .start = start});
+}
+
+static bool solve_locally(Call *call, Problem problem) {
+    LocalArgs local;
+    Problem *p = &problem;
+    p->local = &local;
+    if (call->tuning->forced.path != UNFORCED && paths[call->tuning->forced.path].run != run_local)
+        return false;
+    if (fit_local(call, p) != PREFERRED)
+        return false;
+    trace(call, "path", p->rule == EXACT ? "exact_local" : "local", p->r.values.dtype);
+    run_local(call, p);
+    return true;
+}
+
+bool reduce_keys_locally(Call *call, const Reduction *r, Keys keys, i64 n, Rule rule) {
+    Index index = {"index",           .coordinates = keys.list, .count = 1,
+                   .rank = 1,         .extents = {keys.rows},   .n = n,
+                   .rows = keys.rows, .bounds = BOUNDS_SKIP};
+    return solve_locally(call, (Problem){*r, .index = &index, .rule = rule});
+}
+
+bool continue_mean_locally(Call *call, const Reduction *r, const Index *index, const Start *start,
+                           i32 a_is) {
+    return solve_locally(call, (Problem){*r, .index = index, .start = start, .a_is = &a_is});
 }
 
 void reduce_to_extremes(Call *call, const Reduction *r, const Index *index,
                         const Segments *segments, const Extreme *extreme) {
-    solve(call, &(Problem){*r, .index = index, .segments = segments, .extreme = extreme});
+    solve(call, (Problem){*r, .index = index, .segments = segments, .extreme = extreme});
 }
 
 void reduce_segments(Call *call, const Reduction *r, const Segments *segments, const Spread *spread,
                      Rule rule) {
-    solve(call, &(Problem){*r, .rule = rule, .segments = segments, .spread = spread});
+    solve(call, (Problem){*r, .rule = rule, .segments = segments, .spread = spread});
 }
 
 ScatterArgs by_unchecked_keys(Call *call, const Problem *p) {

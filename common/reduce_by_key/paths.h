@@ -4,16 +4,19 @@
 
 #include "common/primitives/map.h"
 #include "common/reduce_by_key/reduce_by_key.h"
+#include "common/segments/local.h"
 
 /* It has an index, or else segments. */
 typedef struct {
     Reduction r;
     const Index *index;
     Rule rule;
-    const Start *start; /* only for the paths that begin with first_level */
+    const Start *start; /* optional */
     const Segments *segments;
     const Spread *spread;
     const Extreme *extreme; /* for a sum, NULL */
+    const i32 *a_is;        /* for the local path alone: the output takes that part in a mean */
+    LocalArgs *local;       /* room for that path's sizes, which it finds to see whether it fits */
 } Problem;
 
 /* A possible path gives the right result, and is taken only if it is forced. */
@@ -26,15 +29,21 @@ static inline Fit preferred_if(bool is_fastest) {
 typedef Fit Applies(const Call *call, const Problem *p);
 typedef void Runs(Call *call, Problem *p);
 
-Applies fit_lines, fit_distinct, fit_extreme_cells, fit_one_launch, fit_late_check,
+Applies fit_local, fit_lines, fit_distinct, fit_extreme_cells, fit_late_check,
     fit_last_axis_atomics, fit_local_atomics, fit_global_atomics, fit_plain, fit_trees, fit_payload,
     fit_slabs, fit_tiles, fit_staged, fit_runs, fit_exact_planes, fit_exact_tiles;
-Runs run_lines, run_distinct, run_extreme_cells, run_extreme_runs, run_one_launch, run_late_check,
+Runs run_local, run_lines, run_distinct, run_extreme_cells, run_extreme_runs, run_late_check,
     run_last_axis_atomics, run_local_atomics, run_global_atomics, run_plain, run_trees, run_payload,
     run_slabs, run_tiles, run_staged, run_runs, run_exact_planes;
 
 static inline i64 width_of(const Reduction *r) {
     return r->extents.mid * r->extents.inner;
+}
+
+/* A GPU reduces so few entries in local memory by one launch, which no table in scratch beats. */
+static inline bool takes_one_launch(const Call *call, const Problem *p) {
+    return call->tuning->gpu_shape && call->tuning->forced.small &&
+           p->index->n <= ONE_LAUNCH_ENTRIES / p->r.extents.outer;
 }
 
 /* Whether the segments' positions are the entries themselves. */
@@ -43,6 +52,9 @@ static inline bool is_in_order(const Problem *p) {
         return p->index->is_sorted;
     return !(p->index ? p->index->planned : p->segments)->order.buffer;
 }
+
+/* Copies the starting table, if there is one, once the index has been checked. */
+void check_and_start(Call *call, const Problem *p);
 
 /* For the paths that read the keys in input order, by the index's own or by checked ones. */
 ScatterArgs by_unchecked_keys(Call *call, const Problem *p);

@@ -19,22 +19,35 @@ Fit fit_payload(const Call *call, const Problem *p) {
                         p->index->n >= (call->tuning->gpu_shape ? GPU_SORT_AGAIN : CPU_SORT_AGAIN));
 }
 
-void run_payload(Call *call, Problem *p) {
-    const Index *index = p->index;
-    Reduction *r = &p->r;
-    Located located = locate(call, index, WANT_KEYS | take_if_any(index));
-    View addends = sortable_list(call, accumulator_of(r->values.dtype), index->n);
+/* The values themselves, if they are a list of such, and unless the sort uses its payload up. */
+static View list_addends(Call *call, const Problem *p, View take, bool is_only_read) {
+    const Reduction *r = &p->r;
+    int dtype = accumulator_of(r->values.dtype);
+    if (is_only_read && r->values.dtype == dtype && r->values.row == size_of(dtype) &&
+        !r->weights.buffer)
+        return r->values;
+    View addends = sortable_list(call, dtype, p->index->n);
     map(call, &(Map){.kind = MAP_PRODUCT,
                      .out = addends,
                      .a = r->values,
                      .b = r->weights,
-                     .take = located.take,
-                     .limit = index->source_rows,
-                     .rows = index->n,
+                     .take = take,
+                     .limit = p->index->source_rows,
+                     .rows = p->index->n,
                      .extents = r->extents,
                      .store = plain_store(r->values.dtype)});
-    Segments segments =
-        segments_by_key(call, located.keys, addends, index->n, index->rows, may_skip(index), 1);
+    return addends;
+}
+
+void run_payload(Call *call, Problem *p) {
+    const Index *index = p->index;
+    Reduction *r = &p->r;
+    bool in_place = groups_in_place(call, index);
+    Located located = in_place ? (Located){0} : locate(call, index, WANT_KEYS | take_if_any(index));
+    View addends = list_addends(call, p, located.take, in_place);
+    Segments segments = in_place ? segments_in_place(call, index, addends)
+                                 : segments_by_sort(call, located.keys, addends, index->n,
+                                                    index->rows, may_skip(index), 1);
     r->values = view_of_list(segments.order, addends.dtype);
     r->weights = (View){0};
     segments.order = (List){0};

@@ -10,7 +10,10 @@ typedef enum { ORDERED, UNORDERED, EXACT } Rule;
 
 /* Sums of integers are exact in any order. */
 static inline Rule rule_for(const samesum_options *options, int dtype) {
-    return options->exact && is_float(dtype) ? EXACT : options->ordered ? ORDERED : UNORDERED;
+    return !is_float(dtype)   ? UNORDERED
+           : options->exact   ? EXACT
+           : options->ordered ? ORDERED
+                              : UNORDERED;
 }
 
 /* The output first becomes a copy of another tensor, unless the index is bad. */
@@ -21,6 +24,14 @@ typedef struct {
 /* It also checks the index, whose source gives `take`. `start` is optional. */
 void reduce_by_index(Call *call, const Reduction *r, const Index *index, Rule rule,
                      const Start *start);
+
+/* The same by `n` checked keys, and with the reduction's own `take`, if it is quickest in local
+ * memory. Otherwise it does nothing. */
+bool reduce_keys_locally(Call *call, const Reduction *r, Keys keys, i64 n, Rule rule);
+
+/* Likewise an ordered mean, in which an output of the values' dtype plays the part `a_is`. */
+bool continue_mean_locally(Call *call, const Reduction *r, const Index *index, const Start *start,
+                           i32 a_is);
 
 /* A maximum or a minimum, by an index or else by segments. It has no weights, and no store but a
  * copy. */
@@ -36,7 +47,7 @@ void reduce_segments(Call *call, const Reduction *r, const Segments *segments, c
 
 /* With ", " between them. */
 typedef struct {
-    char text[256];
+    char text[384];
 } PathNames;
 PathNames path_names(void);
 

@@ -45,17 +45,9 @@ static Level sum_level(Call *call, const SumArgs *args, int number, List lookup,
     return level;
 }
 
-/* Two for the buckets, the first level, and the others. */
-static bool needs_four_launches(const Call *call, const Problem *p) {
-    return p->r.store.accumulate && !p->start && (is_plain(p->index) || has_flat_lines(p->index)) &&
-           takes_buckets(call, p->index);
-}
-
 SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows) {
     SumArgs args = {.fault = call->ctx->fault, .mid = divider(p->r.extents.mid)};
-    if (p->index && p->index->n > CHAINED_BUCKET_ENTRIES && needs_four_launches(call, p))
-        call->is_long = true;
-    args.segments = p->index ? segments_in_any_order(call, p->index, &p->r.take) : *p->segments;
+    args.segments = p->index ? segments_of_index(call, p->index, &p->r.take) : *p->segments;
     args.r = p->r;
     note_entries(call, args.segments.n);
     if (p->start)

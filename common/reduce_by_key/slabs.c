@@ -133,7 +133,7 @@ static void sum_slab(Call *call, const Problem *p, const Segments *segments, i64
 
 /* The slabs take turns in one stretch of scratch. */
 void run_slabs(Call *call, Problem *p) {
-    Segments segments = segments_in_any_order(call, p->index, &p->r.take);
+    Segments segments = segments_of_index(call, p->index, &p->r.take);
     if (hashes_in_order(call, p->index)) {
         hash_in_order(call, p->index->hashing, p->r.take, segments.order);
         segments.order = (List){0};

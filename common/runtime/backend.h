@@ -22,17 +22,6 @@ typedef struct {
     const Call *acts; /* the call, for the one launch that does what samesum_on_error asks */
 } Launch;
 
-/* Keys with a 32-bit payload each, and as much room again. A sort leaves its result in the first
- * two, swapping them with the spares if it needs to. */
-typedef struct {
-    View keys, payload;
-    View spare_keys, spare_payload;
-} SortBuffers;
-
-static inline void swap_buffers(SortBuffers *b) {
-    *b = (SortBuffers){b->spare_keys, b->spare_payload, b->keys, b->payload};
-}
-
 /* Which allocation a tensor lies in, for the overlap checks. */
 typedef struct {
     const void *allocation;     /* NULL where memory is one address space */
@@ -91,8 +80,6 @@ typedef struct {
     samesum_status (*launch)(samesum_context *ctx, const Launch *launch);
     /* Optional: `launch` may hold launches back until this, so as to make one of them. */
     samesum_status (*flush)(samesum_context *ctx);
-    /* Optional: a stable sort by the low `bits` bits, for long lists. */
-    void (*sort)(Call *call, SortBuffers *buffers, i64 n, int bits);
 } Backend;
 
 extern const Backend cpu_backend, cuda_backend, opencl_backend;

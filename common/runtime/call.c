@@ -72,17 +72,28 @@ static void end_call(Call *call) {
 }
 
 static bool begin_pass(Call *call) {
-    if (call->plan_is_broken.buffer) {
-        BrokenPlanArgs args = {call->ctx->fault, call->plan_is_broken, fault_names(call, "plan")};
-        LAUNCH(call, KERNEL_raise_broken_plan, UNTYPED, args, 1);
-        call->checks_data = true;
-    }
+    call->unchecked_plan = call->plan_is_broken;
     return true;
+}
+
+List take_over_plan_check(Call *call) {
+    List is_broken = call->unchecked_plan;
+    call->unchecked_plan = (List){0};
+    call->checks_data |= is_broken.buffer != 0;
+    return is_broken;
+}
+
+/* Comes before a pass's first launch, or at its end. */
+static void check_plan_now(Call *call) {
+    BrokenPlanArgs args = {call->ctx->fault, take_over_plan_check(call), fault_names(call, "plan")};
+    if (args.is_broken.buffer)
+        LAUNCH(call, KERNEL_raise_broken_plan, UNTYPED, args, 1);
 }
 
 bool next_pass(Call *call) {
     if (call->pass == PASS_CHECKS)
         return start_dry_run(call) && begin_pass(call);
+    check_plan_now(call);
     if (call->pass == PASS_DRY_RUN && (repeat_dry_run(call) || start_launches(call)))
         return begin_pass(call);
     end_call(call);
@@ -146,6 +157,8 @@ void trace(const Call *call, const char *kind, const char *name, int dtype) {
 
 void launch(Call *call, Launch launch) {
     const Backend *backend = call->ctx->backend;
+    if (call->unchecked_plan.buffer)
+        check_plan_now(call);
     launch.is_short = !call->is_long;
     launch.is_beside = call->goes_beside;
     call->goes_beside = false;
@@ -179,6 +192,7 @@ void post(Call *call, View to, const void *host, size_t bytes) {
 }
 
 void fetch(Call *call, void *host, View from, size_t bytes) {
+    check_plan_now(call);
     flush_launches(call);
     if (is_live(call))
         call->status = read_checked(call->ctx, host, from, bytes);

@@ -35,7 +35,7 @@ struct Call {
     int launches;       /* as the dry run counts them, and then those that are still to come */
     int after_acting;   /* the launches that follow the last one that can act on an error */
     /* Of a plan that the call uses. The device looks at that word only if it may be set. */
-    List plan_is_broken;
+    List plan_is_broken, unchecked_plan; /* the second until this pass has a launch that looks */
     u64 plan_built_at;
     int output_count;
     Operand outputs[3]; /* a row-sparse one is three tensors */
@@ -100,6 +100,9 @@ void launch(Call *call, Launch launch);
     launch(call,                                                                                   \
            (Launch){name, dtype, &(args), sizeof(args), groups, local_bytes, .is_short = false})
 #define LAUNCH(call, name, dtype, args, groups) LAUNCH_SHARING(call, name, dtype, args, groups, 0)
+
+/* For a first launch that looks at a plan's word itself. It is absent if there is no need. */
+List take_over_plan_check(Call *call);
 
 /* Comes before any other work is put on the stream. */
 void flush_launches(Call *call);

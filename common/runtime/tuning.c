@@ -21,14 +21,16 @@ static int place_among(const char *words, const char *word) {
 }
 
 static samesum_status read_switch(Switches *s, char *text, const char *paths, const char **trace) {
-    static const char keys[] = "shape, group, waves, packs, small, atomics, lacks, path, trace";
+    static const char keys[] =
+        "shape, group, waves, packs, small, atomics, reverse, lacks, path, trace";
     const struct {
         int *value;
         const char *words; /* NULL for a number */
-    } known[] = {
-        {&s->shape, "cpu, gpu"}, {&s->group, "64, 128, 256"}, {&s->waves, NULL},
-        {&s->packs, "0, 1"},     {&s->small, "0, 1"},         {&s->atomics, "0, 1"},
-        {&s->lacks, NULL},       {&s->path, paths},           {&s->trace, "0, 1, a path with a /"}};
+    } known[] = {{&s->shape, "cpu, gpu"}, {&s->group, "64, 128, 256"},
+                 {&s->waves, NULL},       {&s->packs, "0, 1"},
+                 {&s->small, "0, 1"},     {&s->atomics, "0, 1"},
+                 {&s->reverse, "0, 1"},   {&s->lacks, NULL},
+                 {&s->path, paths},       {&s->trace, "0, 1, a path with a /"}};
     const char *key = strsep(&text, "="), *value = text ? text : "";
     int place = place_among(keys, key);
     REQUIRE(place != UNFORCED, SAMESUM_BAD_ARGUMENT,
@@ -82,6 +84,7 @@ Tuning tuning_for(Hardware hardware, const Switches *forced) {
     bool gpu_shape = wants_gpu ? hardware.has_gpu_shape : !hardware.has_cpu_shape;
     return (Tuning){.gpu_shape = gpu_shape,
                     .cuts_loops = hardware.cuts_loops,
+                    .has_fences = hardware.has_fences,
                     .group = gpu_shape ? group_size(hardware, 64 << forced->group) : 1,
                     .units = hardware.units,
                     .local_bytes = hardware.local_bytes,

@@ -14,7 +14,7 @@ void order_runs(Call *call, const Segments *segments, View take, i64 rows) {
                          n,
                          bits_for(ceil_div(rows, keys))};
     LAUNCH(call, KERNEL_key_runs, UNTYPED, args, groups_for(call, n, 1));
-    args.positions =
-        list_of(sort_by_key(call, lists, checked_keys(lists.keys, keys), n, keys - 1).payload);
+    args.positions = list_of(
+        sort_by_key(call, lists, checked_keys(lists.keys, keys), (View){0}, n, keys - 1).payload);
     LAUNCH(call, KERNEL_reorder_runs, UNTYPED, args, groups_for(call, n, 1));
 }

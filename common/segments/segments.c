@@ -1,7 +1,6 @@
 #include "common/segments/segments.h"
 
 #include "common/primitives/map.h"
-#include "common/segments/buckets.h"
 #include "common/segments/sort.h"
 #include "common/segments/tally.h"
 
@@ -110,15 +109,16 @@ static Segments segments_by_tallies(Call *call, Keys keys, View payload, i64 n, 
 }
 
 unsigned order_if_needed(const Call *call, i64 n, i64 rows) {
-    return sort_locates(call, n) || suits_tallies(call, n, rows) ? 0 : WANT_ORDER;
+    return call->tuning->gpu_shape || suits_tallies(call, n, rows) ? 0 : WANT_ORDER;
 }
 
 Segments segments_by_sort(Call *call, View keys, View payload, i64 n, i64 rows, bool skips,
                           i64 spread) {
     if (suits_tallies(call, n, rows))
         return segments_by_tallies(call, checked_keys(keys, rows), payload, n, spread, NULL);
-    SortBuffers sorted = sort_by_key(call, (SortBuffers){.keys = keys, .payload = payload},
-                                     checked_keys(keys, rows), n, skips ? rows : rows - 1);
+    SortBuffers sorted =
+        sort_by_key(call, (SortBuffers){.keys = keys, .payload = payload}, checked_keys(keys, rows),
+                    (View){0}, n, skips ? rows : rows - 1);
     return segments_of_sorted(call, sorted, listed_segments(call, n, rows, spread), NULL);
 }
 
@@ -126,10 +126,23 @@ static Keys own_keys(const Index *index) {
     return (Keys){index->coordinates, index->rows, index->bounds};
 }
 
+bool groups_in_place(const Call *call, const Index *index) {
+    return is_plain(index) && !order_if_needed(call, index->n, index->rows);
+}
+
+Segments segments_in_place(Call *call, const Index *index, View payload) {
+    i64 n = index->n, rows = index->rows;
+    if (suits_tallies(call, n, rows))
+        return segments_by_tallies(call, own_keys(index), payload, n, 1, index);
+    SortBuffers sorted =
+        sort_by_key(call, (SortBuffers){0}, own_keys(index), payload, n, rows - !may_skip(index));
+    return segments_of_sorted(call, sorted, listed_segments(call, n, rows, 1),
+                              may_skip(index) ? NULL : index);
+}
+
 Segments segments_of_index(Call *call, const Index *index, View *take) {
     i64 n = index->n, rows = index->rows;
-    bool is_read_in_place =
-        is_plain(index) && (index->is_sorted || !order_if_needed(call, n, rows));
+    bool is_read_in_place = index->is_sorted ? is_plain(index) : groups_in_place(call, index);
     unsigned wanted = has_segments(index)
                           ? 0
                           : WANT_KEYS | (index->is_sorted ? 0 : order_if_needed(call, n, rows));
@@ -146,47 +159,7 @@ Segments segments_of_index(Call *call, const Index *index, View *take) {
     }
     if (!is_read_in_place)
         return segments_by_sort(call, located.keys, located.order, n, rows, may_skip(index), 1);
-    if (suits_tallies(call, n, rows))
-        return segments_by_tallies(call, own_keys(index), (View){0}, n, 1, index);
-    SortBuffers sorted =
-        sort_by_key(call, (SortBuffers){0}, own_keys(index), n, rows - !may_skip(index));
-    return segments_of_sorted(call, sorted, listed_segments(call, n, rows, 1),
-                              may_skip(index) ? NULL : index);
-}
-
-static Segments segments_by_buckets(Call *call, Keys keys, View payload, i64 n, bool skips,
-                                    const Index *unchecked) {
-    Segments s = with_own_tables(call, with_long_runs(call, n, keys.rows, 1), false);
-    s.numbers = scratch_words(call, n);
-    fill_by_buckets(call, &s, keys, payload, skips, unchecked);
-    return s;
-}
-
-Segments segments_by_key(Call *call, View keys, View payload, i64 n, i64 rows, bool skips,
-                         i64 spread) {
-    if (spread > 1 || !suits_buckets(call, n, rows))
-        return segments_by_sort(call, keys, payload, n, rows, skips, spread);
-    return segments_by_buckets(call, checked_keys(keys, rows), payload, n, skips, NULL);
-}
-
-bool takes_buckets(const Call *call, const Index *index) {
-    return !has_segments(index) && !index->is_sorted && suits_buckets(call, index->n, index->rows);
-}
-
-Segments segments_in_any_order(Call *call, const Index *index, View *take) {
-    if (!takes_buckets(call, index))
-        return segments_of_index(call, index, take);
-    *take = (View){0};
-    /* The buckets name a plain position. */
-    if (has_flat_lines(index) || (is_plain(index) && index->rank == 1))
-        return segments_by_buckets(call, own_keys(index), (View){0}, index->n, may_skip(index),
-                                   index);
-    call->is_long |= index->lines && index->n > CHAINED_BUCKET_ENTRIES;
-    Located located = locate(call, index, WANT_KEYS | take_if_any(index));
-    *take = located.take;
-    call->goes_beside = index->lines && may_fail(index); /* the raising of the error flag */
-    return segments_by_buckets(call, checked_keys(located.keys, index->rows), (View){0}, index->n,
-                               may_skip(index), NULL);
+    return segments_in_place(call, index, (View){0});
 }
 
 void check_alone(Call *call, const Index *index) {
@@ -236,7 +209,7 @@ void fill_segments(Call *call, const Segments *segments, KeptKeys kept, const In
     }
     SortBuffers sorted =
         sort_by_key(call, (SortBuffers){.keys = located.keys, .payload = located.order},
-                    checked_keys(located.keys, rows), n, rows);
+                    checked_keys(located.keys, rows), (View){0}, n, rows);
     fill_tables(call, segments, checked_keys(sorted.keys, rows), NULL);
     copy_list(call, view_of_list(segments->order, SAMESUM_I32), sorted.payload, n);
 }

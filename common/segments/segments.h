@@ -14,14 +14,11 @@ static inline bool has_segments(const Index *index) {
  * a source. */
 Segments segments_of_index(Call *call, const Index *index, View *take);
 
-/* The same for a sum into a dense output, which can take the keys in any order. */
-Segments segments_in_any_order(Call *call, const Index *index, View *take);
+/* Whether an index can be checked and sorted where it lies. */
+bool groups_in_place(const Call *call, const Index *index);
 
-/* Beyond so many entries, buckets are faster in a call that is not short. */
-#define CHAINED_BUCKET_ENTRIES (1 << 18)
-
-/* Whether that groups them in buckets. */
-bool takes_buckets(const Call *call, const Index *index);
+/* Does that. `payload`, an optional list of words that is only read, becomes the order. */
+Segments segments_in_place(Call *call, const Index *index, View payload);
 
 /* Only checks an index, as those do. */
 void check_alone(Call *call, const Index *index);
@@ -33,10 +30,6 @@ unsigned order_if_needed(const Call *call, i64 n, i64 rows);
  * up. Unless `skips`, no key may equal `rows` while the error flag is clear. */
 Segments segments_by_sort(Call *call, View keys, View payload, i64 n, i64 rows, bool skips,
                           i64 spread);
-
-/* The same with the keys in any order. */
-Segments segments_by_key(Call *call, View keys, View payload, i64 n, i64 rows, bool skips,
-                         i64 spread);
 
 /* Checks the inputs of locate_parts, and merges their rows. */
 Segments segments_of_parts(Call *call, View parts, i64 count, i64 n, i64 rows, bool skips,

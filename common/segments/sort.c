@@ -6,15 +6,8 @@
 
 #define CPU_KEY_TILE 16384 /* the fewest keys in a tile */
 #define CPU_SORT_WAVES 2
-#define BACK_END_LEAST (3 << 20) /* entries from which a back end's own sort is faster */
-
-static bool takes_back_ends(const Call *call, i64 n) {
-    return call->ctx->backend->sort && n >= BACK_END_LEAST;
-}
-
-bool sort_locates(const Call *call, i64 n) {
-    return call->tuning->gpu_shape && !takes_back_ends(call, n);
-}
+#define BAND_WAVES 8     /* a GPU's bands for each unit, at most */
+#define MOST_BAND_BITS 4 /* the counts within one have 16 bits */
 
 static void sort_pass(Call *call, SortArgs *args) {
     const Tuning *tuning = call->tuning;
@@ -27,18 +20,27 @@ static void sort_pass(Call *call, SortArgs *args) {
                        on_gpu ? ceil_div((1 << args->bits) + 1, SCAN_COLUMNS) : 1,
                        sizeof(u32) * group);
     LAUNCH_SHARING(call, on_gpu && args->is_wide ? KERNEL_move_wide_keys : KERNEL_move_keys,
-                   UNTYPED, *args, args->tiles, on_gpu * SORT_LOCAL_BYTES(group, args->is_wide));
+                   UNTYPED, *args,
+                   on_gpu ? ceil_div(args->n, (i64)group * SORT_ITEMS) : args->tiles,
+                   on_gpu * SORT_LOCAL_BYTES(group));
 }
 
 static void radix_sort(Call *call, SortBuffers *buffers, SortArgs args, int bits) {
     const Tuning *tuning = call->tuning;
     int passes = (int)ceil_div(bits, tuning->gpu_shape ? GPU_DIGIT_BITS : CPU_DIGIT_BITS);
     args.bits = (int)ceil_div(bits, passes);
+    i64 gpu_tile = (i64)tuning->group * SORT_ITEMS, gpu_tiles = ceil_div(args.n, gpu_tile);
+    if (tuning->gpu_shape)
+        args.band_bits =
+            (u32)smaller(bits_for(gpu_tiles / ((i64)tuning->units * BAND_WAVES)), MOST_BAND_BITS);
+    if (args.band_bits)
+        args.within = list_of(scratch_bytes(call, (size_t)(gpu_tiles << args.bits) * sizeof(u16)));
+    args.member_flips = tuning->forced.reverse ? 31 : 0;
     args.tile = tuning->gpu_shape
-                    ? (i64)tuning->group * SORT_ITEMS
+                    ? gpu_tile << args.band_bits
                     : larger(ceil_div(args.n, (i64)tuning->units * CPU_SORT_WAVES), CPU_KEY_TILE);
     args.tiles = ceil_div(args.n, args.tile);
-    args.is_scanned = !tuning->gpu_shape || args.tiles > SCAN_BATCH;
+    args.is_scanned = !tuning->gpu_shape || args.tiles > SCAN_BATCH || args.band_bits;
     args.is_wide = buffers->keys.dtype == SAMESUM_I64;
     i64 pitch = tuning->gpu_shape ? COUNTS_PITCH : 1 << args.bits;
     args.counts = list_of(scratch_list(call, SAMESUM_I32, (args.tiles + 1) * pitch));
@@ -51,14 +53,18 @@ static void radix_sort(Call *call, SortBuffers *buffers, SortArgs args, int bits
         args.keys_out = list_of(buffers->spare_keys);
         args.payload_out = list_of(buffers->spare_payload);
         sort_pass(call, &args);
-        swap_buffers(buffers);
+        *buffers = (SortBuffers){buffers->spare_keys, buffers->spare_payload, buffers->keys,
+                                 buffers->payload};
         args.payload = list_of(buffers->payload);
     }
 }
 
-SortBuffers sort_by_key(Call *call, SortBuffers lists, Keys index, i64 n, i64 highest) {
-    SortArgs args = {
-        .fault = call->ctx->fault, .index = index, .payload = list_of(lists.payload), .n = n};
+SortBuffers sort_by_key(Call *call, SortBuffers lists, Keys index, View payload, i64 n,
+                        i64 highest) {
+    SortArgs args = {.fault = call->ctx->fault,
+                     .index = index,
+                     .payload = list_of(payload.buffer ? payload : lists.payload),
+                     .n = n};
     int dtype = index_dtype_for(index.rows), bits = 64 - __builtin_clzll((u64)highest | 1);
     if (lists.keys.buffer)
         args.index = checked_keys(lists.keys, index.rows);
@@ -68,11 +74,8 @@ SortBuffers sort_by_key(Call *call, SortBuffers lists, Keys index, i64 n, i64 hi
         lists.payload = sortable_list(call, SAMESUM_I32, n);
     lists.spare_keys = sortable_list(call, dtype, n);
     lists.spare_payload = sortable_list(call, SAMESUM_I32, n);
-    if (n == 0 || (highest <= 0 && !sort_locates(call, n)))
+    if (n == 0 || (highest <= 0 && !call->tuning->gpu_shape))
         return lists;
-    if (takes_back_ends(call, n))
-        call->ctx->backend->sort(call, &lists, n, bits);
-    else
-        radix_sort(call, &lists, args, highest > 0 ? bits : 1);
+    radix_sort(call, &lists, args, highest > 0 ? bits : 1);
     return lists;
 }

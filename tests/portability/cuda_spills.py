@@ -6,14 +6,14 @@ from collections import defaultdict
 
 SHOWN = 5
 KERNEL = re.compile(
-    r"Compiling entry function '_Z(\d*)(\w+)' for '(sm_\w+)'\n.*\n.* (\d+) bytes spill stores"
+    r"Compiling entry function '_Z(\d+)(\w+)' for '(sm_\w+)'\n.*\n.* (\d+) bytes spill stores"
 )
 
 
 def main():
     spills = defaultdict(list)
     for length, symbol, architecture, stores in KERNEL.findall(sys.stdin.read()):
-        spills[architecture].append((int(stores), symbol[: int(length)] if length else "CUB"))
+        spills[architecture].append((int(stores), symbol[: int(length)]))
     if not spills:
         sys.exit("the log names no kernel")
     counts = []

@@ -76,7 +76,6 @@ typedef struct {
     List tables; /* on a CPU: the unfinished trees, or each thread's copy of the output */
     List counts; /* a u32 for each tree, if its cell is large */
     i64 cell_bits;
-    FlatLines flat; /* for the one-launch sum alone */
 } ScatterArgs;
 #define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, tables) X(, counts) Reduction_BUFFERS(X)
 

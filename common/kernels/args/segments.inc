@@ -1,15 +1,15 @@
 /* Segments, and the ways to make them. */
 /* clang-format off */
 
-/* Each key's entries, side by side and in input order, are a segment. The keys ascend, unless the
- * segments come from buckets. Listed segments have tables of u32. Equal ones need none: segment s
+/* Each key's entries, side by side and in input order, are a segment. The keys ascend.
+ * Listed segments have tables of u32. Equal ones need none: segment s
  * has `length` positions from s * length on. */
 typedef struct {
     View keys;          /* optional: each segment's row of the output; by default, its number */
     List order;         /* optional: the entry at each position; by default, the position */
     List offsets;       /* segment s has the positions from offsets[s] to offsets[s + 1] */
-    List start_bits;    /* optional: a bit for each position, set if it begins a segment */
-    List numbers;       /* the segments before each word of those, or else each position's own */
+    List start_bits;    /* a bit for each position, set if it begins a segment */
+    List numbers;       /* the segments before each word of those */
     List counts;        /* of the segments, and then of each level's long runs */
     List long_runs;     /* a LongRun for each run of the segments that have several, by level */
     List stored_length; /* optional: an i64 that shortens the only equal segment */
@@ -52,29 +52,6 @@ typedef struct {
 #define TallyArgs_BUFFERS(X) X(, fault) X(keys., list) X(, payload) X(, tallies) \
     X(, descents) Segments_BUFFERS(X)
 
-/* Fills them by buckets of keys. */
-typedef struct {
-    View fault;
-    Keys keys;
-    Segments segments;
-    List payload; /* optional */
-    List dealt;   /* u64, payload << 32 | key; each tile is in order of digit */
-    List starts;  /* u16 by (tile, digit): where those entries begin in the tile */
-    List claimed; /* a u64: segments << 32 | the positions that are no hot key's */
-    List slices;  /* a Slice for each hot digit */
-    i64 first_long_run[BUCKET_LEVELS];
-    i32 tiles, items;         /* and a thread's entries of each */
-    i32 buckets, round_items; /* and the most of a thread's entries in one round of each */
-    i32 hot_digits, hot_samples;
-    u32 per_bucket; /* 2^32 over the buckets */
-    i32 block_bits; /* log2 of the neighbouring keys that share one */
-    i64 skips;
-    FlatLines flat;
-    FaultNames names;
-} BucketArgs;
-#define BucketArgs_BUFFERS(X) X(, fault) X(keys., list) X(, payload) X(, dealt) X(, starts) \
-    X(, claimed) X(, slices) Segments_BUFFERS(X)
-
 /* Copies a plan's keys, and notes in a u32 whether its build met an error. */
 typedef struct {
     View fault, keys, kept;
@@ -114,15 +91,17 @@ typedef struct {
     Keys index;
     List keys, keys_out;       /* u32, or u64 if they are wide */
     List payload, payload_out; /* u32; on a GPU, without the first, each entry's number */
-    List counts; /* u32 by (digit, tile) on a CPU; on a GPU by (tile, digit), and then the totals */
+    List counts; /* u32 by (digit, tile) on a CPU; on a GPU by (band, digit), and then the totals */
+    List within; /* if a band has several tiles: u16 by (tile, digit), of the band's earlier ones */
     /* On a GPU, where the last pass writes; and a u32 that the first sets if it needs no others. */
     List last_keys, last_payload, was_sorted;
     i64 n;
-    i64 tile, tiles;
+    i64 tile, tiles; /* on a GPU, of the bands */
     i32 shift, bits;
+    u32 band_bits, member_flips; /* log2 of a band's tiles; and as in Partition */
     i32 is_wide;
     i32 is_scanned; /* otherwise each work-group sums the counts for itself */
 } SortArgs;
 #define SortArgs_BUFFERS(X) X(, fault) X(index., list) X(, keys) X(, keys_out) X(, payload) \
-    X(, payload_out) X(, counts) X(, last_keys) X(, last_payload) X(, was_sorted)
+    X(, payload_out) X(, counts) X(, within) X(, last_keys) X(, last_payload) X(, was_sorted)
 /* clang-format on */

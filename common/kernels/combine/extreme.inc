@@ -25,7 +25,7 @@ INLINE u64 claim_of(Bits grade, i64 entry) {
 }
 #endif
 
-INLINE i64 position_of(const Extreme *extreme, i64 entry) {
-    split_rare(&entry, extreme->after);
-    return entry < extreme->length.by ? entry : split(&entry, extreme->length);
+INLINE i64 position_of(Divider after, Divider length, i64 entry) {
+    split_rare(&entry, after);
+    return entry < length.by ? entry : split(&entry, length);
 }

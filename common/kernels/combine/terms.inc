@@ -59,6 +59,18 @@ INLINE void add_to_lanes(Terms *sum, Acc *x, Lanes lanes) {
     }
 }
 
+INLINE Acc weighted_lane(const Raw *raw, Acc weight, Lanes lanes, int l) {
+    return decode(lane_of(raw, lanes, SIZE, l), DTYPE) * weight;
+}
+
+INLINE void add_weighted(Terms *sum, const Raw *raw, Acc weight, Lanes lanes) {
+    Acc x[MAX_LANES];
+    FOR_LANES (l, lanes) {
+        x[l] = weighted_lane(raw, weight, lanes, l);
+    }
+    add_to_lanes(sum, x, lanes);
+}
+
 /* Where a prelude can direct an addition's rounding, two terms take a third fewer steps. The second
  * is kept twice, rounded up and down, and is exact while the two are equal. */
 #if defined(add_upwards) && DTYPE == DTYPE_f32

@@ -111,6 +111,8 @@ INLINE Acc constant_of(u64 bits) {
 #define BITS_OF bits_of_float
 #define FRACTION_BITS 23
 #define TOP_EXPONENT 255
+#else
+#define BITS_OF(x) (x)
 #endif
 
 #if IS_FLOAT

@@ -130,6 +130,20 @@ INLINE void decode_lanes(Acc *x, const Raw *raw, Lanes lanes, int dtype) {
     }
 }
 
+INLINE Raw encode_lanes(const Acc *x, Lanes lanes, int dtype) {
+    Raw raw = no_bits();
+    FOR_LANES (l, lanes) {
+#if defined(narrow_pair) && DTYPE <= DTYPE_f32
+        if (lanes.packed && dtype != DTYPE_f32) {
+            raw.slot[l / 2] = narrow_pair(x[l & ~1], x[l | 1], dtype);
+            continue;
+        }
+#endif
+        set_lane(&raw, lanes, SIZE_OF(dtype), l, encode(x[l], dtype));
+    }
+    return raw;
+}
+
 INLINE void load_lanes(Acc *x, u64 at, i64 apart, Lanes lanes, int dtype) {
     WITH_DTYPE (known, dtype) {
         Raw raw = load_raw(at, apart, lanes, SIZE_OF(known));

@@ -10,6 +10,16 @@ INLINE u32 scan_group(u32 x, u32 *all, Thread self) {
     *all = x;
 #else
     LOCAL u32 *totals = (LOCAL u32 *)self.shared;
+#ifdef sum_in_warp
+    u32 lane = (u32)self.local_id % WARP, warp = (u32)self.local_id / WARP, sum = scan_in_warp(x);
+    group_barrier();
+    if (lane == WARP - 1)
+        totals[warp] = sum;
+    group_barrier();
+    u32 total = lane < GROUP / WARP ? totals[lane] : 0;
+    *all = sum_in_warp(total);
+    before = sum - x + sum_in_warp(lane < warp ? total : 0);
+#else
 #ifdef WARP
     const int team = WARP;
     UNROLL
@@ -49,6 +59,7 @@ INLINE u32 scan_group(u32 x, u32 *all, Thread self) {
         before += i < self.local_id / team ? totals[i] : 0;
         *all += totals[i];
     }
+#endif
 #endif
     return before;
 }

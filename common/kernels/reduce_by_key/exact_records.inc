@@ -34,7 +34,7 @@ INLINE Record record_at(View records, i64 outer, i64 slot, i64 mid, i64 column) 
 }
 
 INLINE Record later_record(Record record, int slots) {
-    record.rows += slots * RECORD_WORDS * record.apart;
+    record.rows += slots * (RECORD_WORDS * record.apart);
     return record;
 }
 
@@ -68,14 +68,14 @@ INLINE void store_terms(Record record, const Terms *sum, Lanes lanes) {
     }
 }
 
-/* Of `count` records in neighbouring slots, up to the constant `depth`. Limbs give a NaN. */
-INLINE void load_records(Terms *terms, Record first, int count, int depth) {
+/* Of `count` records that are so many slots apart, up to the constant `depth`. Limbs give a NaN. */
+INLINE void load_records(Terms *terms, Record first, int apart, int count, int depth) {
     bool are_pairs = true;
     UNROLL
     for (int k = 0; k < depth; k++) {
         terms[k] = no_terms();
         if (k == 0 || k < count) {
-            TermPair pair = *pair_of(later_record(first, k));
+            TermPair pair = *pair_of(later_record(first, k * apart));
             terms[k].high = pair.high, terms[k].middle = pair.middle;
         }
     }
@@ -88,7 +88,7 @@ INLINE void load_records(Terms *terms, Record first, int count, int depth) {
     for (int k = 0; k < depth; k++) {
         if (terms[k].high == terms[k].high)
             continue;
-        Head head = *head_of(later_record(first, k));
+        Head head = *head_of(later_record(first, k * apart));
         terms[k].high = head.high, terms[k].middle = head.middle;
         terms[k].low = head.low, terms[k].lowest = HAS_FOUR_TERMS ? head.lowest : 0;
     }
@@ -115,7 +115,7 @@ INLINE u32 limb_of_record(Record record, int limb) {
 
 INLINE void add_record(Limbs *sum, Record record) {
     Terms loaded[1]; /* rusticl crashes on a lone struct that is indexed */
-    load_records(loaded, record, 1, 1);
+    load_records(loaded, record, 1, 1, 1);
     Terms terms = loaded[0];
     if (terms.high == terms.high) {
         for (int term = 0; term < TERMS; term++)

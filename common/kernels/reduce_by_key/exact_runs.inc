@@ -71,18 +71,6 @@ INLINE bool finish_in_terms(const SumArgs *a, const Run *run, SumItem it, const 
     return true;
 }
 
-INLINE Acc weighted_lane(const Raw *raw, Acc weight, Lanes lanes, int l) {
-    return decode(lane_of(raw, lanes, SIZE, l), DTYPE) * weight;
-}
-
-INLINE void add_weighted(Terms *sum, const Raw *raw, Acc weight, Lanes lanes) {
-    Acc x[MAX_LANES];
-    FOR_LANES (l, lanes) {
-        x[l] = weighted_lane(raw, weight, lanes, l);
-    }
-    add_to_lanes(sum, x, lanes);
-}
-
 INLINE void sum_addends_exactly(const SumArgs *a, const Run *run, SumItem it, Terms *sum,
                                 Lanes lanes, bool spread) {
     for (int done = 0; done < run->count; done += BATCH) {
@@ -107,7 +95,7 @@ INLINE void sum_records(const SumArgs *a, const Run *run, SumItem it, Terms *sum
     Record record = record_at(a->r.values, it.outer, run->first, it.mid, it.column);
     for (int left = run->count; left > 0; left -= depth, record = later_record(record, depth)) {
         Terms others[DEEP_BATCH];
-        load_records(others, record, left, depth);
+        load_records(others, record, 1, left, depth);
         UNROLL
         for (int k = 0; k < depth; k += BATCH) {
             if (k == 0 || k < left)

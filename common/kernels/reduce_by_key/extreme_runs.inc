@@ -48,7 +48,9 @@ INLINE GLOBAL u32 *partial_entries(const ExtremeArgs *a, const ExtremeItem *it) 
 }
 
 INLINE i64 position_of_member(const ExtremeArgs *a, const ExtremeItem *it, u32 member, i64 lane) {
-    return it->run.count ? position_of(&a->extreme, entry_of_member(a, it, member, lane)) : (i64)-1;
+    return it->run.count ? position_of(a->extreme.after, a->extreme.length,
+                                       entry_of_member(a, it, member, lane))
+                         : (i64)-1;
 }
 
 /* A grade tells the bits, unless it is a NaN's. */

@@ -16,9 +16,7 @@ INLINE u32 run_from(const Segments *s, u32 position, u32 segments) {
 
 /* The segments that begin before a multiple of START_WORD; all ones for all of them. */
 INLINE u32 segments_before(const Segments *s, u32 position) {
-    u32 has_numbers = !s->start_bits.buffer && position > 0;
-    u32 word = has_numbers ? position - 1 : position / START_WORD;
-    return position < (u32)s->n ? words_of(s->numbers)[word] + has_numbers : ~0u;
+    return position < (u32)s->n ? words_of(s->numbers)[position / START_WORD] : ~0u;
 }
 
 /* Addends that are one aligned stretch of memory are loaded all at once. */

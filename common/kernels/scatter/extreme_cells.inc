@@ -115,6 +115,6 @@ KERNEL(store_cells, CellArgs) {
         store_bits(address_of(s->r.out, outer, row, mid, column), 0, SIZE, cell ? bits : 0);
         if (a->extreme.positions.buffer)
             *AT(i64, address_of(a->extreme.positions, outer, row, mid, column)) =
-                cell ? position_of(&a->extreme, entry) : (i64)-1;
+                cell ? position_of(a->extreme.after, a->extreme.length, entry) : (i64)-1;
     }
 }

@@ -16,13 +16,9 @@ INLINE u32 count_segments(const Segments *s) {
     return words_of(s->counts)[0];
 }
 
-/* With no branch, so that the loads of several such calls overlap. */
 INLINE u32 segment_at(const Segments *s, u32 position) {
-    bool has_bits = !SHAPE_GPU || s->start_bits.buffer;
-    u32 word = has_bits ? position / START_WORD : position,
-        up_to = (2u << position % START_WORD) - 1;
-    u32 bits = words_of(has_bits ? s->start_bits : s->numbers)[word];
-    return words_of(s->numbers)[word] + (has_bits ? count_bits(bits & up_to) - 1 : 0);
+    u32 word = position / START_WORD, up_to = (2u << position % START_WORD) - 1;
+    return words_of(s->numbers)[word] + count_bits(words_of(s->start_bits)[word] & up_to) - 1;
 }
 
 /* Where a long segment's sums of 2^bits addends begin. It covers a multiple of 2^bits, so both

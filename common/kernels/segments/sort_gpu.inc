@@ -1,6 +1,7 @@
 /* One pass of a stable radix sort on a GPU. One work-group, one tile, of which each team of TEAM
  * threads takes a stretch. The first pass also checks the keys, and finds whether they are sorted
- * already: it then only copies them, and the others do nothing.
+ * already: it then only copies them, and the others do nothing. The digits are counted by bands of
+ * tiles, which keeps the scan of a long list short.
  *
  * The last tile is filled up with keys of all ones, which stay at the end. Short lists spend their
  * time on these kernels' instructions, so they keep to 32 bits and test no bounds. */
@@ -43,6 +44,23 @@ INLINE u64 address_in(List list, u32 entry, bool wide) {
 INLINE void clear_counts(Thread self) {
     for (int digit = self.local_id; digit < COUNTS_PITCH; digit += GROUP)
         ((LOCAL u32 *)self.shared)[digit] = 0;
+}
+
+/* Of the band's tiles. */
+#define FOR_TILES(tile)                                                                            \
+    NO_UNROLL                                                                                      \
+    for (u32 tile = (u32)self.group << a->band_bits,                                               \
+             tile##_end = is_needless(a) ? 0                                                       \
+                                         : min(tile + (1u << a->band_bits),                        \
+                                               (u32)((a->n - 1) / SORT_TILE + 1));                 \
+         tile < tile##_end; tile++)
+
+/* Keeps the counts of the band's tiles before this one. It begins and ends with a barrier. */
+INLINE void start_tile(const SortArgs *a, Thread self, u32 tile) {
+    group_barrier();
+    for (int digit = self.local_id; a->band_bits && digit < 1 << a->bits; digit += GROUP)
+        AT(u16, a->within.at)
+        [((u64)tile << a->bits) + digit] = (u16)((LOCAL u32 *)self.shared)[digit];
     group_barrier();
 }
 
@@ -56,32 +74,37 @@ INLINE void write_counts(const SortArgs *a, Thread self) {
 /* The first pass. Wide keys are taken to descend. */
 KERNEL(count_keys, SortArgs) {
     LOCAL u32 *counts = (LOCAL u32 *)self.shared, *lows = counts + COUNTS_PITCH;
-    u32 first = (u32)self.group * SORT_TILE + self.local_id, last = (u32)a->n - 1;
-    i64 key[SORT_ITEMS];
-    FOR_ITEMS (k) {
-        key[k] = first + k * GROUP < last ? first + k * GROUP : last;
-    }
-    look_up(a->index.list, key);
-    look_up(a->index.list, key + BATCH);
-    if (self.local_id == 0)
-        lows[0] = first ? (u32)key_of(a->index, integer_at(a->index.list, first - 1)) : 0;
-    u32 bad = 0, to_store = a->index.list.at == a->keys.at ? 0 : ~0u;
-    FOR_ITEMS (k) {
-        i64 value = key[k];
-        key[k] = first + k * GROUP <= last ? key_of(a->index, value) : -1;
-        to_store |= (u32)(key[k] != value || first + k * GROUP > last) << k;
-        bad |= (u32)(key[k] == a->index.rows) << k;
-        lows[1 + self.local_id + k * GROUP] = (u32)key[k];
-    }
-    if (bad && a->index.bounds != BOUNDS_SKIP)
-        note_bad(a->fault, first + lowest_bit(bad) * GROUP);
-    clear_counts(self);
     bool wide = a->is_wide, descends = wide;
-    FOR_ITEMS (k) {
-        if (to_store >> k & 1)
-            store_key(address_in(a->keys, first, wide), k * GROUP, (u64)key[k], wide);
-        local_add_u32(&counts[(u32)key[k] & ((1u << a->bits) - 1)], 1);
-        descends |= (u32)key[k] < lows[self.local_id + k * GROUP];
+    clear_counts(self);
+    FOR_TILES(tile) {
+        u32 first = tile * SORT_TILE + self.local_id, last = (u32)a->n - 1;
+        i64 key[SORT_ITEMS];
+        FOR_ITEMS (k) {
+            key[k] = first + k * GROUP < last ? first + k * GROUP : last;
+        }
+        UNROLL
+        for (int k = 0; k < SORT_ITEMS; k += BATCH)
+            look_up(a->index.list, key + k);
+        LOCAL u32 *own = lows + tile % 2 * (SORT_TILE + 1);
+        if (self.local_id == 0)
+            own[0] = first ? (u32)key_of(a->index, integer_at(a->index.list, first - 1)) : 0;
+        u32 bad = 0, to_store = a->index.list.at == a->keys.at ? 0 : ~0u;
+        FOR_ITEMS (k) {
+            i64 value = key[k];
+            key[k] = first + k * GROUP <= last ? key_of(a->index, value) : -1;
+            to_store |= (u32)(key[k] != value || first + k * GROUP > last) << k;
+            bad |= (u32)(key[k] == a->index.rows) << k;
+            own[1 + self.local_id + k * GROUP] = (u32)key[k];
+        }
+        if (bad && a->index.bounds != BOUNDS_SKIP)
+            note_bad(a->fault, first + lowest_bit(bad) * GROUP);
+        start_tile(a, self, tile);
+        FOR_ITEMS (k) {
+            if (to_store >> k & 1)
+                store_key(address_in(a->keys, first, wide), k * GROUP, (u64)key[k], wide);
+            local_add_u32(&counts[(u32)key[k] & ((1u << a->bits) - 1)], 1);
+            descends |= (u32)key[k] < own[self.local_id + k * GROUP];
+        }
     }
     if (descends)
         local_add_u32(&counts[1 << a->bits], 1);
@@ -89,25 +112,24 @@ KERNEL(count_keys, SortArgs) {
 }
 
 KERNEL(count_digits, SortArgs) {
-    u32 first = (u32)self.group * SORT_TILE + self.local_id, digit[SORT_ITEMS];
-    if (a->is_wide) {
-        FOR_ITEMS (k) {
-            digit[k] =
-                digit_of(a, load_key(address_in(a->keys, first, true), k * GROUP, true), true);
-        }
-    } else {
-        bool needless = is_needless(a);
-        FOR_ITEMS (k) {
-            digit[k] =
-                needless
-                    ? 0
-                    : digit_of(a, load_key(address_in(a->keys, first, false), k * GROUP, false),
-                               false);
-        }
-    }
     clear_counts(self);
-    FOR_ITEMS (k) {
-        local_add_u32((LOCAL u32 *)self.shared + digit[k], 1);
+    FOR_TILES(tile) {
+        u32 first = tile * SORT_TILE + self.local_id, digit[SORT_ITEMS];
+        if (a->is_wide) {
+            FOR_ITEMS (k) {
+                digit[k] =
+                    digit_of(a, load_key(address_in(a->keys, first, true), k * GROUP, true), true);
+            }
+        } else {
+            FOR_ITEMS (k) {
+                digit[k] = digit_of(
+                    a, load_key(address_in(a->keys, first, false), k * GROUP, false), false);
+            }
+        }
+        start_tile(a, self, tile);
+        FOR_ITEMS (k) {
+            local_add_u32((LOCAL u32 *)self.shared + digit[k], 1);
+        }
     }
     write_counts(a, self);
 }
@@ -161,7 +183,7 @@ KERNEL(scan_counts, SortArgs) {
  * descents. */
 INLINE u32 find_counts(const SortArgs *a, Thread self, u32 *before, u32 *all) {
     const GLOBAL u32 *counts = words_of(a->counts);
-    int digits = 1 << a->bits, tiles = (int)a->tiles, tile = (int)self.group;
+    int digits = 1 << a->bits, tiles = (int)a->tiles, tile = (int)self.group >> a->band_bits;
     int own = self.local_id * OWN_DIGITS;
     if (a->is_scanned) {
         const GLOBAL u32 *earlier = counts + (i64)tile * COUNTS_PITCH,
@@ -169,6 +191,8 @@ INLINE u32 find_counts(const SortArgs *a, Thread self, u32 *before, u32 *all) {
         FOR_OWN_DIGITS (k) {
             before[k] = own + k < digits ? earlier[own + k] : 0;
             all[k] = own + k < digits ? totals[own + k] : 0;
+            if (a->band_bits && own + k < digits)
+                before[k] += AT(u16, a->within.at)[(self.group << a->bits) + own + k];
         }
         return totals[digits];
     }
@@ -202,28 +226,43 @@ typedef struct {
         } ranking;
         struct {
             u32 low[SORT_TILE], payload[SORT_TILE];
-            u32 high[SORT_TILE]; /* it has room for these only if the keys are wide */
+            u32 high[SORT_TILE]; /* of wide keys, or else tags as in local/counting_sort_gpu.inc */
         } sorted;
     } u;
+    u32 is_disordered;
 } SortShared;
-ASSERT_FITS(SortShared, SORT_LOCAL_BYTES(GROUP, 1) - SCAN_LOCAL_BYTES(GROUP));
+ASSERT_FITS(SortShared, SORT_LOCAL_BYTES(GROUP) - SCAN_LOCAL_BYTES(GROUP));
 
-/* Sets each entry's rank among its team's entries of that digit, and counts those. */
-INLINE void rank_in_teams(Thread self, LOCAL SortShared *s, const u32 *digit, u32 *rank) {
+/* Sets each entry's rank among its team's entries of that digit, and counts those. If it `hopes`
+ * that a warp's atomics keep its order, that has to be checked. */
+INLINE void rank_in_teams(Thread self, LOCAL SortShared *s, const u32 *digit, u32 *rank, int bits,
+                          bool hopes) {
     u32 team = (u32)self.local_id / TEAM, member = (u32)self.local_id % TEAM;
     LOCAL u16 *counters = s->u.ranking.counters[team];
     LOCAL u16 *digits = s->u.ranking.digits + team * (TEAM * SORT_ITEMS);
     UNROLL
-    for (int i = 0; i < DIGITS / 2; i += TEAM)
-        s->u.pairs[team][member + i] = 0;
+    for (int i = 0; i < DIGITS / 2; i += TEAM) {
+        if (i == 0 || 2 * i < 1 << bits)
+            s->u.pairs[team][member + i] = 0;
+    }
 #ifndef WARP
     FOR_ITEMS (k) {
         digits[k * TEAM + member] = (u16)digit[k];
     }
 #endif
     FOR_ITEMS (k) {
+        if (!hopes)
+            break;
+        u32 shift = digit[k] % 2 * 16;
         team_barrier();
-        u32 peers = peers_of(digit[k], GPU_DIGIT_BITS, digits + k * TEAM);
+        rank[k] = local_add_u32(s->u.pairs[team] + digit[k] / 2, 1u << shift) >> shift & 0xffff;
+    }
+    FOR_ITEMS (k) {
+        if (hopes)
+            break;
+        team_barrier();
+        u32 peers = bits <= 7 ? peers_of(digit[k], 7, digits + k * TEAM)
+                              : peers_of(digit[k], GPU_DIGIT_BITS, digits + k * TEAM);
         rank[k] = counters[digit[k]] + count_bits(peers & ((1u << member) - 1));
         team_barrier();
         if (peers >> member == 1)
@@ -234,21 +273,23 @@ INLINE void rank_in_teams(Thread self, LOCAL SortShared *s, const u32 *digit, u3
 
 /* Makes each counter the place in the tile where its entries begin, and sets the shifts. One
  * thread, OWN_DIGITS neighbouring digits. */
-INLINE void place_digits(Thread self, LOCAL SortShared *s, const u32 *before, const u32 *all) {
+INLINE void place_digits(Thread self, LOCAL SortShared *s, int bits, const u32 *before,
+                         const u32 *all) {
     int own = self.local_id * (OWN_DIGITS / 2);
+    bool has_digits = 2 * own < 1 << bits;
     u32 sums[OWN_DIGITS / 2], in_tile = 0, in_all = 0, unused;
     UNROLL
     for (int k = 0; k < OWN_DIGITS / 2; k++) {
         sums[k] = 0;
         UNROLL
-        for (int team = 0; team < TEAMS; team++)
+        for (int team = 0; has_digits && team < TEAMS; team++)
             sums[k] += s->u.pairs[team][own + k];
         in_tile += (sums[k] & 0xffff) + (sums[k] >> 16);
         in_all += all[2 * k] + all[2 * k + 1];
     }
     u32 place = scan_group(in_tile, &unused, self), start = scan_group(in_all, &unused, self);
     UNROLL
-    for (int k = 0; k < OWN_DIGITS / 2; k++) {
+    for (int k = 0; has_digits && k < OWN_DIGITS / 2; k++) {
         u32 second = place + (sums[k] & 0xffff), places = place | second << 16;
         s->shifts[2 * (own + k)] = start + before[2 * k] - place;
         s->shifts[2 * (own + k) + 1] = start + all[2 * k] + before[2 * k + 1] - second;
@@ -272,17 +313,18 @@ INLINE void load_payload(const SortArgs *a, u32 first, u32 *payload) {
     }
 }
 
-INLINE void sort_tile(const SortArgs *a, Thread self, const u64 *key, u32 first, const u32 *before,
-                      const u32 *all, bool wide) {
+/* False if its hope fails. */
+INLINE bool sort_tile(const SortArgs *a, Thread self, const u64 *key, u32 first, const u32 *before,
+                      const u32 *all, bool wide, bool hopes) {
     LOCAL SortShared *s = AFTER_SCAN(SortShared, self);
     u32 digit[SORT_ITEMS], place[SORT_ITEMS];
     FOR_ITEMS (k) {
         digit[k] = digit_of(a, key[k], wide);
     }
-    rank_in_teams(self, s, digit, place);
+    rank_in_teams(self, s, digit, place, a->bits, hopes);
     u32 payload[SORT_ITEMS];
     load_payload(a, first, payload);
-    place_digits(self, s, before, all);
+    place_digits(self, s, a->bits, before, all);
     FOR_ITEMS (k) {
         place[k] += s->u.ranking.counters[(u32)self.local_id / TEAM][digit[k]];
     }
@@ -290,25 +332,31 @@ INLINE void sort_tile(const SortArgs *a, Thread self, const u64 *key, u32 first,
     FOR_ITEMS (k) {
         s->u.sorted.low[place[k]] = (u32)key[k];
         s->u.sorted.payload[place[k]] = payload[k];
-        if (wide)
-            s->u.sorted.high[place[k]] = (u32)(key[k] >> 32);
+        if (wide || hopes)
+            s->u.sorted.high[place[k]] =
+                wide ? (u32)(key[k] >> 32) : digit[k] * SORT_TILE + (first + k * TEAM) % SORT_TILE;
     }
+    if (self.local_id == 0)
+        s->is_disordered = 0;
     group_barrier();
+    bool is_disordered = false;
     FOR_ITEMS (k) {
         int own = k * GROUP + self.local_id;
         u64 sorted = s->u.sorted.low[own] | (wide ? (u64)s->u.sorted.high[own] << 32 : 0);
         u32 to = s->shifts[digit_of(a, sorted, wide)] + own;
         store_key(address_in(a->keys_out, to, wide), 0, sorted, wide);
         words_of(a->payload_out)[to] = s->u.sorted.payload[own];
+        is_disordered |= hopes && own > 0 && s->u.sorted.high[own] < s->u.sorted.high[own - 1];
     }
-#ifndef WARP
-    group_barrier(); /* for PoCL, as some work-groups skip the barriers above */
-#endif
+    if (is_disordered)
+        local_or_u32(&s->is_disordered, 1);
+    group_barrier();
+    return !s->is_disordered;
 }
 
 /* A thread's entries lie TEAM apart. */
-INLINE void move_tile(const SortArgs *a, Thread self, bool wide) {
-    u32 id = (u32)self.local_id;
+INLINE bool move_tile(const SortArgs *a, Thread self, bool wide, bool hopes) {
+    u32 id = (u32)self.local_id ^ (hopes ? a->member_flips : 0);
     u32 first = (u32)self.group * SORT_TILE + id / TEAM * (TEAM * SORT_ITEMS) + id % TEAM;
     u32 before[OWN_DIGITS], all[OWN_DIGITS];
     u64 key[SORT_ITEMS];
@@ -327,14 +375,17 @@ INLINE void move_tile(const SortArgs *a, Thread self, bool wide) {
             AT(u32, address_in(a->last_payload, first, false))[k * TEAM] = payload[k];
         }
     }
-    if (descents > 0 && !needless)
-        sort_tile(a, self, key, first, before, all, wide);
+    return descents == 0 || needless || sort_tile(a, self, key, first, before, all, wide, hopes);
 }
 
 KERNEL(move_keys, SortArgs) {
-    move_tile(a, self, false);
+#ifdef WARP
+    if (is_needless(a) || move_tile(a, self, false, true))
+        return;
+#endif
+    move_tile(a, self, false, false);
 }
 
 KERNEL(move_wide_keys, SortArgs) {
-    move_tile(a, self, true);
+    move_tile(a, self, true, false);
 }
