@@ -45,6 +45,7 @@ const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {
 const CpuKernel CPU_TABLE(ISA, untyped)[KERNEL_COUNT] = {
     INDEX_KERNELS(ENTRY)
     CPU_INDEX_KERNELS(ENTRY)
+    DIGEST_KERNELS(ENTRY)
 };
 #endif
 /* clang-format on */

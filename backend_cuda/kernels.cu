@@ -46,6 +46,7 @@ const void *cuda_kernel_untyped(KernelId kernel) {
     switch (kernel) {
         INDEX_KERNELS(ENTRY)
         GPU_INDEX_KERNELS(ENTRY)
+        DIGEST_KERNELS(ENTRY)
     default:
         return kernel == KERNEL_CHAIN ? reinterpret_cast<const void *>(KERNEL_NAME(chain))
                                       : nullptr;

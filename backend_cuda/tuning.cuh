@@ -37,6 +37,8 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_exact_packed:
     case KERNEL_sum_packed:
         return element_size == 4 ? 4 : 3;
+    case KERNEL_allclose_single:
+        return element_size == 8 ? 2 : 3;
     case KERNEL_sum_tile_single:
         return element_size == 8 ? 2 : 4;
     case KERNEL_sum_staged_flat:
@@ -58,6 +60,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_scatter_last_axis:
     case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:
+    case KERNEL_digest_words:
         return 4;
     case KERNEL_exact_single:
     case KERNEL_sum_tile_packed:

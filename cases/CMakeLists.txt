@@ -3,6 +3,7 @@ add_library(samesum_cases STATIC
   calls.c
   case.c
   complex_data.c
+  digests.c
   draw_indices.c
   draw_layout.c
   draw_lines.c
@@ -34,6 +35,8 @@ add_library(samesum_cases STATIC
   oracle_sparse.c
   oracle_sums.c
   print.c
+  routes.c
+  sequences.c
   stage.c)
 target_include_directories(samesum_cases INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(samesum_cases PUBLIC samesum::samesum m)

@@ -4,17 +4,13 @@
 
 #include "operations.h"
 
-static const samesum_tensor *view_of(const case_stage *stage, const operand *tensor) {
-    return tensor ? &stage->views[tensor->serial] : NULL;
-}
-
 static const samesum_options *fill_options(samesum_options *options, const case_stage *stage,
                                            const test_case *c) {
     *options = c->options;
-    options->device_alpha = view_of(stage, c->device_alpha);
-    options->source = view_of(stage, c->source);
-    options->weights = view_of(stage, c->weights);
-    options->a = view_of(stage, c->a);
+    options->device_alpha = stage_view(stage, c->device_alpha);
+    options->source = stage_view(stage, c->source);
+    options->weights = stage_view(stage, c->weights);
+    options->a = stage_view(stage, c->a);
     return options;
 }
 
@@ -26,14 +22,14 @@ typedef struct {
 static const samesum_array *fill_array(array_storage *storage, const case_stage *stage,
                                        const operand_array *array) {
     if (!array->rows) {
-        storage->array.dense = view_of(stage, array->values);
+        storage->array.dense = stage_view(stage, array->values);
         return &storage->array;
     }
     storage->sparse.num_rows = array->num_rows;
-    storage->sparse.rows = *view_of(stage, array->rows);
-    storage->sparse.values = *view_of(stage, array->values);
+    storage->sparse.rows = *stage_view(stage, array->rows);
+    storage->sparse.values = *stage_view(stage, array->values);
     if (array->count)
-        storage->sparse.count = *view_of(stage, array->count);
+        storage->sparse.count = *stage_view(stage, array->count);
     storage->array.sparse = &storage->sparse;
     return &storage->array;
 }
@@ -42,16 +38,16 @@ static const samesum_matrix *fill_matrix(samesum_matrix *matrix, const case_stag
                                          const test_case *c) {
     *matrix = (samesum_matrix){(int32_t)c->matrix.format,
                                {c->matrix.shape.at[0], c->matrix.shape.at[1]},
-                               *view_of(stage, c->matrix.places[0]),
-                               *view_of(stage, c->matrix.places[1]),
-                               *view_of(stage, c->x.values)};
+                               *stage_view(stage, c->matrix.places[0]),
+                               *stage_view(stage, c->matrix.places[1]),
+                               *stage_view(stage, c->x.values)};
     return matrix;
 }
 
 #define MATRIX fill_matrix(&(samesum_matrix){0}, stage, c)
-#define DENSE(member) view_of(stage, c->member.values)
+#define DENSE(member) stage_view(stage, c->member.values)
 #define ARRAY(member) fill_array(&(array_storage){0}, stage, &c->member)
-#define INDEX (&(samesum_index){c->planned ? NULL : view_of(stage, c->index), stage->plan})
+#define INDEX (&(samesum_index){c->planned ? NULL : stage_view(stage, c->index), stage->plan})
 #define OPTIONS fill_options(&(samesum_options){0}, stage, c)
 
 samesum_status call_index_add(const case_stage *stage, const test_case *c) {
@@ -71,22 +67,22 @@ samesum_status call_gather_dot(const case_stage *stage, const test_case *c) {
 }
 
 samesum_status call_add_along_axis(const case_stage *stage, const test_case *c) {
-    return samesum_add_along_axis(stage->ctx, DENSE(out), view_of(stage, c->index), DENSE(x),
+    return samesum_add_along_axis(stage->ctx, DENSE(out), stage_view(stage, c->index), DENSE(x),
                                   OPTIONS);
 }
 
 samesum_status call_take_along_axis(const case_stage *stage, const test_case *c) {
-    return samesum_take_along_axis(stage->ctx, DENSE(out), view_of(stage, c->index), DENSE(x),
+    return samesum_take_along_axis(stage->ctx, DENSE(out), stage_view(stage, c->index), DENSE(x),
                                    OPTIONS);
 }
 
 samesum_status call_scatter_max(const case_stage *stage, const test_case *c) {
-    return samesum_scatter_max(stage->ctx, DENSE(out), view_of(stage, c->second_out), INDEX,
+    return samesum_scatter_max(stage->ctx, DENSE(out), stage_view(stage, c->second_out), INDEX,
                                DENSE(x), OPTIONS);
 }
 
 samesum_status call_scatter_min(const case_stage *stage, const test_case *c) {
-    return samesum_scatter_min(stage->ctx, DENSE(out), view_of(stage, c->second_out), INDEX,
+    return samesum_scatter_min(stage->ctx, DENSE(out), stage_view(stage, c->second_out), INDEX,
                                DENSE(x), OPTIONS);
 }
 
@@ -134,12 +130,12 @@ samesum_status call_sparse_add(const case_stage *stage, const test_case *c) {
 }
 
 samesum_status call_count_sketch(const case_stage *stage, const test_case *c) {
-    return samesum_count_sketch(stage->ctx, DENSE(out), INDEX, view_of(stage, c->s), DENSE(x),
+    return samesum_count_sketch(stage->ctx, DENSE(out), INDEX, stage_view(stage, c->s), DENSE(x),
                                 OPTIONS);
 }
 
 samesum_status call_count_sketch_backward(const case_stage *stage, const test_case *c) {
-    return samesum_count_sketch_backward(stage->ctx, DENSE(out), INDEX, view_of(stage, c->s),
+    return samesum_count_sketch_backward(stage->ctx, DENSE(out), INDEX, stage_view(stage, c->s),
                                          DENSE(x), OPTIONS);
 }
 
@@ -152,13 +148,13 @@ samesum_status call_sketch_transpose(const case_stage *stage, const test_case *c
 }
 
 samesum_status call_sketch_hashes(const case_stage *stage, const test_case *c) {
-    return samesum_sketch_hashes(stage->ctx, DENSE(out), view_of(stage, c->second_out), &c->sketch,
-                                 OPTIONS);
+    return samesum_sketch_hashes(stage->ctx, DENSE(out), stage_view(stage, c->second_out),
+                                 &c->sketch, OPTIONS);
 }
 
 samesum_status call_count_sketch_matrix(const case_stage *stage, const test_case *c) {
-    return samesum_count_sketch_matrix(stage->ctx, DENSE(out), INDEX, view_of(stage, c->s), MATRIX,
-                                       OPTIONS);
+    return samesum_count_sketch_matrix(stage->ctx, DENSE(out), INDEX, stage_view(stage, c->s),
+                                       MATRIX, OPTIONS);
 }
 
 samesum_status call_sketch_apply_matrix(const case_stage *stage, const test_case *c) {
@@ -182,4 +178,12 @@ samesum_status call_compare(const case_stage *stage, const test_case *c) {
     samesum_report report;
     samesum_status status = samesum_compare(stage->ctx, &report, DENSE(x), DENSE(y), &c->tolerance);
     return status ? status : samesum_write(stage->ctx, DENSE(out), &report);
+}
+
+samesum_status call_digest(const case_stage *stage, const test_case *c) {
+    if (!c->waits)
+        return samesum_digest_into(stage->ctx, DENSE(out), ARRAY(x), NULL);
+    uint64_t digest[2];
+    samesum_status status = samesum_digest(stage->ctx, digest, ARRAY(x), NULL);
+    return status ? status : samesum_write(stage->ctx, DENSE(out), digest);
 }

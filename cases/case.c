@@ -5,6 +5,7 @@
 
 #include "complex_data.h"
 #include "operations.h"
+#include "routes.h"
 
 /* A seed's low four hex digits are the operation (one byte), the dtype (three bits) and the
  * scale (five bits). */
@@ -18,10 +19,25 @@ uint64_t case_seed(case_operation operation, samesum_dtype dtype, int scale, uin
 /* The oracle of exact sums is slow, so one operation takes the largest sizes for them all. Complex
  * data and sparse matrices have no kernels of their own to reach there. */
 static int top_scale(const test_case *c) {
-    if (c->is_complex || c->operation >= CASE_COUNT_SKETCH_MATRIX)
+    if (c->is_complex || (c->operation >= CASE_COUNT_SKETCH_MATRIX && c->operation != CASE_DIGEST))
         return SCALE_MEDIUM;
     bool goes_on = c->operation == CASE_INDEX_ADD && is_real_type(c->dtype);
     return c->options.exact && !goes_on ? SCALE_MEDIUM + 1 : CASE_SCALES - 1;
+}
+
+static void follow_route(generator *g, const case_route *route) {
+    g->sizes = route->sizes;
+    g->plain = g->is_sized = g->is_routed = true;
+    g->owes_fault = false;
+    g->is_unordered = route->is_unordered;
+    g->transposed = route->transposed;
+    g->c->sketch.nnz = route->nnz;
+}
+
+/* The next that the operation takes. */
+static void settle_dtype(test_case *c) {
+    while (!case_takes(c->operation, c->dtype))
+        c->dtype = (c->dtype + 1) % DTYPE_COUNT;
 }
 
 static generator start(uint64_t seed, uint64_t variant) {
@@ -29,8 +45,13 @@ static generator start(uint64_t seed, uint64_t variant) {
     c->seed = seed;
     c->operation = (seed & 0xFF) % CASE_OPERATIONS;
     c->dtype = (seed >> DTYPE_SHIFT) % DTYPE_COUNT;
-    while (!case_takes(c->operation, c->dtype))
-        c->dtype = (c->dtype + 1) % DTYPE_COUNT;
+    settle_dtype(c);
+    int scale = (int)((seed >> SCALE_SHIFT) % CASE_SCALES);
+    case_route route;
+    bool is_routed = find_route(c->operation, scale, &route);
+    c->takes_every_path = c->operation == CASE_EVERY_PATH;
+    c->operation = is_routed ? route.operation : c->operation;
+    settle_dtype(c);
     case_operation on_parts = operation_on_parts(c->operation, (seed >> SALT_SHIFT) % 4 == 0);
     c->is_complex = on_parts != c->operation;
     c->operation = on_parts;
@@ -42,7 +63,9 @@ static generator start(uint64_t seed, uint64_t variant) {
     g.plain = random_below(&g.form, 5) < 2;
     g.owes_fault = one_in(&g.data, 12);
     c->one_buffer = one_in(&g.form, 4);
-    draw_sizes(&g, (int)smaller((int64_t)(seed >> SCALE_SHIFT) % CASE_SCALES, top_scale(c)));
+    draw_sizes(&g, (int)smaller(scale, top_scale(c)));
+    if (is_routed)
+        follow_route(&g, &route);
     draw_style(&g);
     if (c->options.exact)
         draw_exact_style(&g);

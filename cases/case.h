@@ -73,6 +73,17 @@ typedef enum {
     CASE_EXACT_SKETCH_APPLY_MATRIX,
     CASE_COMPLEX_COUNT_SKETCH_MATRIX,
     CASE_COMPLEX_SKETCH_APPLY_MATRIX,
+    /* What it takes beside those to launch every kernel. */
+    CASE_DIGEST,
+    CASE_COMPARE_IN_ULPS,
+    CASE_SCATTER_MAX_FROM_TABLE,
+    CASE_SCATTER_MEAN_FROM_TABLE,
+    CASE_ACCUMULATOR,
+    CASE_BROKEN_PLAN,
+    /* Each scale of these stands for one of the operations above: see routes.c. */
+    CASE_EVERY_PATH,
+    CASE_SPECIAL_SIZES,
+    CASE_LARGE_SIZES,
     CASE_OPERATIONS
 } case_operation;
 
@@ -123,8 +134,9 @@ typedef struct {
 
     operand **operands; /* owns them all */
     int operand_count;
-    bool is_complex; /* and `dtype` is that of the parts */
-    bool one_buffer; /* on the device, they share one allocation */
+    bool is_complex;       /* and `dtype` is that of the parts */
+    bool one_buffer;       /* on the device, they share one allocation */
+    bool takes_every_path; /* `samesum check` runs it on each of the library's paths */
 
     operand_array out;
     operand *second_out;   /* sketch_hashes' s, or the positions of maxima or minima */
@@ -133,6 +145,7 @@ typedef struct {
     operand_array *inputs; /* add_n's */
     int input_count;
     operand *s;
+    operand *limbs[2];
     struct {
         samesum_format format;
         tuple shape;
@@ -172,6 +185,11 @@ const char *case_operation_name(case_operation operation);
 bool case_takes(case_operation operation, samesum_dtype dtype);
 
 case_operation case_without_exact(case_operation operation);
+
+/* False for those that make several calls, or stand for others. */
+static inline bool case_is_one_call(case_operation operation) {
+    return operation < CASE_ACCUMULATOR || operation > CASE_LARGE_SIZES;
+}
 
 /* Whether the operation promises to run whatever a device lacks. */
 bool case_only_moves_bits(case_operation operation);

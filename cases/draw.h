@@ -35,6 +35,10 @@ typedef struct {
     int64_t trap_rarity;          /* one element in so many gets a trap, or none for 0 */
     const case_twist *only_twist; /* see case_create_twisted */
 
+    const char *transposed; /* these two are its route's, if it has one */
+    bool is_unordered;
+    bool is_routed;
+
     bool plain;        /* contiguous, aligned and a multiple of 8 wide: the fast kernels' ground */
     bool is_sized;     /* see case_create_sized */
     bool has_variants; /* so a capacity may not follow the data */

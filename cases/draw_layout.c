@@ -90,6 +90,8 @@ operand *draw_operand(generator *g, const char *name, samesum_dtype dtype, tuple
     operand *tensor = must_allocate(1, sizeof *tensor);
     *tensor = (operand){.name = name, .serial = c->operand_count, .dtype = dtype, .shape = shape};
     layout plan = draw_layout(g, shape.rank, freedom);
+    if (g->transposed && strcmp(name, g->transposed) == 0)
+        apply_twist(g, &plan, shape.rank, TWIST_TRANSPOSE);
     lay_out(tensor, &plan);
     tensor->before = must_allocate(tensor->size, 1);
     memset(tensor->before, GUARD, (size_t)tensor->size);

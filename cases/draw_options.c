@@ -1,7 +1,7 @@
 #include "draw.h"
 
 samesum_dtype draw_wider_dtype(generator *g) {
-    return one_in(&g->form, 2) ? g->c->dtype : accumulator_type(g->c->dtype);
+    return g->is_routed || one_in(&g->form, 2) ? g->c->dtype : accumulator_type(g->c->dtype);
 }
 
 void draw_backward_dtypes(generator *g, samesum_dtype *grad, samesum_dtype *out) {
@@ -10,7 +10,7 @@ void draw_backward_dtypes(generator *g, samesum_dtype *grad, samesum_dtype *out)
 }
 
 void draw_order(generator *g) {
-    g->c->options.ordered = !one_in(&g->form, 6);
+    g->c->options.ordered = g->is_routed ? !g->is_unordered : !one_in(&g->form, 6);
     if (!g->c->options.ordered && !g->c->options.exact && is_real_type(g->c->dtype))
         g->style = VALUES_WHOLE;
 }

@@ -66,6 +66,8 @@ static int64_t draw_divisor(generator *g, int64_t elements) {
 
 tuple draw_axes(generator *g, int64_t elements, int most_axes) {
     tuple axes = {elements != 1, {0}};
+    if (g->is_routed)
+        return elements == 1 ? NO_AXES : TUPLE(elements);
     if (one_in(&g->form, 20))
         axes.rank = most_axes;
     else if (one_in(&g->form, 3))

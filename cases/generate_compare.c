@@ -9,7 +9,7 @@ static const samesum_dtype integer_types[] = {SAMESUM_I8, SAMESUM_U8, SAMESUM_I3
 /* Never f64 beside another dtype's case, which a device without f64 must be able to run. */
 static samesum_dtype draw_other_dtype(generator *g) {
     static const samesum_dtype real_types[] = {SAMESUM_F16, SAMESUM_BF16, SAMESUM_F32};
-    if (!one_in(&g->form, 4))
+    if (g->is_routed || !one_in(&g->form, 4))
         return g->c->dtype;
     return is_real_type(g->c->dtype) ? RANDOM_ITEM(&g->form, real_types)
                                      : RANDOM_ITEM(&g->form, integer_types);
@@ -109,4 +109,14 @@ void generate_compare(generator *g) {
     draw_pair(g);
     g->c->out.values = draw_operand(g, "report", SAMESUM_I64, TUPLE(SAMESUM_REPORT_WORDS),
                                     g->c->waits ? LAYOUT_ROW_MAJOR : LAYOUT_NO_REPEATS);
+}
+
+void generate_compare_in_ulps(generator *g) {
+    static const uint64_t bounds[] = {1, 1, 2, 30, 1000, UINT64_C(1) << 32, UINT64_MAX};
+    test_case *c = g->c;
+    c->operation = one_in(&g->form, 3) ? CASE_ALLCLOSE : CASE_COMPARE;
+    operation_table[c->operation].generate(g);
+    c->tolerance.ulps = RANDOM_ITEM(&g->form, bounds);
+    if (one_in(&g->form, 2))
+        c->tolerance.rtol = c->tolerance.atol = 0;
 }

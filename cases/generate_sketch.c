@@ -10,7 +10,8 @@ static sketch_shapes draw_sketching(generator *g) {
     sketch_shapes shapes = {.columns = draw_entries_shape(g, 1)};
     shapes.buckets = tuple_with(&shapes.columns, g->c->axis, g->sizes.rows);
     draw_axis_option(g, shapes.columns.rank, shapes.columns.rank - 1);
-    draw_accumulate(g, false);
+    if (!g->is_routed) /* some of their kernels only write */
+        draw_accumulate(g, false);
     draw_alpha(g);
     return shapes;
 }
@@ -51,8 +52,8 @@ static void draw_nnz(generator *g) {
     static const int64_t limits[] = {1, 1, 4, 8, 8, 70};
     samesum_sketch *sketch = &g->c->sketch;
     sketch->out_dim = g->sizes.rows = larger(g->sizes.rows, 1);
-    sketch->nnz = draw_extent(&g->form, RANDOM_ITEM(&g->form, limits));
-    sketch->nnz = g->is_sized ? 1 : smaller(sketch->nnz, sketch->out_dim);
+    int64_t drawn = draw_extent(&g->form, RANDOM_ITEM(&g->form, limits));
+    sketch->nnz = smaller(g->is_sized ? larger(sketch->nnz, 1) : drawn, sketch->out_dim);
     /* Only a power of 4 has weights that keep an unordered sum exact. */
     if (!g->c->options.ordered)
         sketch->nnz = sketch->nnz >= 4 ? 4 : 1;
@@ -85,7 +86,7 @@ static void generate_sparse_sketch(generator *g) {
 void generate_sketch_apply(generator *g) {
     draw_order(g);
     draw_nnz(g);
-    if (one_in(&g->form, 3)) {
+    if (!g->is_routed && one_in(&g->form, 3)) {
         generate_sparse_sketch(g);
         return;
     }

@@ -52,6 +52,12 @@ static void excuse_inexact_division(const operand *report, unsigned char *got) {
         image_set(report, got, &excused[i], image_bits(report, report->after, &excused[i]));
 }
 
+/* For a row-major operand. */
+static void excuse_elements(const operand *tensor, unsigned char *got) {
+    size_t bytes = (size_t)(tuple_product(&tensor->shape) * format_of(tensor->dtype)->bits / 8);
+    memcpy(got + tensor->offset, tensor->before + tensor->offset, bytes);
+}
+
 /* Where the contract leaves a result open and the device's is within it, puts the oracle's. */
 static void excuse(const test_case *c, uint32_t lacks, unsigned char *got) {
     if (may_reorder(c) && is_real_type(c->out.values->dtype))
@@ -123,6 +129,8 @@ static void compare_operands(case_outcome *outcome, const case_stage *stage, con
             outcome->verdict = CASE_DIFFERS;
             snprintf(outcome->detail, sizeof outcome->detail, "%s", samesum_message());
         }
+        if (tensor->is_scratch)
+            excuse_elements(tensor, got);
         if (is_written && tensor == c->out.values)
             excuse(c, samesum_device_of(stage->ctx)->lacks, got);
         if (is_written)

@@ -8,7 +8,13 @@ static const int ends[NEWEST_CASE_LIST + 1] = {0,
                                                CASE_INDEX_ADD_SORTED + 1,
                                                CASE_EXACT_SKETCH_TRANSPOSE + 1,
                                                CASE_COMPLEX_SKETCH_TRANSPOSE + 1,
-                                               CASE_COMPLEX_SKETCH_APPLY_MATRIX + 1};
+                                               CASE_LARGE_SIZES + 1};
+
+/* docs/check.md has them too. */
+static const uint64_t published[NEWEST_CASE_LIST + 1] = {
+    [1] = 0x0dc870f1a3b7ba55, [2] = 0x0b1f9d882550eb4f, [3] = 0xcfc407c7caaedf45,
+    [4] = 0xb20c8cd1ff50f0b3, [5] = 0x132d7f7e34bab7d8,
+};
 
 case_list standard_case_list(int version, int only) {
     case_list list = {version, ends[version - 1], ends[version], .scales = CASE_SCALES,
@@ -21,10 +27,20 @@ case_list standard_case_list(int version, int only) {
     return list;
 }
 
+/* Kinds start at different scales, so that even a short list has them all. */
+int case_list_scale(const case_list *list, int64_t i) {
+    return (int)((i / list->kind_count + 7 * (i % list->kind_count)) % list->scales);
+}
+
 uint64_t case_list_seed(const case_list *list, int64_t i) {
     int64_t kind = i % list->kind_count;
-    /* Kinds start at different scales, so that even a short list has them all. */
-    int scale = (int)((i / list->kind_count + 7 * kind) % list->scales);
-    return case_seed(list->kinds[kind].operation, list->kinds[kind].dtype, scale,
+    return case_seed(list->kinds[kind].operation, list->kinds[kind].dtype, case_list_scale(list, i),
                      hash_pair(list->seed, (uint64_t)i));
+}
+
+uint64_t published_digest(const case_list *list) {
+    bool is_standard = list->seed == 0 && list->scales == CASE_SCALES &&
+                       list->dtype == EVERY_DTYPE &&
+                       list->count == (int64_t)list->kind_count * CASE_SCALES;
+    return is_standard ? published[list->version] : 0;
 }

@@ -32,5 +32,9 @@ case_list standard_case_list(int version, int only);
 
 /* Case i is of kind i % kind_count. */
 uint64_t case_list_seed(const case_list *list, int64_t i);
+int case_list_scale(const case_list *list, int64_t i);
+
+/* What a right device gives; 0 unless the list is a standard one of every dtype. */
+uint64_t published_digest(const case_list *list);
 
 #endif

@@ -14,6 +14,7 @@ typedef struct {
     int serial; /* its place among the case's operands */
     samesum_dtype dtype;
     bool is_complex; /* the last axis holds the two parts, which the call sees as one element */
+    bool is_scratch; /* the calls may leave anything in its elements */
     tuple shape;
     int64_t strides[SAMESUM_MAX_RANK];
     int64_t offset; /* bytes */

@@ -88,6 +88,17 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
                                           .dtypes = WIDE_REALS},
     [CASE_COMPLEX_SKETCH_APPLY_MATRIX] = {.name = "complex_sketch_apply_matrix",
                                           .dtypes = WIDE_REALS},
+    [CASE_DIGEST] = {"digest", ALL, generate_digest, oracle_digest, call_digest},
+    [CASE_COMPARE_IN_ULPS] = {"compare_in_ulps", REALS, generate_compare_in_ulps},
+    [CASE_SCATTER_MAX_FROM_TABLE] = {"scatter_max_from_table", ALL, generate_max_from_table},
+    [CASE_SCATTER_MEAN_FROM_TABLE] = {"scatter_mean_from_table", ALL, generate_mean_from_table},
+    [CASE_ACCUMULATOR] = {"accumulator", REALS, generate_accumulator, oracle_scatter,
+                          call_accumulator},
+    [CASE_BROKEN_PLAN] = {"broken_plan", INDICES, generate_broken_plan, oracle_broken_plan,
+                          call_broken_plan},
+    [CASE_EVERY_PATH] = {.name = "every_path", .dtypes = ALL},
+    [CASE_SPECIAL_SIZES] = {.name = "special_sizes", .dtypes = ALL},
+    [CASE_LARGE_SIZES] = {.name = "large_sizes", .dtypes = 1 << SAMESUM_F32},
 };
 
 const char *case_operation_name(case_operation operation) {
@@ -100,7 +111,8 @@ bool case_takes(case_operation operation, samesum_dtype dtype) {
 
 bool case_only_moves_bits(case_operation operation) {
     return operation == CASE_TAKE_ALONG_AXIS || operation == CASE_SCATTER_MAX ||
-           operation == CASE_SCATTER_MIN;
+           operation == CASE_SCATTER_MIN || operation == CASE_SCATTER_MAX_FROM_TABLE ||
+           operation == CASE_DIGEST;
 }
 
 case_operation case_without_exact(case_operation operation) {

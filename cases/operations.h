@@ -13,7 +13,8 @@ typedef void oracle_function(test_case *c);
 
 typedef samesum_status call_function(const case_stage *stage, const test_case *c);
 
-/* An exact or complex operation borrows the functions of the ordinary one. */
+/* An exact or complex operation borrows the functions of the ordinary one. A generator may also
+ * hand its case over to another operation. */
 typedef struct {
     const char *name;
     unsigned dtypes; /* a bit for each */
@@ -44,5 +45,10 @@ call_function call_index_add, call_index_add_backward, call_gather, call_gather_
     call_sketch_apply, call_sketch_transpose, call_sketch_hashes, call_allclose, call_compare,
     call_add_along_axis, call_take_along_axis, call_scatter_max, call_scatter_min,
     call_scatter_mean, call_count_sketch_matrix, call_sketch_apply_matrix;
+
+generate_function generate_digest, generate_compare_in_ulps, generate_max_from_table,
+    generate_mean_from_table, generate_accumulator, generate_broken_plan;
+oracle_function oracle_digest, oracle_broken_plan;
+call_function call_digest, call_accumulator, call_broken_plan;
 
 #endif

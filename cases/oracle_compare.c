@@ -57,6 +57,7 @@ static pair_facts compare_reals(const test_case *c, double a, double b) {
     if (format_of(c->y.values->dtype)->fraction_bits < format_of(coarse)->fraction_bits)
         coarse = c->y.values->dtype;
     facts.ulp = distance(steps_from_zero(coarse, a), steps_from_zero(coarse, b));
+    facts.close |= c->tolerance.ulps > 0 && facts.ulp <= c->tolerance.ulps;
     return facts;
 }
 

@@ -33,7 +33,10 @@ static void write_winners(const test_case *c, const winner *winners) {
     const operand *positions = c->second_out;
     FOR_EACH (walk, out->shape) {
         winner best = winners[walk.element];
-        image_set(out, out->after, &walk.position, best.is_set ? best.bits : 0);
+        uint64_t start = c->a ? operand_bits(c->a, &walk.position) : 0;
+        bool competes = c->a && c->options.a_is != SAMESUM_A_IS_FILL;
+        best.is_set = best.is_set && (!competes || displaces(c, best.bits, start));
+        image_set(out, out->after, &walk.position, best.is_set ? best.bits : start);
         if (positions)
             image_set(positions, positions->after, &walk.position,
                       (uint64_t)(best.is_set ? best.entry : -1));

@@ -41,6 +41,23 @@ void sums_append_input(const test_case *c, addend_list *sums, const tuple *posit
         (addend_origin){input, operand_byte(input, from), factor.real < 0};
 }
 
+/* The bits of an ordered mean that starts from the option `a`. */
+static uint64_t mean_from_table(const test_case *c, const tuple *position, addend_list *list) {
+    if (list->count == 0)
+        return operand_bits(c->a, position);
+    bool is_entry = c->options.a_is == SAMESUM_A_IS_ENTRY;
+    number start =
+        c->options.a_is == SAMESUM_A_IS_FILL ? (number){0} : operand_value(c->a, position);
+    int64_t count = list->count + is_entry;
+    if (!is_real_type(c->dtype)) {
+        list->addends = must_resize(list->addends, list->count + 1, sizeof(number));
+        list->addends[list->count] = start;
+        return number_to_bits(c->dtype, whole_mean(list->addends, count));
+    }
+    number sum = number_sum(c->dtype, start, pairwise_sum(c->dtype, list->addends, list->count));
+    return number_to_bits(c->a->dtype, number_mean(c->dtype, sum, count));
+}
+
 static void finish_element(const test_case *c, const tuple *position, addend_list list,
                            number alpha) {
     const operand *out = c->out.values;
@@ -73,7 +90,10 @@ void sums_finish(const test_case *c, addend_list *sums) {
         written.at[0] = (int64_t)image_bits(c->out.count, c->out.count->after, &NO_AXES);
     FOR_EACH (walk, written) {
         addend_list list = sums[walk.element];
-        if (!c->visit_addends)
+        if (c->a && c->operation == CASE_SCATTER_MEAN)
+            image_set(c->out.values, c->out.values->after, &walk.position,
+                      mean_from_table(c, &walk.position, &list));
+        else if (!c->visit_addends)
             finish_element(c, &walk.position, list, alpha);
         else if (list.count > 0)
             c->visit_addends(c->visitor, list.origins, list.count);

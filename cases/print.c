@@ -25,8 +25,9 @@ static void print_operand(FILE *file, const operand *tensor) {
 
 static void print_options(FILE *file, const test_case *c) {
     if (c->tolerance.size) {
-        fprintf(file, "  rtol %g, atol %g, equal_nan %d, %s\n", c->tolerance.rtol,
-                c->tolerance.atol, c->tolerance.equal_nan, c->waits ? "waits" : "does not wait");
+        fprintf(file, "  rtol %g, atol %g, ulps %" PRIu64 ", equal_nan %d, %s\n", c->tolerance.rtol,
+                c->tolerance.atol, c->tolerance.ulps, c->tolerance.equal_nan,
+                c->waits ? "waits" : "does not wait");
         return;
     }
     fprintf(file, "  axis %d, %s, alpha %g, bounds %s, %s%s%s\n", c->axis,

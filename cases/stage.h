@@ -28,6 +28,10 @@ typedef struct {
     samesum_plan *plan;
 } case_stage;
 
+static inline const samesum_tensor *stage_view(const case_stage *stage, const operand *tensor) {
+    return tensor ? &stage->views[tensor->serial] : NULL;
+}
+
 /* Allocates and uploads the operands and builds the plan. Close the stage even if this fails. */
 samesum_status stage_open(case_stage *stage, samesum_context *ctx, const test_case *c);
 samesum_status stage_upload(const case_stage *stage, const test_case *c);

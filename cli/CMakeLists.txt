@@ -3,6 +3,7 @@ add_library(samesum_commands STATIC
   check/command.c
   check/pass.c
   check/report.c
+  check/runner.c
   check/survey.c
   child.c
   devices.c

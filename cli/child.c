@@ -8,6 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { TICKS_A_SECOND = 200 };
+
+int timeout_seconds = USUAL_TIMEOUT_SECONDS;
+
 static _Noreturn void give_up(const char *what) {
     perror(what);
     exit(EXIT_FAILURE);
@@ -43,9 +47,27 @@ bool child_failed(int status, char *problem, size_t size) {
     return status != 0;
 }
 
+void tick(void) {
+    usleep(1000000 / TICKS_A_SECOND);
+}
+
+bool child_hangs(pid_t child, long ticks, char *problem, size_t size) {
+    if (ticks <= (long)timeout_seconds * TICKS_A_SECOND)
+        return false;
+    kill(child, SIGKILL);
+    snprintf(problem, size, "hung for %d s", timeout_seconds);
+    return true;
+}
+
 bool child_run(void (*work)(void *), void *argument, char *problem, size_t size) {
     int status = 0;
-    if (waitpid(child_start(work, argument), &status, 0) < 0)
+    pid_t child = child_start(work, argument), ended = 0;
+    for (long ticks = 0; (ended = waitpid(child, &status, WNOHANG)) == 0; ticks++) {
+        if (child_hangs(child, ticks, problem, size))
+            return false;
+        tick();
+    }
+    if (ended < 0)
         give_up("samesum: cannot wait for a process");
     return !child_failed(status, problem, size);
 }

@@ -5,6 +5,12 @@ set(examples message_passing pagerank recommender sketch)
 if(SAMESUM_HAS_CUDA)
   list(APPEND examples recommender_graph)
 endif()
+if(SAMESUM_HAS_OPENCL)
+  find_package(OpenCL QUIET) # the library loads OpenCL at run time, but this example links it
+endif()
+if(OpenCL_FOUND)
+  list(APPEND examples own_queue)
+endif()
 
 foreach(example IN LISTS examples)
   add_executable(${example} ${example}.c)
@@ -14,6 +20,10 @@ endforeach()
 if(SAMESUM_HAS_CUDA)
   target_sources(recommender_graph PRIVATE recommender_clip.cu)
   target_link_libraries(recommender_graph PRIVATE CUDA::cudart_static)
+endif()
+
+if(OpenCL_FOUND)
+  target_link_libraries(own_queue PRIVATE OpenCL::OpenCL)
 endif()
 
 if(SAMESUM_TESTS)

@@ -9,13 +9,13 @@ find_library(CRITERION_LIBRARY criterion REQUIRED)
 
 set(operation_suites
   index_add gather along_axis scatter plan row_sparse add_n square_sum count_sketch sketch compare
-  exact matrix)
+  exact matrix digest)
 set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
 list(APPEND contract_suites accumulator accumulator_file complex starting_table)
 
 set(sources ${operation_suites} ${contract_suites} ${host_suites}
-  paths fuzz/accumulator fuzz/descriptors
+  paths qualifying fuzz/accumulator fuzz/descriptors
   support/against_oracle support/device support/main support/trace)
 list(TRANSFORM sources APPEND .c)
 add_executable(samesum_tests ${sources})
@@ -89,7 +89,7 @@ add_test(NAME host.exports COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
 add_suites(cpu DEVICE cpu SUITES ${all_suites})
 # One path is for a few threads alone.
-set(few_threads SUITES paths ENV OMP_NUM_THREADS=2 POCL_MAX_PTHREAD_COUNT=2)
+set(few_threads SUITES paths qualifying ENV OMP_NUM_THREADS=2 POCL_MAX_PTHREAD_COUNT=2)
 add_suites(cpu DEVICE cpu ${few_threads})
 add_suites(cpu-forced DEVICE cpu TUNING packs=0 EFFORT brief ${random})
 
@@ -127,7 +127,7 @@ if(SAMESUM_HAS_OPENCL)
   add_suites(opencl-cpu ${pocl} ${few_threads})
   add_suites(opencl-cpu DEVICE opencl/cpu SUITES default_device
     ENV CUDA_VISIBLE_DEVICES= RUSTICL_ENABLE=llvmpipe)
-  add_suites(opencl-gpu DEVICE opencl/gpu EFFORT brief SUITES ${all_suites} opencl paths)
+  add_suites(opencl-gpu DEVICE opencl/gpu EFFORT brief SUITES ${all_suites} opencl paths qualifying)
 
   add_test(NAME amd.assembly
     COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/portability/opencl_gpus.py amd --only MAP f16)
@@ -138,7 +138,8 @@ if(SAMESUM_HAS_OPENCL)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES sorted skew layouts indices errors
     starting_table)
   add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu,atomics=1 SUITES unordered)
-  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES accumulator)
+  add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES accumulator qualifying)
+  add_suites(gpu-shapes-known ${gpu_shapes} TUNING shape=gpu SUITES digest ONLY "!(matches_*)")
   add_suites(gpu-shapes-payload ${gpu_shapes} TUNING shape=gpu,path=payload SUITES index_add
     ONLY matches_the_oracle_at_the_edges_of_runs)
 
@@ -183,7 +184,7 @@ if(SAMESUM_HAS_CUDA)
     OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY old_driver)
   add_dependencies(samesum_tests old_driver)
   target_compile_definitions(samesum_tests PRIVATE OLD_DRIVER="$<TARGET_FILE_DIR:old_driver>")
-  add_suites(cuda DEVICE cuda SUITES ${all_suites} cuda paths)
+  add_suites(cuda DEVICE cuda SUITES ${all_suites} cuda paths qualifying)
   add_suites(cuda-forced DEVICE cuda TUNING packs=0,small=0,atomics=1 EFFORT brief ${random})
   add_suites(cuda-few-groups DEVICE cuda TUNING waves=1 ${generated})
   add_suites(cuda-forced DEVICE cuda TUNING atomics=1 SUITES unordered)
@@ -194,7 +195,7 @@ add_test(NAME every-device.check COMMAND samesum_cli check --list 1 --cases 264 
 add_test(NAME every-device.check-2 COMMAND samesum_cli check --list 2 --cases 88 --seed 1)
 add_test(NAME every-device.check-3 COMMAND samesum_cli check --list 3 --cases 51 --seed 1)
 add_test(NAME every-device.check-4 COMMAND samesum_cli check --list 4 --cases 32 --seed 1)
-add_test(NAME every-device.check-5 COMMAND samesum_cli check --list 5 --cases 22 --seed 1)
+add_test(NAME every-device.check-5 COMMAND samesum_cli check --list 5 --cases 73 --scales 24 --seed 1)
 
 option(SAMESUM_FUZZER "Build the libFuzzer target; see scripts/fuzz" OFF)
 if(SAMESUM_FUZZER)

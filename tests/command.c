@@ -91,13 +91,15 @@ Test(command, check_gives_the_published_digests) {
     cr_expect_eq(run(SAMESUM, "check cpu --list 1 --json"), 0);
     EXPECT_LINE(
         "\"case_list\": 1, \"seed\": \"0\", \"scales\": 32, \"cases\": 4224, \"passed\": true");
-    EXPECT_LINE("^ +\"verdict\": \"identical\", .*\"digest\": \"" PUBLISHED_DIGEST "\"");
+    EXPECT_LINE("^ +\"verdict\": \"identical\", .*\"digest\": \"" PUBLISHED_DIGEST
+                "\", \"published\": true");
 }
 
 Test(command, check_of_list_2_gives_the_published_digests) {
     cr_expect_eq(run(SAMESUM, "check cpu --list 2"), 0);
     EXPECT_LINE("^samesum [0-9.]+, case list 2, seed 0, 32 scales, 1408 cases$");
     EXPECT_LINE("^cpu +1408 of 1408 cases identical, digest 0b1f9d882550eb4f$");
+    EXPECT_LINE("^ +that is the published digest$");
     cr_expect(has_line("^scatter_max +identical$") && !has_line("^gather "), "%s", output);
 }
 
@@ -114,7 +116,7 @@ Test(command, check_of_list_4_gives_the_published_digests) {
 
 Test(command, check_of_list_5_gives_the_published_digests) {
     cr_expect_eq(run(SAMESUM, "check cpu --list 5"), 0);
-    EXPECT_LINE("^cpu +704 of 704 cases identical, digest aa0767dd1cf6f3af$");
+    EXPECT_LINE("^cpu +2336 of 2336 cases identical, digest 132d7f7e34bab7d8$");
 }
 
 Test(command, check_runs_every_list_with_the_digests_of_each_alone) {
@@ -122,6 +124,8 @@ Test(command, check_runs_every_list_with_the_digests_of_each_alone) {
     EXPECT_LINE("^cpu +1000 of 1000 cases identical, digest 37f3d04484db4120$");
     EXPECT_LINE("^scatter_max +identical$");
     EXPECT_LINE("^exact_coalesce +identical$");
+    EXPECT_LINE("^Linux .* built by ");
+    EXPECT_LINE("^cpu +identical, in cases that have no published digest$");
     EXPECT_LINE("^The check of all 5 case lists passed\\.$");
 }
 
@@ -224,6 +228,19 @@ Test(command, check_survives_a_crash_and_goes_on) {
     EXPECT_LINE("^copy +crashed$");
     EXPECT_LINE("^  copy f32: crashed with signal 9");
     EXPECT_LINE("^cpu +131 of 132 cases identical, and it crashed$");
+}
+
+Test(command, check_gives_up_on_a_device_that_hangs) {
+    cr_expect_eq(run(FAULTY_CHECK, "hang cpu --cases 132 --scales 4 --jobs 1 --timeout 1"), 1);
+    EXPECT_LINE("^copy +hung$");
+    EXPECT_LINE("^  copy f32: hung for 1 s$");
+    EXPECT_LINE("^scatter_max +not run$");
+    EXPECT_LINE("^cpu +hung$");
+
+    char arguments[80];
+    snprintf(arguments, sizeof arguments, "hang cpu --timeout 1 %.27s", strstr(output, "--replay"));
+    cr_expect_eq(run(FAULTY_CHECK, arguments), 1);
+    EXPECT_LINE("^cpu +hung for 1 s$");
 }
 
 Test(command, check_blames_a_lasting_failure_on_the_case_that_caused_it_alone) {

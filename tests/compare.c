@@ -8,6 +8,7 @@ DEVICE_SUITE(compare);
 Test(compare, matches_the_oracle) {
     check_random_cases(CASE_ALLCLOSE);
     check_random_cases(CASE_COMPARE);
+    check_random_cases(CASE_COMPARE_IN_ULPS);
 }
 
 Test(compare, matches_the_oracle_at_the_edges_of_tiles) {
@@ -64,6 +65,14 @@ Test(compare, takes_infinities_and_nans_as_numpy_does) {
 Test(compare, scales_the_tolerance_by_b_alone) {
     cr_expect(is_close(F32(1), F32(2), TOLERANCE(.rtol = 0.5)));
     cr_expect_not(is_close(F32(2), F32(1), TOLERANCE(.rtol = 0.5)));
+}
+
+Test(compare, takes_a_bound_in_ulps_for_finite_floats_alone) {
+    cr_expect(is_close(F32(1 + 0x1p-22, -0x1p-149), F32(1, 0x1p-149), TOLERANCE(.ulps = 2)));
+    cr_expect_not(is_close(F32(1 + 0x1p-22), F32(1), TOLERANCE(.ulps = 1)));
+    cr_expect(is_close(F32(1 + 0x1p-23, 1e-9), F32(1, 0), TOLERANCE(.ulps = 1, .atol = 1e-8)));
+    cr_expect_not(is_close(F32(0x1.fffffep127), F32(INFINITY), TOLERANCE(.ulps = 9)));
+    cr_expect_not(is_close(IDS(1), IDS(2), TOLERANCE(.ulps = 9)));
 }
 
 Test(compare, never_takes_integers_through_floats_or_wraps_them) {

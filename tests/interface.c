@@ -59,10 +59,11 @@ Test(interface, options_keep_their_layout) {
     EXPECT_AT(options, sorted, 72);
     EXPECT_AT(options, exact, 73);
     EXPECT_AT(options, a_is, 76);
-    EXPECT_SIZE(tolerance, 24);
+    EXPECT_SIZE(tolerance, 32);
     EXPECT_AT(tolerance, equal_nan, 4);
     EXPECT_AT(tolerance, rtol, 8);
     EXPECT_AT(tolerance, atol, 16);
+    EXPECT_AT(tolerance, ulps, 24);
     EXPECT_SIZE(context_options, 32);
     EXPECT_AT(context_options, threads, 4);
     EXPECT_AT(context_options, adopt_stream, 8);

@@ -267,7 +267,8 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     trace_with("");
     shapes shape = has_gpu_shape() ? GPU : CPU;
     for (int operation = 0; operation < CASE_OPERATIONS; operation++) {
-        for (int i = 0; i < 40 && case_takes(operation, SAMESUM_F32); i++)
+        for (int i = 0; i < 40 && case_takes(operation, SAMESUM_F32) && case_is_one_call(operation);
+             i++)
             check_case(ctx, case_create(case_seed(operation, SAMESUM_F32, i % SCALE_MEDIUM, i)));
     }
     for (const route *r = kernels; r < kernels + LENGTH_OF(kernels); r++) {

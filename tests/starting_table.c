@@ -2,9 +2,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "support/device.h"
+#include "support/against_oracle.h"
 
 DEVICE_SUITE(starting_table);
+
+Test(starting_table, matches_the_oracle) {
+    check_random_cases(CASE_SCATTER_MAX_FROM_TABLE);
+    check_random_cases(CASE_SCATTER_MEAN_FROM_TABLE);
+}
 
 Test(starting_table, is_an_entry_an_addend_or_a_fill_of_a_mean) {
     static const samesum_dtype dtypes[] = {SAMESUM_F32, SAMESUM_F16, SAMESUM_U8, SAMESUM_I64};

@@ -9,21 +9,23 @@
 #include "../child.h"
 #include "../commands.h"
 #include "pass.h"
+#include "runner.h"
 
-enum { MOST_JOBS = 256 };
+enum { MOST_JOBS = 256, MOST_SECONDS = 1000000 };
 
 static const char usage[] =
     "usage: samesum check [DEVICE...] [--json] [--list N] [--cases N] [--seed S] [--scales N]\n"
-    "                     [--dtype NAME] [--jobs N] [--require [KINDS]]\n"
+    "                     [--dtype NAME] [--jobs N] [--timeout SECONDS] [--require [KINDS]]\n"
     "       samesum check [DEVICE...] --replay CASE [--require [KINDS]]\n\n"
     "Runs every list of cases on every device, or those named, and holds each result against\n"
     "a naive oracle, bit for bit. Two machines agree if their digests do, for the same case\n"
-    "list, seed, scales, dtype and number of cases. Exits with 1 if a device differs, crashes\n"
-    "or cannot be opened, or if nothing was compared on it.\n\n"
+    "list, seed, scales, dtype and number of cases. Exits with 1 if a device differs, crashes,\n"
+    "hangs or cannot be opened, or if nothing was compared on it.\n\n"
     "  --json         print the results as JSON\n"
     "  --list N       keep to case list N. List 1 has the sums, gathers, sketches and\n"
     "                 comparisons. List 2 has the maximum, minimum and mean, indices for each\n"
-    "                 element, and sorted ones. List 3 has the exact sums\n"
+    "                 element, and sorted ones. List 3 has the exact sums, list 4 complex data,\n"
+    "                 and list 5 sparse matrices and all that reaches the other kernels\n"
     "  --require [KINDS]\n"
     "                 also fail if a device refuses a case, or if none is checked of one of\n"
     "                 the KINDS: any of cpu, cuda, opencl and gpu, with commas between\n"
@@ -32,10 +34,12 @@ static const char usage[] =
     "  --scales N     keep to the N smallest of the 32 sizes of case, for a slow device\n"
     "  --dtype NAME   keep to one dtype, such as f32, so that a driver has less to build\n"
     "  --jobs N       use N processes for each device (default: share out the cores)\n"
+    "  --timeout SECONDS\n"
+    "                 give up on a device that takes longer over one case (default: 600)\n"
     "  --replay CASE  describe and run the one case that a failure names\n";
 
 typedef struct {
-    uint64_t list, cases, seed, scales, jobs; /* 0 is every list, or the standard cases */
+    uint64_t list, cases, seed, scales, jobs, timeout; /* 0 is every list, or the standard cases */
     int dtype;
     bool json;
     requirement required;
@@ -97,6 +101,8 @@ static bool apply_option(check_options *options, int option, const char *next_wo
         return parse_dtype(&options->dtype);
     case 'p':
         return parse_number("--jobs", 1, MOST_JOBS, &options->jobs);
+    case 't':
+        return parse_number("--timeout", 1, MOST_SECONDS, &options->timeout);
     case 's':
         return parse_number("--seed", 0, UINT64_MAX, &options->seed);
     case 'q':
@@ -118,12 +124,12 @@ typedef struct {
 
 static void replay_in_child(void *argument) {
     replay_job *job = argument;
-    samesum_context *ctx = NULL;
-    if (samesum_open(job->device, &ctx) == SAMESUM_OK)
-        job->outcome = case_run(ctx, job->c);
+    runner device;
+    if (runner_open(&device, job->device, 0) == SAMESUM_OK)
+        job->outcome = runner_run(&device, job->c);
     else
         snprintf(job->outcome.detail, sizeof job->outcome.detail, "%s", samesum_message());
-    samesum_close(ctx);
+    runner_close(&device);
 }
 
 static void replay(uint64_t seed, const inventory *found, kind_result *totals) {
@@ -153,8 +159,11 @@ static case_list chosen_cases(const check_options *options, int version) {
 static int run_lists(const check_options *options, const inventory *found, survey *lists) {
     int first = options->list ? (int)options->list : 1;
     int count = options->list ? 1 : NEWEST_CASE_LIST;
+    if (!options->json)
+        print_setting();
     for (int i = 0; i < count; i++) {
-        lists[i] = run_survey(chosen_cases(options, first + i), found, (int)options->jobs);
+        lists[i] =
+            run_survey(chosen_cases(options, first + i), found, (int)options->jobs, lists, i);
         if (options->json)
             continue;
         fputs(i ? "\n" : "", stdout);
@@ -176,26 +185,25 @@ static bool check(const check_options *options, const inventory *found) {
     }
     fflush(stdout); /* so that the reasons for a failure follow the report */
     bool passed = check_passes(found, totals, options->required);
+    for (int i = 0; i < count * found->count; i++)
+        passed &= standing_of(&lists[i / found->count], i % found->count) != NOT_AS_PUBLISHED;
     if (options->json)
         print_surveys_json(lists, count, passed);
     else if (count > 1)
-        printf("\nThe check of all %d case lists %s.\n", count, passed ? "passed" : "FAILED");
+        print_conclusion(lists, count, passed);
     return passed;
 }
 
 int check_command(int argc, char **argv) {
-    static const struct option known[] = {{"help", no_argument, NULL, 'h'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"cases", required_argument, NULL, 'n'},
-                                          {"seed", required_argument, NULL, 's'},
-                                          {"scales", required_argument, NULL, 'z'},
-                                          {"dtype", required_argument, NULL, 'd'},
-                                          {"jobs", required_argument, NULL, 'p'},
-                                          {"replay", required_argument, NULL, 'r'},
-                                          {"list", required_argument, NULL, 'l'},
-                                          {"require", optional_argument, NULL, 'q'},
-                                          {0}};
-    check_options options = {.scales = CASE_SCALES, .dtype = EVERY_DTYPE};
+    static const struct option known[] = {
+        {"help", no_argument, NULL, 'h'},          {"json", no_argument, NULL, 'j'},
+        {"cases", required_argument, NULL, 'n'},   {"seed", required_argument, NULL, 's'},
+        {"scales", required_argument, NULL, 'z'},  {"dtype", required_argument, NULL, 'd'},
+        {"jobs", required_argument, NULL, 'p'},    {"timeout", required_argument, NULL, 't'},
+        {"replay", required_argument, NULL, 'r'},  {"list", required_argument, NULL, 'l'},
+        {"require", optional_argument, NULL, 'q'}, {0}};
+    check_options options = {
+        .scales = CASE_SCALES, .timeout = USUAL_TIMEOUT_SECONDS, .dtype = EVERY_DTYPE};
     for (int option = 0; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == 'h') {
             fputs(usage, stdout);
@@ -212,6 +220,7 @@ int check_command(int argc, char **argv) {
         fprintf(stderr, "samesum check: name at most %d devices\n", MAX_DEVICES);
         return EXIT_USAGE;
     }
+    timeout_seconds = (int)options.timeout;
     const inventory *found = take_inventory(argv + optind, argc - optind);
     return check(&options, found) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,12 +1,21 @@
 /* What a survey found, for people and for programs. */
 #include <inttypes.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
 
 #include "../commands.h"
 #include "survey.h"
 
+#ifdef __clang__
+#define COMPILER "Clang " __clang_version__
+#else
+#define COMPILER "GCC " __VERSION__
+#endif
+
 enum { MOST_DETAILS_SHOWN = 20 };
 
-static const char *const verdict_names[] = {"identical", "unsupported", "differs", "crashed"};
+static const char *const verdict_names[] = {"identical", "unsupported", "differs", "crashed",
+                                            "hung"};
 
 static const device_entry *device_at(const survey *found, int device) {
     return &found->devices->devices[device];
@@ -14,11 +23,6 @@ static const device_entry *device_at(const survey *found, int device) {
 
 static bool was_run(const survey *found, int device) {
     return !device_at(found, device)->problem[0];
-}
-
-/* A digest compares between machines only if it covers every case. */
-static bool has_digest(const kind_result *result) {
-    return result->cases > 0 && result->unsupported == 0 && result->verdict != CRASHED;
 }
 
 static uint32_t short_digest(const kind_result *result) {
@@ -114,9 +118,16 @@ static void print_summary(const survey *found, int device) {
         printf(", %" PRId64 " different", total.differences);
     if (total.verdict == CRASHED)
         printf(", and it crashed");
+    if (total.verdict == HUNG)
+        printf(", and it hung, so its other cases were not run");
     if (has_digest(&total))
         printf(", digest %016" PRIx64, total.digest);
     printf("\n");
+    if (standing_of(found, device) == AS_PUBLISHED)
+        printf("%-10s that is the published digest\n", "");
+    if (standing_of(found, device) == NOT_AS_PUBLISHED)
+        printf("%-10s that is NOT the published digest, %016" PRIx64 "\n", "",
+               published_digest(&found->list));
     print_failures(found, device);
 }
 
@@ -138,9 +149,57 @@ void print_survey(const survey *found) {
         print_summary(found, device);
 }
 
+/* It names neither the machine nor its user, so that the report can be passed on. */
+static const char *setting(void) {
+    static const char *const variables[] = {"SAMESUM_TUNING", "SAMESUM_ALLOW_FLUSH"};
+    static char text[1024];
+    struct utsname system = {0};
+    uname(&system);
+    int used = snprintf(text, sizeof text, "%s %s on %s, built by %s", system.sysname,
+                        system.release, system.machine, COMPILER);
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *value = getenv(variables[i]);
+        if (value && *value)
+            used += snprintf(text + used, sizeof text - (size_t)used, ", %s=%.200s", variables[i],
+                             value);
+    }
+    return text;
+}
+
+void print_setting(void) {
+    printf("%s\n\n", setting());
+}
+
+static const char *conclusion_for(const survey *lists, int count, int device) {
+    kind_result total = device_total(lists, count, device);
+    int published = 0;
+    for (int i = 0; i < count; i++) {
+        if (standing_of(&lists[i], device) == NOT_AS_PUBLISHED && total.verdict < DIFFERS)
+            return "matches the oracle, but NOT the published digests";
+        published += standing_of(&lists[i], device) == AS_PUBLISHED;
+    }
+    if (!was_run(lists, device))
+        return "cannot be used";
+    if (total.verdict >= DIFFERS)
+        return verdict_names[total.verdict];
+    if (total.unsupported == total.cases)
+        return "refused every case";
+    if (total.unsupported)
+        return "identical where it does not refuse, and so without the published digests";
+    return published == count ? "identical, with the published digests"
+                              : "identical, in cases that have no published digest";
+}
+
+void print_conclusion(const survey *lists, int count, bool passed) {
+    printf("\n");
+    for (int device = 0; device < lists->devices->count; device++)
+        printf("%-10s %s\n", device_at(lists, device)->name, conclusion_for(lists, count, device));
+    printf("\nThe check of all %d case lists %s.\n", count, passed ? "passed" : "FAILED");
+}
+
 /* Prints the members of a JSON object, without its braces. */
 static void print_result_json(const kind_result *result, const char *digest) {
-    bool was_tried = result->cases > 0 || result->verdict == CRASHED;
+    bool was_tried = result->cases > 0 || result->verdict >= CRASHED;
     printf("\"verdict\": \"%s\", \"cases\": %" PRId64 ", \"unsupported\": %" PRId64
            ", \"differences\": %" PRId64 ", \"digest\": ",
            was_tried ? verdict_names[result->verdict] : "not run", result->cases,
@@ -166,6 +225,13 @@ static void print_total_json(const survey *lists, int count, int device) {
     char digest[17];
     snprintf(digest, sizeof digest, "%016" PRIx64, total.digest);
     print_result_json(&total, digest);
+    standing overall = AS_PUBLISHED;
+    for (int i = 0; i < count && overall != NOT_AS_PUBLISHED; i++)
+        overall = standing_of(&lists[i], device) == AS_PUBLISHED ? overall
+                                                                 : standing_of(&lists[i], device);
+    printf(", \"published\": %s", overall == NOT_COMPARABLE ? "null"
+                                  : overall == AS_PUBLISHED ? "true"
+                                                            : "false");
 }
 
 static void print_each_total_json(const survey *lists, int count, int device) {
@@ -215,5 +281,7 @@ void print_surveys_json(const survey *lists, int count, bool passed) {
         printf("%s\n  ", device ? "," : "");
         print_device_results_json(lists, count, device);
     }
-    printf("\n]}\n");
+    printf("\n], \"system\": ");
+    json_string(stdout, setting());
+    printf("}\n");
 }

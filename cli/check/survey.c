@@ -3,6 +3,7 @@
 #include "survey.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -10,8 +11,9 @@
 
 #include "../child.h"
 #include "cases/random.h"
+#include "runner.h"
 
-enum { MOST_JOBS_BY_DEFAULT = 8, POLL_MICROSECONDS = 50000, LOGGED_STEPS = 4 };
+enum { MOST_JOBS_BY_DEFAULT = 8, TICKS_A_LINE = 10, LOGGED_STEPS = 4 };
 
 typedef struct {
     atomic_int next_kind[MAX_DEVICES];
@@ -27,6 +29,7 @@ typedef struct {
     pid_t process; /* 0 once it has ended */
     int kind;      /* -1 until it has taken one */
     uint64_t seed;
+    atomic_long ticks; /* since it last began a case */
 } worker;
 
 static void record(kind_result *result, verdict found, uint64_t seed, const char *detail) {
@@ -54,13 +57,14 @@ static _Noreturn void abandon(const worker *self, const char *problem) {
     exit(EXIT_FAILURE);
 }
 
-static void run_kind(worker *self, samesum_context *ctx) {
+static void run_kind(worker *self, runner *device) {
     const case_list *list = &self->survey->list;
     kind_result *result = &self->survey->results[self->device][self->kind];
     for (int64_t i = self->kind; i < list->count; i += list->kind_count) {
         self->seed = case_list_seed(list, i);
         test_case *c = case_create(self->seed);
-        case_outcome outcome = case_run(ctx, c);
+        atomic_store(&self->ticks, 0);
+        case_outcome outcome = runner_run(device, c);
         case_free(c);
         if (outcome.driver_failed)
             abandon(self, outcome.detail);
@@ -84,19 +88,18 @@ static void work(void *argument) {
     worker *self = argument;
     if (!take_kind(self))
         return;
-    samesum_context_options options = SAMESUM_CONTEXT_DEFAULTS;
-    options.threads = self->threads;
-    samesum_context *ctx = NULL;
-    if (samesum_open_with(self->survey->devices->devices[self->device].name, &options, &ctx))
+    runner device;
+    if (runner_open(&device, self->survey->devices->devices[self->device].name, self->threads))
         abandon(self, samesum_message());
     do
-        run_kind(self, ctx);
+        run_kind(self, &device);
     while (take_kind(self));
-    samesum_close(ctx);
+    runner_close(&device);
 }
 
 static void start(worker *self) {
     self->kind = -1;
+    atomic_store(&self->ticks, 0);
     self->process = child_start(work, self);
 }
 
@@ -116,6 +119,22 @@ static bool tend(worker *self) {
     return self->process != 0;
 }
 
+/* Each later case might cost the whole timeout too, so all of the device's workers are ended. */
+static void give_up_if_hung(worker *self, worker *workers, int count) {
+    char problem[CASE_DETAIL_SIZE];
+    long ticks = atomic_fetch_add(&self->ticks, 1);
+    if (!self->process || !child_hangs(self->process, ticks, problem, sizeof problem))
+        return;
+    for (worker *each = workers; each < workers + count; each++) {
+        if (each->device == self->device && each->process) {
+            kill(each->process, SIGKILL);
+            each->process = 0;
+        }
+    }
+    record(&self->survey->results[self->device][self->kind < 0 ? 0 : self->kind], HUNG, self->seed,
+           problem);
+}
+
 /* A terminal gets one line that changes, and a log a few lines. */
 static void show_progress(int64_t done, int64_t total, int64_t *logged_steps) {
     if (isatty(STDERR_FILENO)) {
@@ -128,12 +147,15 @@ static void show_progress(int64_t done, int64_t total, int64_t *logged_steps) {
 
 static void supervise(worker *workers, int count, shared_counters *counters, int64_t total) {
     int64_t logged_steps = 0;
-    for (bool running = count > 0; running;) {
-        usleep(POLL_MICROSECONDS);
-        running = false;
-        for (int i = 0; i < count; i++)
-            running |= tend(&workers[i]);
-        show_progress(atomic_load(&counters->cases_done), total, &logged_steps);
+    for (long ticks = 0, running = count; running; ticks++) {
+        tick();
+        running = 0;
+        for (int i = 0; i < count; i++) {
+            running += tend(&workers[i]);
+            give_up_if_hung(&workers[i], workers, count);
+        }
+        if (ticks % TICKS_A_LINE == 0 || !running)
+            show_progress(atomic_load(&counters->cases_done), total, &logged_steps);
     }
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
@@ -143,7 +165,8 @@ static int clamp(int value, int least, int most) {
     return value < least ? least : value > most ? most : value;
 }
 
-survey run_survey(case_list list, const inventory *devices, int jobs) {
+survey run_survey(case_list list, const inventory *devices, int jobs, const survey *before,
+                  int count_before) {
     survey result = {list, devices, shared_memory(MAX_DEVICES * sizeof *result.results)};
     int cores_each = (int)sysconf(_SC_NPROCESSORS_ONLN) / devices->count;
     if (jobs == 0)
@@ -155,7 +178,10 @@ survey run_survey(case_list list, const inventory *devices, int jobs) {
     worker *workers = shared_memory(sizeof(worker) * devices->count * jobs);
     int count = 0;
     for (int device = 0; device < devices->count; device++) {
-        for (int job = 0; job < jobs && !devices->devices[device].problem[0]; job++) {
+        if (devices->devices[device].problem[0] ||
+            device_total(before, count_before, device).verdict == HUNG)
+            continue;
+        for (int job = 0; job < jobs; job++) {
             workers[count] = (worker){&result, counters, device, .threads = threads};
             start(&workers[count++]);
         }
@@ -177,4 +203,16 @@ kind_result device_total(const survey *lists, int count, int device) {
         }
     }
     return total;
+}
+
+bool has_digest(const kind_result *result) {
+    return result->cases > 0 && result->unsupported == 0 && result->verdict < CRASHED;
+}
+
+standing standing_of(const survey *found, int device) {
+    kind_result total = device_total(found, 1, device);
+    uint64_t published = published_digest(&found->list);
+    if (!published || !has_digest(&total))
+        return NOT_COMPARABLE;
+    return total.digest == published ? AS_PUBLISHED : NOT_AS_PUBLISHED;
 }

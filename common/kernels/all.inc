@@ -22,6 +22,7 @@
 #elif !defined(ONE_MODULE)
 #define MODULE_INDEX
 #define MODULE_SORT
+#define MODULE_DIGEST
 #endif
 
 /* Each file builds on those before it. */
@@ -34,8 +35,12 @@
 #include "keys/blocks_cpu.inc"
 #endif
 
-#if defined(MODULE_INDEX) || defined(MODULE_MATRIX)
+#if defined(MODULE_INDEX) || defined(MODULE_MATRIX) || defined(MODULE_DIGEST)
 #include "keys/seeded.inc"
+#endif
+
+#ifdef MODULE_DIGEST
+#include "digest/digest.inc"
 #endif
 
 #ifdef MODULE_INDEX
@@ -49,6 +54,9 @@
 #include "keys/offsets.inc"
 #include "segments/lists.inc"
 #include "accumulator/count.inc"
+#ifdef __OPENCL_VERSION__
+#include "map/blank.inc"
+#endif
 #if !SHAPE_GPU
 #include "matrix/compress_cpu.inc"
 #endif

@@ -43,6 +43,11 @@
     X(place_in_rows, INDEX, CompressArgs)                                                          \
     X(tally_keys, SORT, TallyArgs)                                                                 \
     X(list_tallies, SORT, TallyArgs) X(place_entries, SORT, TallyArgs)
+/* For no dtype either: they take any data as bits. */
+#define DIGEST_KERNELS(X)                                                                          \
+    X(digest_words, DIGEST, DigestArgs) X(finish_digest, DIGEST, DigestEndArgs)
+/* Only OpenCL launches it. */
+#define BLANK_KERNELS(X) X(blank_output, INDEX, BlankArgs)
 
 /* For each dtype. */
 #define TYPED_KERNELS(X)                                                                           \
@@ -144,7 +149,16 @@
 #define EXACT_KERNELS(X)                                                                           \
     GPU_EXACT_KERNELS(X) CPU_EXACT_KERNELS(X) FLOAT_KERNELS(X) RECORD_KERNELS(X) PLANE_KERNELS(X)
 
+/* Those that only one shape has. */
+#define GPU_SHAPE_KERNELS(X)                                                                       \
+    GPU_INDEX_KERNELS(X) GPU_KERNELS(X) ATOMIC_KERNELS(X) GPU_BIT_KERNELS(X) GPU_EXACT_KERNELS(X)
+#define CPU_SHAPE_KERNELS(X)                                                                       \
+    CPU_INDEX_KERNELS(X)                                                                           \
+    CPU_KERNELS(X) CPU_MATRIX_KERNELS(X) CPU_BIT_KERNELS(X) CPU_EXACT_KERNELS(X)
+
 #define ALL_KERNELS(X)                                                                             \
+    DIGEST_KERNELS(X)                                                                              \
+    BLANK_KERNELS(X)                                                                               \
     INDEX_KERNELS(X)                                                                               \
     GPU_INDEX_KERNELS(X)                                                                           \
     TYPED_KERNELS(X)                                                                               \

@@ -137,6 +137,7 @@ static View laid_out_as(const Call *call, const samesum_tensor *t, View like) {
     return view;
 }
 
+/* Posting can run out of memory, so it must come before any other write. */
 static void clear_positions(Call *call, const samesum_tensor *positions) {
     samesum_tensor none = scratch_tensor(call, SAMESUM_I64, 0, NULL);
     post(call, start_view(call, &none), &(i64){-1}, sizeof(i64));
@@ -179,7 +180,6 @@ static void continue_extremes(Call *call, const Scatter *s, const samesum_tensor
     Indexed y = with_stored_rows(call, x, compact.stored, x->table.dtype, 1);
     samesum_tensor winners = scratch_tensor(call, SAMESUM_I64, y.table.rank, y.table.shape);
     write_extremes(call, &y, &compact, &winners, grading);
-    start_table(call, s);
 
     ApplyArgs args = apply_args(call, x, &compact);
     args.results = list_of(start_view(call, &y.table));
@@ -191,6 +191,7 @@ static void continue_extremes(Call *call, const Scatter *s, const samesum_tensor
     args.positions = list_of(start_view(call, packs ? &packed : positions));
     if (positions && !is_dense)
         clear_positions(call, packs ? &packed : positions);
+    start_table(call, s);
     apply(call, KERNEL_apply_extremes, copy_dtype(x->table.dtype), &args);
     if (packs)
         copy_tensor(call, positions, &packed);
@@ -201,9 +202,9 @@ static void find_extremes(Call *call, const Scatter *s, const samesum_tensor *po
     const Indexed *x = &s->x;
     if (has_no_addends(x)) {
         check_alone(call, &x->index);
-        start_table(call, s);
         if (positions)
             clear_positions(call, positions);
+        start_table(call, s);
     } else if (x->options.a) {
         continue_extremes(call, s, positions, grading);
     } else {

@@ -63,8 +63,8 @@ static bool packs_along(View v, const Axes *axes, int operand, int contiguous) {
 static i64 plan_for_gpu(const Call *call, CompareArgs *args, const Axes *axes, KernelId *kernel) {
     int last = axes->count - 1;
     i64 lanes = PACK_LANES(size_of(args->a.dtype));
-    bool a_packs =
-        call->packs && args->a.dtype == args->b.dtype && packs_along(args->a, axes, 0, last);
+    bool a_packs = call->packs && args->a.dtype == args->b.dtype && !args->ulps &&
+                   packs_along(args->a, axes, 0, last);
     if (a_packs && args->transposed && packs_along(args->b, axes, 1, last - 1) &&
         args->width % lanes == 0 && args->height % lanes == 0) {
         *kernel = args->reports ? KERNEL_compare_transposed : KERNEL_allclose_transposed;
@@ -112,6 +112,7 @@ static void find_differences(Call *call, VerdictArgs *verdict, const samesum_ten
                         .b = start_view(call, b),
                         .rtol = constant_bits(tolerance->rtol, bound_dtype),
                         .atol = constant_bits(tolerance->atol, bound_dtype),
+                        .ulps = is_float(dtype) ? tolerance->ulps : 0,
                         .equal_nan = tolerance->equal_nan,
                         .coarse = coarser_dtype(a->dtype, b->dtype),
                         .reports = verdict->reports,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/numbers.h"
+#include "common/runtime/blank.h"
 #include "common/runtime/fault.h"
 #include "common/runtime/memory.h"
 #include "common/tensor.h"
@@ -83,6 +84,7 @@ static bool begin_pass(Call *call) {
 bool next_pass(Call *call) {
     if (call->pass == PASS_CHECKS)
         return start_dry_run(call) && begin_pass(call);
+    blank_outputs(call);
     if (call->pass == PASS_DRY_RUN && (repeat_dry_run(call) || start_launches(call)))
         return begin_pass(call);
     end_call(call);
@@ -180,6 +182,8 @@ void post(Call *call, View to, const void *host, size_t bytes) {
 
 void fetch(Call *call, void *host, View from, size_t bytes) {
     flush_launches(call);
+    if (is_live(call) && call->checks_data)
+        call->status = follow_checks(call->ctx, SAMESUM_OK);
     if (is_live(call))
         call->status = read_checked(call->ctx, host, from, bytes);
 }

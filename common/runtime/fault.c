@@ -182,8 +182,10 @@ samesum_status samesum_on_error(samesum_context *ctx, uint32_t actions) {
     TRY(check_context(ctx, "on_error"));
     REQUIRE(actions <= (SAMESUM_FILL_OUTPUTS | SAMESUM_STOP_DEVICE), SAMESUM_BAD_ARGUMENT,
             "actions is %" PRIu32 ", which is no set of samesum_error_action bits", actions);
-    REQUIRE(!actions || ctx->backend->can_act, SAMESUM_UNSUPPORTED,
+    REQUIRE(!actions || ctx->backend != &cpu_backend, SAMESUM_UNSUPPORTED,
             "%s takes no actions on an error", ctx->name);
+    REQUIRE(!(actions & SAMESUM_STOP_DEVICE) || ctx->backend->can_act, SAMESUM_UNSUPPORTED,
+            "%s cannot be stopped on an error", ctx->name);
     ctx->error_actions = actions;
     return SAMESUM_OK;
 }

@@ -15,10 +15,13 @@ typedef struct {
     bool equal_nan; /* two NaNs are close */
     double rtol;
     double atol;
+    /* Finite floats that are up to so many steps apart, as a report's max_ulp counts them, are
+     * close too. It has no effect on integers. */
+    uint64_t ulps;
 } samesum_tolerance;
 
 #define SAMESUM_TOLERANCE_DEFAULTS                                                                 \
-    { sizeof(samesum_tolerance), false, 1e-5, 1e-8 }
+    { sizeof(samesum_tolerance), false, 1e-5, 1e-8, 0 }
 
 /* Whether every pair is close; true if there is none. Waits. */
 SAMESUM_API samesum_status samesum_allclose(samesum_context *ctx, bool *close,

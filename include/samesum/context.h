@@ -111,7 +111,8 @@ typedef enum {
 } samesum_error_action;
 
 /* Sets what a CUDA context's later calls do if they end with the error flag set: any of those bits,
- * and at first none. It is for programs that wait for the device without asking samesum. */
+ * and at first none. It is for programs that wait for the device without asking samesum. An OpenCL
+ * context takes SAMESUM_FILL_OUTPUTS alone, which there costs a launch for each output. */
 SAMESUM_API samesum_status samesum_on_error(samesum_context *ctx, uint32_t actions);
 
 /* The bytes of scratch that the context's last operation needed. */

@@ -7,6 +7,7 @@
 #include "samesum/compare.h"
 #include "samesum/context.h"
 #include "samesum/dense.h"
+#include "samesum/digest.h"
 #include "samesum/matrix.h"
 #include "samesum/options.h"
 #include "samesum/plan.h"

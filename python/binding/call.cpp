@@ -15,10 +15,6 @@ double elements_of(const Shape &shape) {
     return elements;
 }
 
-bool is_word(nb::handle text, const char *word) {
-    return PyUnicode_CompareWithASCIIString(text.ptr(), word) == 0;
-}
-
 } // namespace
 
 Call::Call(const Arguments &given, std::initializer_list<nb::handle> operands)
@@ -37,14 +33,19 @@ Call::~Call() {
 }
 
 void Call::choose_device() {
-    nb::object name = nb::str(given.device);
-    if (is_word(name, "cuda") || is_word(name, "opencl"))
-        name = name + nb::str(":0");
-    if (place.ordinal == HOST)
+    const nb::str asked(given.device);
+    if (place.ordinal == HOST) {
+        const nb::object name = full_device_name(asked);
         device = is_word(name, "cpu") ? nb::object() : name;
-    else if (!name.equal(nb::str("cuda:{}").format(place.ordinal)))
-        fail(SAMESUM_BAD_ARGUMENT, "device is %R, but the arrays are on cuda:%d", name.ptr(),
-             place.ordinal);
+    } else if (!is_word(asked, "auto") && !full_device_name(asked).equal(device_name())) {
+        fail(SAMESUM_BAD_ARGUMENT, "device is %R, but the arrays are on %S",
+             full_device_name(asked).ptr(), device_name().ptr());
+    }
+}
+
+nb::str Call::device_name() {
+    return place.library->queue(place.ordinal) ? nb::str(context().device().name)
+                                               : nb::str("cuda:{}").format(place.ordinal);
 }
 
 const Plan &Call::use(const Plan &plan) {
@@ -77,6 +78,7 @@ Context &Call::context() {
 }
 
 nb::object Call::finish() {
+    place.library->leave_event(operands_, place.ordinal);
     for (const Operand &operand : operands_)
         if (operand.original)
             operand.original[nb::ellipsis()] = operand.array;

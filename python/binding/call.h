@@ -77,7 +77,7 @@ class Call {
     samesum_tensor &integers(const Name &name, nb::handle operand);
     Entries entries(const char *name, nb::handle index_or_plan);
     const Plan &use(const Plan &plan);
-    Array array(const Name &name, nb::handle operand, Like like = {});
+    Array array(const Name &name, nb::handle operand, Like like = {}, Role role = DATA);
 
     // Outputs. `result` becomes the last that was asked for.
     samesum_tensor &target(const Name &name, nb::handle array);
@@ -98,6 +98,7 @@ class Call {
     nb::object run(Function function, Operands... operands) {
         const auto on = [&](samesum_context *ctx) { return function(ctx, operands...); };
         Context &own = context();
+        place.library->follow_events(operands_, place.ordinal);
         if (device && place.ordinal == HOST)
             run_staged(own, operands_, [&] { own.run(on); });
         else if (is_small_on_cpu())
@@ -108,6 +109,8 @@ class Call {
     }
 
     Context &context();
+    // Of the device that holds the arrays, unless they are on the host.
+    nb::str device_name();
     // Memory that lasts as long as the call.
     template <typename T> T &make() {
         return *new (arena_.allocate(sizeof(T), alignof(T))) T;

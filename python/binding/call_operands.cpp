@@ -116,10 +116,10 @@ Array Call::row_sparse(const Name &name, nb::handle operand, Role role) {
     return found;
 }
 
-Array Call::array(const Name &name, nb::handle operand, Like like) {
+Array Call::array(const Name &name, nb::handle operand, Like like, Role role) {
     if (is_row_sparse(operand))
-        return row_sparse(name, operand, DATA);
-    samesum_tensor &dense = input(name, operand, like);
+        return row_sparse(name, operand, role);
+    samesum_tensor &dense = input(name, operand, like, role);
     return {{&dense, nullptr}, &dense, dense};
 }
 
@@ -134,7 +134,7 @@ void Call::allocate(samesum_tensor &view, const Shape &shape, int dtype) {
         if (shape[axis] && __builtin_mul_overflow(bytes, shape[axis], &bytes))
             fail(SAMESUM_TOO_LARGE, "a result of shape %S would take over 2^63-1 bytes",
                  shape.tuple().ptr());
-    result = place.library->empty(shape, dtype, place.ordinal);
+    result = place.library->empty_beside(operands_, shape, dtype, place.ordinal);
     Facts facts;
     if (!place.library->view_new(result, view, facts))
         fail(SAMESUM_BAD_DTYPE, "the result is neither on the host nor on a CUDA device");

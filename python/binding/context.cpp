@@ -1,5 +1,7 @@
 #include "context.h"
 
+#include <cstdlib>
+
 thread_local uint32_t forced_rules;
 
 nb::handle host_contexts() {
@@ -11,6 +13,20 @@ nb::handle host_contexts() {
 nb::handle gpu_contexts() {
     static const nb::handle contexts = PyDict_New();
     return contexts;
+}
+
+nb::object full_device_name(const nb::str &name) {
+    if (is_word(name, "cuda") || is_word(name, "opencl"))
+        return name + nb::str(":0");
+    if (!is_word(name, "auto"))
+        return name;
+    // Choosing opens devices, so it is done once for each value of the variable.
+    static const nb::handle chosen = PyDict_New();
+    const char *preferred = std::getenv("SAMESUM_DEVICE");
+    const nb::bytes key(preferred ? preferred : "");
+    if (PyObject *found = PyDict_GetItem(chosen.ptr(), key.ptr()))
+        return nb::borrow(found);
+    return chosen.attr("setdefault")(key, Context(nullptr).device().name);
 }
 
 nb::object Context::for_host(nb::handle device) {
@@ -35,9 +51,11 @@ nb::object Context::for_gpu(Place place, bool has_new_outputs) {
         gpu_contexts()[key] = owner = nb::cast(new Context(place), nb::rv_policy::take_ownership);
     }
     Context &context = *nb::inst_ptr<Context>(owner);
-    const std::optional<void *> stream = place.library->stream(place.ordinal);
-    context.stream_ = stream.value_or(nullptr);
-    context.waits_ = !stream;
+    if (context.stream_) {
+        const std::optional<void *> stream = place.library->stream(place.ordinal);
+        context.stream_ = stream.value_or(nullptr);
+        context.waits_ = !stream;
+    }
     context.actions_ = (forced_rules & (SAMESUM_FILL_OUTPUTS | SAMESUM_STOP_DEVICE)) |
                        (has_new_outputs ? SAMESUM_FILL_OUTPUTS : 0);
     return owner;
@@ -49,13 +67,20 @@ const Plan *Plan::of(nb::handle operand) {
     return nb::isinstance<Plan>(operand) ? nb::inst_ptr<Plan>(operand) : nullptr;
 }
 
-Context::Context(const std::string &device) {
+Context::Context(const char *device) {
     open(device, SAMESUM_CONTEXT_DEFAULTS);
 }
 
-Context::Context(Place place) : stream_(nullptr) {
+Context::Context(Place place) {
     samesum_context_options options = SAMESUM_CONTEXT_DEFAULTS;
     options.adopt_stream = true;
+    if (const nb::object queue = place.library->queue(place.ordinal)) {
+        options.stream = PyLong_AsVoidPtr(nb::object(queue.attr(NAME(int_ptr))).ptr());
+        waits_ = false;
+        open("opencl", options);
+        return;
+    }
+    stream_ = nullptr;
     samesum_allocator callbacks;
     if (const Exchange *exchange = place.library->exchange()) {
         allocator_ = std::make_shared<LibraryAllocator>(
@@ -63,12 +88,11 @@ Context::Context(Place place) : stream_(nullptr) {
         callbacks = allocator_->callbacks();
         options.allocator = &callbacks;
     }
-    open("cuda:" + std::to_string(place.ordinal), options);
+    open(("cuda:" + std::to_string(place.ordinal)).c_str(), options);
 }
 
-void Context::open(const std::string &device, const samesum_context_options &options) {
+void Context::open(const char *device, const samesum_context_options &options) {
     samesum_context *opened = nullptr;
-    check(locked(
-        [&](samesum_context *) { return samesum_open_with(device.c_str(), &options, &opened); }));
+    check(locked([&](samesum_context *) { return samesum_open_with(device, &options, &opened); }));
     ctx_.reset(opened);
 }

@@ -17,6 +17,9 @@ nb::handle host_contexts();
 // unreported error may. The next thread to get that identifier takes them over.
 nb::handle gpu_contexts();
 
+// "cuda:0" for "cuda", and for "auto" that of the device that samesum_open(NULL) takes.
+nb::object full_device_name(const nb::str &name);
+
 class Context {
   public:
     // This thread's, for host arrays on the device of that name, or the CPU if it is NULL.
@@ -24,9 +27,10 @@ class Context {
     // This thread's, for a library's arrays on a GPU, on the library's current stream.
     static nb::object for_gpu(Place place, bool has_new_outputs);
 
-    // For host arrays, on a stream of its own.
-    explicit Context(const std::string &device);
-    // For arrays on a CUDA device, on their library's streams and, if it lends it, its allocator.
+    // For host arrays, on a stream of its own. The name is as samesum_open takes it.
+    explicit Context(const char *device);
+    // For arrays on a CUDA device, on their library's streams and, if it lends it, its allocator;
+    // or for pyopencl's, on their queue.
     explicit Context(Place place);
 
     // Calls `function(ctx)` without the GIL, unless the device has found an error before. It also
@@ -34,7 +38,7 @@ class Context {
     template <typename Function> void run(Function function) {
         check(locked([&](samesum_context *ctx) {
             samesum_status status = stream_ ? samesum_use_stream(ctx, *stream_) : SAMESUM_OK;
-            if (stream_ && status == SAMESUM_OK)
+            if ((stream_ || !waits_) && status == SAMESUM_OK)
                 status = samesum_on_error(ctx, actions_);
             status = status != SAMESUM_OK ? status : samesum_poll(ctx);
             status = status != SAMESUM_OK ? status : function(ctx);
@@ -64,11 +68,11 @@ class Context {
     }
 
   private:
-    void open(const std::string &device, const samesum_context_options &options);
+    void open(const char *device, const samesum_context_options &options);
 
     // Closing uses the allocator, so that is declared first.
     std::shared_ptr<LibraryAllocator> allocator_;
-    std::optional<void *> stream_; // none for host arrays
+    std::optional<void *> stream_; // none for host arrays, and for a queue
     uint32_t actions_ = 0;
     bool waits_ = true;
     std::mutex mutex_;
@@ -82,6 +86,7 @@ struct Plan {
     Place place;
     nb::object device; // its name, unless it is on the CPU
     Shape shape, index_shape;
+    nb::object queue;                            // of pyopencl, whose ordinal lasts no longer
     std::shared_ptr<LibraryAllocator> allocator; // a plan may outlive its context
     std::unique_ptr<samesum_plan, void (*)(samesum_plan *)> handle{nullptr, samesum_plan_free};
 };

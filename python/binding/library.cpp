@@ -43,19 +43,10 @@ class CuPy final : public Library {
 
     // CuPy's DLPack export rounds strides that are not whole elements.
     bool view(nb::handle array, samesum_tensor &view, Facts &facts) const override {
-        const Dtype dtype = dtype_from(array.attr(NAME(dtype)));
         const nb::object memory = array.attr(NAME(data));
-        const nb::object shape = array.attr(NAME(shape)), strides = array.attr(NAME(strides));
-        const auto rank = static_cast<int>(nb::len(shape));
-        int64_t extents[SAMESUM_MAX_RANK], bytes[SAMESUM_MAX_RANK];
-        for (int axis = 0; axis < rank && axis < SAMESUM_MAX_RANK; axis++) {
-            extents[axis] = nb::cast<int64_t>(shape[axis]);
-            bytes[axis] = nb::cast<int64_t>(strides[axis]);
-        }
         facts.ordinal = nb::cast<int>(memory.attr(NAME(device_id)));
-        void *address = PyLong_AsVoidPtr(nb::object(memory.attr(NAME(ptr))).ptr());
-        return dtype.number != NO_DTYPE && !dtype.is_swapped &&
-               set_view(view, address, dtype.number, rank, extents, bytes, 1);
+        return view_by_attributes(array, PyLong_AsVoidPtr(nb::object(memory.attr(NAME(ptr))).ptr()),
+                                  view);
     }
 
     std::optional<void *> stream(int ordinal) const override {
@@ -92,6 +83,8 @@ const Library *make_library(nb::handle python) {
         return new NumPy(python);
     if (name == "CuPy")
         return new CuPy(python);
+    if (name == "pyopencl")
+        return make_opencl_library(python);
     return name == "JAX" ? new Jax(python) : make_torch_library(python);
 }
 
@@ -138,6 +131,19 @@ nb::handle Library::dtype(int number) const {
     if (!dtypes_[number])
         dtypes_[number] = python.attr("dtype")(DTYPE_NAMES[number]);
     return dtypes_[number];
+}
+
+bool Library::view_by_attributes(nb::handle array, void *address, samesum_tensor &view) {
+    const Dtype dtype = dtype_from(array.attr(NAME(dtype)));
+    const nb::object shape = array.attr(NAME(shape)), strides = array.attr(NAME(strides));
+    const auto rank = static_cast<int>(nb::len(shape));
+    int64_t extents[SAMESUM_MAX_RANK], bytes[SAMESUM_MAX_RANK];
+    for (int axis = 0; axis < rank && axis < SAMESUM_MAX_RANK; axis++) {
+        extents[axis] = nb::cast<int64_t>(shape[axis]);
+        bytes[axis] = nb::cast<int64_t>(strides[axis]);
+    }
+    return dtype.number != NO_DTYPE && !dtype.is_swapped &&
+           set_view(view, address, dtype.number, rank, extents, bytes, 1);
 }
 
 Place Place::of(nb::handle operand) {

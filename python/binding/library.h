@@ -1,5 +1,8 @@
-// The arrays of NumPy, PyTorch, CuPy and JAX: their memory, new ones, and their streams.
+// The arrays of NumPy, PyTorch, CuPy, JAX and pyopencl: their memory, new ones, and their streams.
 #pragma once
+
+#include <memory_resource>
+#include <vector>
 
 #include "exchange.h"
 #include "shape.h"
@@ -11,9 +14,21 @@ struct Facts {
     nb::object keeper; // of the memory, where the array itself is not enough
 };
 
+// One of a call's arrays.
+struct Operand {
+    enum Use { READ, UPDATED, NEW };
+
+    samesum_tensor *view;
+    Use use;
+    nb::object array, keeper;
+    nb::object original; // of which `array` is a copy, and which is to get its new values
+};
+
 // The compiled half of one of samesum._arrays' libraries, which does what every call needs.
 class Library {
   public:
+    using Operands = std::pmr::vector<Operand>;
+
     // The library of an array, or NULL.
     static const Library *of(nb::handle operand) {
         return of_type(operand.type());
@@ -36,6 +51,10 @@ class Library {
     }
     virtual int ordinal(nb::handle array) const;
     virtual nb::object empty(const Shape &shape, int dtype, int ordinal) const;
+    virtual nb::object empty_beside(const Operands &, const Shape &shape, int dtype,
+                                    int ordinal) const {
+        return empty(shape, dtype, ordinal);
+    }
     virtual void begin_write(nb::handle /*array*/) const {}
     // Gives the context manager that is to be ended after the call, if it has entered one.
     virtual nb::object begin_call() const {
@@ -45,6 +64,13 @@ class Library {
     virtual std::optional<void *> stream(int /*ordinal*/) const {
         return std::nullopt;
     }
+    // pyopencl's queue, which stands for a device and a stream. The others are on CUDA.
+    virtual nb::object queue(int /*ordinal*/) const {
+        return {};
+    }
+    // For arrays that list the work on them: these come before and after a call's own.
+    virtual void follow_events(const Operands &, int /*ordinal*/) const {}
+    virtual void leave_event(const Operands &, int /*ordinal*/) const {}
     // Lends the library's allocator to its CUDA contexts.
     virtual const Exchange *exchange() const {
         return nullptr;
@@ -55,6 +81,8 @@ class Library {
   protected:
     // The library's own object for it.
     nb::handle dtype(int number) const;
+    // Of an array with NumPy's `dtype`, `shape` and `strides`.
+    static bool view_by_attributes(nb::handle array, void *address, samesum_tensor &view);
 
     const nb::object array_type_ = python.attr("array_type");
 
@@ -63,6 +91,9 @@ class Library {
 };
 
 const Library *make_torch_library(nb::handle python);
+const Library *make_opencl_library(nb::handle python);
+// A pyopencl array of any dtype and layout, as NumPy's.
+nb::object read_opencl(nb::handle array);
 
 // Where a call runs, and whose arrays its results are.
 struct Place {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "call.h"
+#include "queues.h"
 #include "xla.h"
 
 namespace {
@@ -122,8 +123,9 @@ void bind_contexts(nb::module_ &module) {
     module.attr("gpu_contexts") = gpu_contexts();
     module.def("host_contexts", host_contexts);
     module.def("describe", [](const nb::str &name) {
-        return nb::inst_ptr<Context>(Context::for_host(name))->device();
+        return nb::inst_ptr<Context>(Context::for_host(full_device_name(name)))->device();
     });
+    module.def("full_device_name", full_device_name);
     module.def("open_gpu", [](nb::handle array_type, int ordinal) {
         Context::for_gpu({Library::of_type(array_type), ordinal}, false);
     });
@@ -150,7 +152,10 @@ NB_MODULE(_core, module) {
     define_along_axis(module);
     define_row_sparse(module);
     define_sketches(module);
-    define_comparisons();
+    define_comparisons(module);
+    define_digest();
+    define_queues(module);
+    module.def("read_opencl", read_opencl);
     define_plans(module);
     define_accumulators(module);
     define_torch_routes(module);

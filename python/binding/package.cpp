@@ -14,6 +14,8 @@ const Package &package() {
     if (!found.library_of)
         found = {find("samesum._arrays", "library_of"),
                  find("samesum._arrays", "dtype_name"),
+                 find("samesum._arrays", "as_numpy"),
+                 find("samesum._arrays", "as_bits"),
                  find("samesum._arrays.conversion", "convert"),
                  find("samesum._arrays.sketched", "sketchable"),
                  find("samesum._contexts", "watch_exit"),

@@ -17,7 +17,7 @@ template <size_t length> nb::handle intern(const char (&text)[length]) {
 
 // These last as long as the process.
 struct Package {
-    nb::handle library_of, dtype_name, convert, sketchable, watch_exit;
+    nb::handle library_of, dtype_name, as_numpy, as_bits, convert, sketchable, watch_exit;
     nb::handle plan, row_sparse, padded, report;
 };
 
@@ -27,6 +27,10 @@ const Package &package();
 // Whether the argument is there, and is not None.
 inline bool is_given(nb::handle argument) {
     return argument && !argument.is_none();
+}
+
+inline bool is_word(nb::handle text, const char *word) {
+    return PyUnicode_CompareWithASCIIString(text.ptr(), word) == 0;
 }
 
 inline nb::object checked(PyObject *result) {

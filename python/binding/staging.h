@@ -2,20 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <memory_resource>
-#include <vector>
 
 #include "context.h"
-
-// One of a call's arrays.
-struct Operand {
-    enum Use { READ, UPDATED, NEW };
-
-    samesum_tensor *view;
-    Use use;
-    nb::object array, keeper;
-    nb::object original; // of which `array` is a copy, and which is to get its new values
-};
 
 // Points the views at the device's memory, calls `operation`, and brings the outputs back.
 //

@@ -1,7 +1,7 @@
 """Scatter and reduction kernels that give the same bits on every device.
 
-NumPy, PyTorch, CuPy and JAX arrays go in without a copy, and results are arrays of the same
-library on the same device. Lists and scalars take the dtype of the data beside them. The
+NumPy, PyTorch, CuPy, JAX and pyopencl arrays go in without a copy, and results are arrays of the
+same library on the same device. Lists and scalars take the dtype of the data beside them. The
 sums, gathers and sketches also take complex data, part by part; weights stay real.
 
 The operations share these arguments:
@@ -18,12 +18,12 @@ The operations share these arguments:
 - ``exact``: rounds each element's exact sum once, so that the addends' order changes nothing.
 - ``dtype``: the result's; the data's, or float32 for float16 and bfloat16 data.
 - ``out``, ``accumulate``: write into this array, or add to it.
-- ``device``: runs host arrays on that device, and not on the CPU.
+- ``device``: runs host arrays on that device, and not on the CPU; ``"auto"`` picks a GPU.
 
 A bad index raises IndexError; a bad shape, row id, order or overlap ValueError; a bad dtype
 TypeError; and a call that the device cannot do NotImplementedError. ``out`` is then as it was. CUDA
-arrays run on their library's current stream, and what the GPU finds is raised by a later call or
-by `synchronize`. A new result then holds NaN.
+arrays run on their library's current stream and pyopencl's on their queue, and what the device
+finds is raised by a later call or by `synchronize`. A new result then holds NaN.
 
 >>> table = np.zeros((3, 2), np.float32)
 >>> samesum.index_add(table, [2, 0, 2], [[1, 2], [3, 4], [5, 6]], out=table)
@@ -39,7 +39,7 @@ from samesum._contexts import synchronize, trim
 from samesum._devices import Device, devices
 from samesum._operations.accumulator import Accumulator
 from samesum._operations.along_axis import add_along_axis, take_along_axis
-from samesum._operations.comparisons import Report, allclose, compare
+from samesum._operations.comparisons import Report, allclose, compare, digest
 from samesum._operations.indexed import (
     gather,
     gather_dot,
@@ -77,6 +77,7 @@ __all__ = [
     "count_sketch",
     "count_sketch_backward",
     "devices",
+    "digest",
     "gather",
     "gather_dot",
     "index_add",

@@ -9,9 +9,10 @@ import threading
 
 from samesum import _core
 from samesum._arrays import Library
-from samesum._core import gpu_contexts
+from samesum._core import errors_of_closed_queues, gpu_contexts
 
 os.register_at_fork(after_in_child=gpu_contexts.clear)
+os.register_at_fork(after_in_child=errors_of_closed_queues.clear)
 
 
 class OutOfRange(IndexError, RuntimeError):
@@ -53,7 +54,7 @@ def _report_errors_at_exit() -> bool:
         with contextlib.suppress(RuntimeError):  # a device that has stopped
             library.wait(ordinal)
     gpu_contexts.update(contexts)
-    errors = take_errors()
+    errors = take_errors() + errors_of_closed_queues
     for error in errors:
         print(f"samesum: an error on a GPU was never raised: {error}", file=sys.stderr)
     if errors:
@@ -68,7 +69,8 @@ def _end_child() -> None:
 
 
 def watch_exit() -> None:
-    """The binding calls it before it opens its first GPU."""
+    """The binding calls it before it opens a GPU, if it has no other."""
+    atexit.unregister(_report_errors_at_exit)
     if multiprocessing.parent_process():  # such a process may end without Python's exit handlers
         multiprocessing.util.Finalize(None, _end_child, exitpriority=-sys.maxsize)
     else:
@@ -76,14 +78,14 @@ def watch_exit() -> None:
 
 
 def synchronize() -> None:
-    """Waits for the calls made on CUDA arrays, and raises the first error that a GPU found.
+    """Waits for the calls on CUDA and OpenCL arrays, and raises the first error that they found.
 
     It covers every stream of this thread, of autograd's threads and of threads that have ended.
     Afterwards all of them work again. Calls on host arrays have always finished.
 
     >>> samesum.synchronize()
     """
-    errors: list[Exception] = []
+    errors = [errors_of_closed_queues.pop(0) for _ in errors_of_closed_queues.copy()]
     for library, ordinal, context in _gpu_contexts_in_my_care():
         library.wait(ordinal)
         errors += _errors_of(library, context)

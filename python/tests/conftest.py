@@ -56,4 +56,6 @@ def put(request):
     library, _, place = request.param.partition("-")
     require(place)
     pytest.importorskip(library)
+    if library == "pyopencl" and request.node.get_closest_marker("pickles"):
+        pytest.skip("pyopencl's arrays can be neither pickled nor deep-copied")
     return LIBRARIES[request.param]

@@ -1,5 +1,6 @@
 """What the tests share. None of it uses samesum."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -48,7 +49,7 @@ def to_numpy(array):
         name = str(array.dtype).removeprefix("torch.")
         known = array.cpu().double() if name == "bfloat16" else array
         return known.numpy(force=True).astype(name)
-    return array.get() if module.startswith("cupy") else np.asarray(array)
+    return array.get() if module.startswith(("cupy", "pyopencl")) else np.asarray(array)
 
 
 def same(actual, expected):
@@ -104,6 +105,23 @@ def _cupy(array):
     return cupy.asarray(array)
 
 
+@functools.cache
+def opencl_queue():
+    """On a GPU, if there is one."""
+    import pyopencl as cl
+
+    devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
+    return cl.CommandQueue(
+        cl.Context([min(devices, key=lambda x: not x.type & cl.device_type.GPU)])
+    )
+
+
+def _pyopencl(array):
+    import pyopencl.array
+
+    return pyopencl.array.to_device(opencl_queue(), np.array(array, order="C"))
+
+
 LIBRARIES = {
     "numpy-cpu": np.array,
     "torch-cpu": _torch("cpu"),
@@ -111,4 +129,5 @@ LIBRARIES = {
     "torch-cuda:0": _torch("cuda:0"),
     "cupy-cuda:0": _cupy,
     "jax-cuda:0": _jax("cuda"),
+    "pyopencl-opencl:0": _pyopencl,
 }

@@ -88,6 +88,7 @@ def test_it_takes_the_options_of_a_sum():
     same(total.result(out=np.ones(SHAPE, np.float32), **stored), expected)
 
 
+@pytest.mark.pickles
 def test_limbs_add_as_integers_infinities_included(writable):
     first, second = (Accumulator.like(writable(np.zeros(4, np.float32))) for _ in range(2))
     first.add([0, 1, 2, 3], [1e30, np.inf, np.inf, np.nan])
@@ -201,6 +202,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
 @pytest.mark.parametrize(
     "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
 )
+@pytest.mark.pickles
 def test_a_copy_has_limbs_of_its_own(writable, clone):
     total = filled(*entries(), writable)
     expected, other = total.result(), clone(total)
@@ -255,6 +257,7 @@ def together(*tasks):
         return list(pool.map(lambda task: (start.wait(), task())[1], tasks))
 
 
+@pytest.mark.pickles
 def test_threads_lose_no_addend_and_see_only_whole_adds(writable, tmp_path):
     index, ones = writable(np.arange(ROWS)), writable(np.ones(ROWS, np.float32))
     total = Accumulator.like(ones)

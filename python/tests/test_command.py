@@ -63,6 +63,7 @@ def test_compare_asks_for_the_same_bits_unless_given_a_tolerance(command):
     assert command("compare a.npy a.npy")[:2] == (0, "identical\n")
     assert command("compare a.npy b.npy --rtol 1e-6")[:2] == (0, "close\n")
     assert command("compare a.npy b.npy --atol 1e-9")[0] == 1
+    assert [command(f"compare a.npy b.npy --ulps {n}")[0] for n in (1, 0, -1)] == [0, 1, 2]
     status, out, _ = command("compare a.npy b.npy")
     assert status == 1
     assert "max ULPs        1 at [1]" in out

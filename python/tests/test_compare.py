@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+import ml_dtypes
 import numpy as np
 import pytest
 import torch
@@ -217,17 +218,58 @@ TOP = 2**64 - 1
 )
 def test_integers_beyond_int64_are_compared_exactly(a, b, gap):
     with pytest.raises(AssertionError, match=f"by up to {gap:,}\n"):
-        samesum.testing.assert_close(a, b, rtol=0, atol=1)
-    samesum.testing.assert_close(a, b, rtol=0, atol=gap)
-    samesum.testing.assert_same_bits(a, a)
+        assert_close(a, b, rtol=0, atol=1)
+    assert_close(a, b, rtol=0, atol=gap)
+    assert_same_bits(a, a)
 
 
 def test_row_ids_have_no_tolerance():
     a, b = (samesum.RowSparse([row], [1.0], (10**9,)) for row in (10**8, 10**8 + 1))
     with pytest.raises(AssertionError, match="rows"):
-        samesum.testing.assert_close(a, b)
+        assert_close(a, b)
 
 
 def test_a_list_of_integers_is_never_rounded_to_be_compared():
     with pytest.raises(TypeError, match="a does not hold numbers of up to 64 bits"):
         samesum.allclose([2**63 + 2, -1], [2**63, -1], 0, 0)
+
+
+def test_a_bound_in_ulps_sets_the_others_to_zero(put):
+    near = put(np.float32([1 + 2**-22, 1e-9])), put(np.float32([1, 1e-9]))
+    assert_close(*near, ulps=2)
+    with pytest.raises(AssertionError, match=r"rtol=0, atol=0, ulps=1\)\nfirst at \[0\]"):
+        assert_close(*near, ulps=1)
+    mixed = put(np.float32([1 + 2**-23, 1e-9])), put(np.float32([1, 0]))
+    assert_close(*mixed, ulps=1, atol=1e-8)
+    for actual, expected in [mixed, (put(np.int32([1])), put(np.int32([2])))]:
+        with pytest.raises(AssertionError):
+            assert_close(actual, expected, ulps=9)
+    with pytest.raises(ValueError, match="ulps is -1"):
+        assert_close(*near, ulps=-1)
+
+
+def test_devices_may_differ_within_a_bound():
+    def result(name):
+        return np.float32([np.nan, 1 + 2**-22 * (name == "b")])
+
+    def agree(**bounds):
+        return compare_devices(result, "ab", **bounds)
+
+    assert [bool(agree(**x)) for x in ({}, {"ulps": 1}, {"atol": 1e-7})] == [False] * 3
+    assert all(agree(**x) for x in ({"ulps": 2}, {"rtol": 1e-6}, {"atol": 1e-6}))
+    assert "close to a" in str(agree(ulps=2))
+
+
+def test_a_nan_that_differs_is_shown_with_its_bits(put):
+    a, b = (put(np.uint32([x]).view(np.float32)) for x in (0x7FC00000, 0xFFC00001))
+    with pytest.raises(AssertionError, match=r"nan \(0x7fc00000\) against nan \(0xffc00001\)"):
+        assert_same_bits(a, b)
+
+
+def test_float8_is_compared_bit_for_bit(torch_device):
+    a, b = (torch.tensor([1, x]).to(torch.float8_e4m3fn).to(torch_device) for x in (0.0, -0.0))
+    assert_same_bits(a, np.array([1, 0], ml_dtypes.float8_e4m3fn))
+    with pytest.raises(AssertionError, match=r"in 1 of 2\nfirst at \[1\]: 0.0 against -0.0"):
+        assert_same_bits(a, b)
+    with pytest.raises(AssertionError, match="dtypes differ"):
+        assert_same_bits(a, a.view(torch.float8_e5m2))

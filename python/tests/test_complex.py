@@ -176,6 +176,7 @@ def test_an_infinite_part_leaves_the_other_alone():
     same(found, np.array([complex(np.inf, 4)]))
 
 
+@pytest.mark.pickles
 def test_row_sparse_arrays_are_copied_and_pickled(put):
     x = samesum.coalesce(put(I), put(draw((40, 3))), 9)
     for other in (pickle.loads(pickle.dumps(x)), copy.deepcopy(x), x.trimmed()):

@@ -15,6 +15,7 @@ COPIES = [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
 
 
 @pytest.mark.parametrize("duplicate", COPIES)
+@pytest.mark.pickles
 def test_a_copied_plan_is_independent(put, duplicate):
     plan = samesum.Plan(put(np.int32([[1, 0, 1, 7], [2, 0, 2, 0]])), (2, 3), bounds="skip")
     other = duplicate(plan)
@@ -56,6 +57,7 @@ def test_a_saved_models_plan_follows_its_tensors(torch_device):
     equal(samesum.scatter_sum(torch.ones(2), loaded.plan, 2), [0, 2])
 
 
+@pytest.mark.pickles
 def test_a_pickle_holds_the_stored_rows_alone(put):
     ids = put(np.full(100_000, 2**40, np.int64) >> 10)
     x = samesum.coalesce(ids, put(np.ones((100_000, 8), np.float32)), 2**31)
@@ -68,6 +70,7 @@ def test_a_pickle_holds_the_stored_rows_alone(put):
     assert copy.deepcopy(x).capacity == copy.copy(x).capacity == 100_000
 
 
+@pytest.mark.pickles
 def test_a_pickle_keeps_large_row_ids(put):
     x = samesum.RowSparse([2**40], put(np.float32([1])), (2**41,))
     equal(pickle.loads(pickle.dumps(x)).rows, [2**40])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import samesum
 from exact_oracle import accumulator, cancelling, exact_scatter, hard, rounded_sum
-from support import FLOATS, generators, same, whole
+from support import FLOATS, generators, same, to_numpy, whole
 
 SIZE = 5
 lengths, widths = st.sampled_from([1, 7, 30, 64, 65, 700]), st.sampled_from([1, 2, 5, 9, 17])
@@ -107,7 +107,7 @@ SUMS = {
     "index_add": lambda z, i, v, **how: samesum.index_add(z, i, v, **how),
     "scatter_sum": lambda z, i, v, **how: samesum.scatter_sum(v, i, SIZE, **how),
     "index_add_backward": lambda z, i, v, **how: samesum.index_add_backward(
-        v, i.argsort(), z.shape, source=i[i.argsort()], **how
+        v, (ids := to_numpy(i)).argsort().tolist(), z.shape, source=sorted(ids.tolist()), **how
     ),
     "add_along_axis": lambda z, i, v, **how: samesum.add_along_axis(z, i[:, None], v, 0, **how),
     "coalesce": lambda z, i, v, **how: samesum.coalesce(i, v, SIZE, **how).to_dense(),

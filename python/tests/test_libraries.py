@@ -1,16 +1,17 @@
-"""NumPy, PyTorch, CuPy and JAX arrays, on the host and on the GPU."""
+"""NumPy, PyTorch, CuPy, JAX and pyopencl arrays, on the host and on the GPU."""
 
 import numpy as np
 import pytest
 import torch
 
 import samesum
-from support import bfloat16, equal, noise, output_of, rule_index_add, same
+from support import bfloat16, equal, noise, output_of, rule_index_add, same, to_numpy
 
 
 def assert_beside(result, array):
     assert type(result) is type(array)
-    assert result.device == array.device
+    place = "queue" if hasattr(array, "queue") else "device"
+    assert getattr(result, place) == getattr(array, place)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, bfloat16])
@@ -42,7 +43,7 @@ def test_row_sparse_results_keep_64_bit_ids(put):
 
 def test_each_scalar_result_has_its_own_memory(put):
     totals = [samesum.square_sum(put(np.float32([[x]]))) for x in (2, 3)]
-    assert [float(total) for total in totals] == [4, 9]
+    assert [float(to_numpy(total)) for total in totals] == [4, 9]
 
 
 def test_plans_sketches_and_comparisons_take_every_library(put):

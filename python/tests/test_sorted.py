@@ -74,6 +74,7 @@ def test_bad_offsets_are_refused(device, offsets, n, kind, message):
         samesum.Plan.from_offsets(offsets, n, device=device)
 
 
+@pytest.mark.pickles
 def test_copies_are_rebuilt_as_their_originals_are(put):
     plan = copy.deepcopy(samesum.Plan.from_offsets(put(np.int32([1, 1, 3])), 4, bounds="skip"))
     equal(samesum.gather(put(np.float32([5, 7])), plan), [0, 7, 7, 0])

@@ -169,6 +169,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int operation = read_byte(&input) % CASE_OPERATIONS;
     int dtype = read_byte(&input) % DTYPE_COUNT;
     int salt = read_byte(&input);
+    if (!case_is_one_call(operation))
+        return -1;
     test_case *c =
         case_create_variant(case_seed(operation, dtype, salt % SMALLEST_SCALES, salt), 0);
 

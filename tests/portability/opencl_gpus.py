@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DTYPES = "f16", "bf16", "f32", "f64", "u8", "i32", "i64"  # u8's kernels serve i8
-UNTYPED = "INDEX", "SORT"
+UNTYPED = "INDEX", "SORT", "DIGEST"
 NO_SUMS = "COMPARE", "EXTREME", "TAKE", *UNTYPED
 DIVISION_LINES = 150
 SKIPPED = 77

@@ -124,7 +124,7 @@ void check_edges(case_operation operation, case_sizes sizes, tuple tiles) {
 
 void for_each_operation(int count, int top_scale, void (*visit)(uint64_t seed)) {
     for (int operation = 0; operation < CASE_OPERATIONS; operation++)
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count && case_is_one_call(operation); i++)
             visit(case_seed(operation, dtype_in_turn(operation, i % 4),
                             top_scale - 3 * i % (top_scale + 1), i));
 }

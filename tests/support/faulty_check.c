@@ -1,8 +1,9 @@
 /* `samesum check` with a fault planted between it and the library, by the linker's --wrap, or in
  * the OpenCL driver.
- * usage: faulty_check order|stray|crash|ruin|launches|listing [DEVICE...] [OPTION...] */
+ * usage: faulty_check order|stray|crash|hang|ruin|launches|listing [DEVICE...] [OPTION...] */
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "faulty_driver.h"
@@ -31,6 +32,8 @@ samesum_status __wrap_samesum_copy(samesum_context *ctx, const samesum_tensor *o
                                    const samesum_tensor *a) {
     if (strcmp(fault, "crash") == 0 && out->dtype == SAMESUM_F32)
         raise(SIGKILL);
+    if (strcmp(fault, "hang") == 0 && out->dtype == SAMESUM_F32)
+        pause();
     is_ruined |= strcmp(fault, "ruin") == 0 && out->dtype == SAMESUM_F32;
     if (is_ruined)
         return SAMESUM_DRIVER_FAILED;

@@ -79,6 +79,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               cl_uint waits, const cl_event *waited, cl_event *event) {
     if (driver.crashes_in_launches)
         raise(SIGKILL);
+    if (driver.skips_launches)
+        return CL_SUCCESS;
     if (driver.widest_group && group[0] > driver.widest_group)
         return CL_INVALID_WORK_ITEM_SIZE;
     if (driver.largest_kernel_group && group[0] > driver.largest_kernel_group)

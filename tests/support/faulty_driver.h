@@ -18,6 +18,7 @@ typedef struct {
     size_t widest_group;             /* in the first dimension; 0 for the device's own */
     size_t largest_kernel_group;     /* likewise, but known only of each built kernel */
     bool poses_as_gpu;               /* every device */
+    bool skips_launches;             /* and says that they were queued */
     bool crashes_in_launches;
     bool crashes_in_listing;
     atomic_int live_buffers;

@@ -44,6 +44,13 @@ typedef struct {
 } RepackArgs;
 #define RepackArgs_BUFFERS(X) X(, fault) X(, out) X(, a)
 
+typedef struct {
+    View fault, out;
+    i64 n;       /* bytes */
+    u64 pattern; /* of eight */
+} BlankArgs;
+#define BlankArgs_BUFFERS(X) X(, fault) X(, out)
+
 /* A thread steps by the inner strides of `out` and `a`, and along the index's list. `length` is
  * the fastest axis's extent on a CPU, and on a GPU the number of all threads' steps. */
 typedef struct {
@@ -62,6 +69,7 @@ typedef struct {
     i64 width, height;                /* elements along those axes */
     i64 position_inner, position_row; /* their strides among positions */
     u64 rtol, atol;                   /* bits of the accumulator, or of f64 for integers */
+    u64 ulps;                         /* pairs up to so many apart are close too */
     i32 equal_nan;
     i32 coarse; /* the dtype that ULPs are counted in */
     i32 reports, transposed;

@@ -18,7 +18,8 @@ INLINE void note_lanes(const CompareArgs *a, Findings *found, const Bits *x, con
         return;
     u32 far = 0, different = 0;
     FOR_LANES (l, lanes) {
-        far |= (u32)!is_close(a, x[l], y[l]) << l;
+        far |= (u32) !(lanes.packed ? is_close(a, x[l], y[l]) : is_close_or_near(a, x[l], y[l]))
+               << l;
         different |= (u32)(x[l] != y[l]) << l;
     }
     if (!reports) {

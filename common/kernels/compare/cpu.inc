@@ -48,12 +48,17 @@ INLINE void note_span(const CompareArgs *a, Findings *found, const Bits *x, cons
         far += !is_close(a, x[i], y[i]);
         different += x[i] != y[i];
     }
+    if (IS_FLOAT && far && a->ulps) {
+        far = 0;
+        for (int i = 0; i < n; i++)
+            far += !is_close_or_near(a, x[i], y[i]);
+    }
     found->mismatches += (i64)far;
     if (!a->reports)
         return;
     if (far && position < found->first_mismatch) {
         int i = 0;
-        while (is_close(a, x[i], y[i]))
+        while (is_close_or_near(a, x[i], y[i]))
             i++;
         found->first_mismatch = least(found->first_mismatch, position + i * a->position_inner);
     }

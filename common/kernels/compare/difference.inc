@@ -67,6 +67,18 @@ INLINE Bits steps_between(Bits x, Bits y, int size) {
     return (x ^ y) & sign_bit ? from + to : same_side;
 }
 
+INLINE Bits ulps_between(const CompareArgs *a, Bits x_bits, Bits y_bits, bool mixed) {
+    Acc x = decode(x_bits, DTYPE), y = decode(y_bits, DTYPE);
+    return mixed ? steps_between(coarse_bits(x, a->coarse), coarse_bits(y, a->coarse),
+                                 SIZE_OF(a->coarse))
+                 : steps_between(x_bits, y_bits, SIZE);
+}
+
+INLINE bool is_within_ulps(const CompareArgs *a, Bits x_bits, Bits y_bits) {
+    return is_finite(decode(x_bits, DTYPE)) & is_finite(decode(y_bits, DTYPE)) &
+           (ulps_between(a, x_bits, y_bits, is_mixed(a)) <= a->ulps);
+}
+
 INLINE Difference difference_of(const CompareArgs *a, Bits x_bits, Bits y_bits, bool mixed) {
     Acc x = decode(x_bits, DTYPE), y = decode(y_bits, DTYPE);
     bool unequal = x != y;
@@ -74,9 +86,7 @@ INLINE Difference difference_of(const CompareArgs *a, Bits x_bits, Bits y_bits, 
     Acc gap = magnitude_of(x - y);
     /* Other pairs divide 1 by 1, which keeps them off a divider's slow path. */
     Acc ratio = (counts ? gap : 1) / (counts ? magnitude_of(y) : 1);
-    Bits ulps = mixed ? steps_between(coarse_bits(x, a->coarse), coarse_bits(y, a->coarse),
-                                      SIZE_OF(a->coarse))
-                      : steps_between(x_bits, y_bits, SIZE);
+    Bits ulps = ulps_between(a, x_bits, y_bits, mixed);
     Difference d;
     d.lone_nan = (x != x) != (y != y);
     d.lone_infinity = unequal & !counts & (x == x) & (y == y);
@@ -141,3 +151,12 @@ INLINE Difference difference_of(const CompareArgs *a, Bits x_bits, Bits y_bits, 
 }
 
 #endif
+
+/* With a bound in ULPs too, which only the kernels for any layout take. */
+INLINE bool is_close_or_near(const CompareArgs *a, Bits x_bits, Bits y_bits) {
+#if IS_FLOAT
+    if (a->ulps && is_within_ulps(a, x_bits, y_bits))
+        return true;
+#endif
+    return is_close(a, x_bits, y_bits);
+}

@@ -16,7 +16,10 @@ struct Pair {
           b(call.input("b", call.given.b, {call.given.a}, Call::COMPARED)),
           tolerance{sizeof tolerance, Call::flag(call.given.equal_nan),
                     static_cast<double>(nb::float_(call.given.rtol)),
-                    static_cast<double>(nb::float_(call.given.atol))} {}
+                    static_cast<double>(nb::float_(call.given.atol)),
+                    is_given(call.given.ulps)
+                        ? static_cast<uint64_t>(call.integer("ulps", call.given.ulps))
+                        : 0} {}
 
     // Once C has found that they broadcast.
     Shape shape() const {
@@ -90,7 +93,9 @@ nb::object compare(const A &given) {
 
 } // namespace
 
-void define_comparisons() {
+void define_comparisons(nb::module_ &module) {
+    define(module, "compare", "compare", compare,
+           {&A::a, &A::b, &A::rtol, &A::atol, &A::equal_nan, &A::ulps});
     implement("allclose", allclose);
     implement("compare", compare);
 }

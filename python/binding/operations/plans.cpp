@@ -9,8 +9,12 @@ template <typename Create, typename... Operands>
 nb::object build(Call &call, const Shape &shape, const Shape &index_shape, Create create,
                  Operands... operands) {
     const int ordinal = call.place.ordinal;
-    Plan plan{call.place, ordinal == HOST ? call.device : nb::str("cuda:{}").format(ordinal), shape,
-              index_shape, call.context().allocator()};
+    Plan plan{call.place,
+              ordinal == HOST ? call.device : call.device_name(),
+              shape,
+              index_shape,
+              call.place.library->queue(ordinal),
+              call.context().allocator()};
     call.use(plan);
     const auto bounds = static_cast<samesum_bounds>(call.read_options(SAMESUM_I64)->bounds);
     call.run([&](samesum_context *ctx) {

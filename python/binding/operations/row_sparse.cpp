@@ -29,8 +29,10 @@ nb::object coalesce(const A &given) {
 // alone, a running total would grow at every step. A count out of range is left for C to refuse.
 int64_t room_for(const Call &call, const std::vector<samesum_array> &inputs,
                  const nb::tuple &arrays) {
+    const Library &library = *call.place.library;
     const bool is_on_host = call.place.ordinal == HOST;
-    const bool can_read = is_on_host || !call.place.library->stream(call.place.ordinal);
+    const bool can_read =
+        is_on_host || !(library.stream(call.place.ordinal) || library.queue(call.place.ordinal));
     int64_t room = 0, needed = 0;
     for (size_t i = 0; i < inputs.size(); i++) {
         const samesum_tensor &count = inputs[i].sparse->count;
@@ -164,7 +166,10 @@ nb::object stored_rows(const A &given) {
     if (call.place.ordinal != HOST)
         call.run(samesum_sync);
     const auto capacity = static_cast<int64_t>(nb::len(padded.rows()));
-    const int64_t count = call.integer("count", padded.count().attr(NAME(item))(), 0, capacity);
+    nb::object stored = nb::borrow(padded.count());
+    if (!nb::hasattr(stored, NAME(item)))
+        stored = in_python(nb::getattr(call.place.library->python, "to_host"), stored);
+    const int64_t count = call.integer("count", stored.attr(NAME(item))(), 0, capacity);
     if (call.place.ordinal != HOST && count == 0)
         check(call.context().locked(samesum_poll_streams));
     return nb::int_(count);

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from samesum._arrays.libraries import HOST, NUMPY, Array, CuPy, Jax, Library, Shape, Torch
+from samesum._arrays.opencl import PyOpenCl
 
 __all__ = ["HOST", "Array", "Library", "Shape"]
 
@@ -16,6 +17,8 @@ DType: TypeAlias = Any
 Bounds: TypeAlias = Literal["error", "skip", "wrap"]
 
 _LIBRARIES = {("torch", "Tensor"): Torch, ("cupy", "ndarray"): CuPy, ("jaxlib", "ArrayImpl"): Jax}
+_LIBRARIES["pyopencl", "Array"] = PyOpenCl
+_CARRIERS = {1: "uint8", 2: "float16", 4: "int32", 8: "int64"}
 
 
 def _find_library(kind: type) -> Library | None:
@@ -45,6 +48,16 @@ def as_numpy(operand: Array) -> Array:
     if hasattr(operand, "__dlpack__") and not hasattr(operand, "__array__"):
         return np.from_dlpack(operand)
     return np.asanyarray(operand)
+
+
+def as_bits(array: Array) -> Array:
+    """A view in one of samesum's dtypes, if there is one of the same size."""
+    library = library_of(type(array)) or NUMPY
+    if not getattr(array.dtype, "isnative", True):
+        array = library.copy(array, array.dtype.name)
+    carrier = _CARRIERS.get(array.dtype.itemsize)
+    with library.on(library.ordinal(array)):
+        return array.view(library.dtype(carrier)) if carrier else array
 
 
 def with_axes(shape: Shape, first: int, count: int, extents: Shape) -> Shape:

@@ -57,15 +57,12 @@ def convert(
         raise TypeError(f"{name} is not dense, or has no memory: {remedy}")
     ordinal = library.ordinal(operand)
     if ordinal != place[1] or (ordinal != HOST and library is not place[0]):
-        raise ValueError(f"{name} is {_describe(library, ordinal)}, the others {_describe(*place)}")
+        own, others = library.describe(ordinal), place[0].describe(place[1])
+        raise ValueError(f"{name} is {own}, the others {others}")
     if role not in (COMPARED, HELD) and library.needs_gradient(operand):
         raise TypeError(f"{name} requires grad or has a tangent: use samesum.torch, or detach it")
     is_widened = role == INDEX and dtype_name(operand.dtype) in _OTHER_INTEGERS
     return _as_int64(name, operand, library, ordinal) if is_widened else operand
-
-
-def _describe(library: Library, ordinal: int) -> str:
-    return f"{library.name} on " + ("the host" if ordinal == HOST else f"cuda:{ordinal}")
 
 
 def _check_entries(name: str, shape: Shape) -> None:
@@ -80,6 +77,10 @@ def _as_int64(name: str, index: Array, library: Library, ordinal: int) -> Array:
     own = index[(*(slice(None if stride else 1) for stride in strides), ...)]
     has_coordinates = index.ndim == 2 and len(index) <= _core.MAX_RANK
     _check_entries(name, own.shape[has_coordinates:])
+    if not hasattr(library.module, "where"):  # pyopencl, which has few functions of its own
+        if dtype_name(index.dtype) != "uint64":
+            return library.copy(index, "int64")
+        return library.from_host(_as_int64(name, as_numpy(index), NUMPY, HOST), "int64", ordinal)
     wide = library.copy(own, "int64")
     with library.on(ordinal):
         if dtype_name(index.dtype) == "uint64":  # 2**64 - 1 must not wrap as -1 would

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Array: TypeAlias = Any
-"""A NumPy, PyTorch, CuPy or JAX array; as an input, also anything that NumPy can convert."""
+"""A NumPy, PyTorch, CuPy, JAX or pyopencl array; as an input, also what NumPy can convert."""
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -29,12 +29,14 @@ class Library:
 
     def dtype(self, name: str) -> Any:
         """The library's own object for it."""
-        return np.dtype(
-            importlib.import_module("ml_dtypes").bfloat16 if name == "bfloat16" else name
-        )
+        is_extra = name.startswith(("bfloat16", "float8"))
+        return np.dtype(getattr(importlib.import_module("ml_dtypes"), name) if is_extra else name)
 
     def ordinal(self, array: Array) -> int:
         return HOST
+
+    def describe(self, ordinal: int) -> str:
+        return f"{self.name} on " + ("the host" if ordinal == HOST else f"cuda:{ordinal}")
 
     def on(self, ordinal: int) -> contextlib.AbstractContextManager[object]:
         """Within it, the library's own functions make their arrays there, and keep 64-bit types."""
@@ -101,8 +103,9 @@ class Torch(Library):
         return self.module.tensor(array, dtype=self.dtype(dtype), device=self._device(ordinal))
 
     def to_host(self, array: Array) -> Array:
-        if array.dtype == self.module.bfloat16:
-            return self.to_host(array.view(self.module.int16)).view(NUMPY.dtype("bfloat16"))
+        if (name := str(array.dtype).removeprefix("torch.")).startswith(("bfloat16", "float8")):
+            bits = array.view(self.dtype(f"int{8 * array.dtype.itemsize}"))
+            return self.to_host(bits).view(NUMPY.dtype(name))
         return array.numpy(force=True)
 
     def copy(self, array: Array, dtype: str) -> Array:

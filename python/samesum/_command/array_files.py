@@ -9,7 +9,7 @@ import numpy as np
 from samesum import RowSparse
 from samesum._arrays import Array
 from samesum._arrays.libraries import NUMPY
-from samesum._command.safe_writing import whole_file
+from samesum._safe_writing import whole_file
 from samesum.testing._differences import arrays_in
 
 _SPARSE_PARTS = ("rows", "values", "shape")

@@ -1,4 +1,4 @@
-"""The ``samesum`` command: the C program's subcommands, and two for NumPy's files."""
+"""The ``samesum`` command: the C program's subcommands, and those that read files."""
 
 import argparse
 import ast
@@ -16,8 +16,9 @@ import numpy as np
 import samesum
 from samesum import _core
 from samesum._command import array_files
+from samesum._command.diff import diff
 from samesum.testing import compare_devices
-from samesum.testing._differences import differences
+from samesum.testing._differences import differences, tolerance_of
 
 _EXIT_DIFFERENT, _EXIT_ERROR = 1, 2
 
@@ -42,7 +43,7 @@ def _sketch(x: Any, out_dim: int, *, seed: int, nnz: int = 1, axis: int = 0, **o
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     name: getattr(samesum, name)
     for name in samesum.__all__
-    if name.islower() and name not in ("compare", "devices", "synchronize", "trim")
+    if name.islower() and name not in ("compare", "devices", "digest", "synchronize", "trim")
 } | {"add_n": _add_n, "sketch_apply": _sketch}
 
 _PARAMETERS = [
@@ -135,13 +136,18 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _compare(args: argparse.Namespace) -> int:
-    tolerance = None
-    if args.rtol is not None or args.atol is not None or args.equal_nan:
-        tolerance = (args.rtol or 0.0, args.atol or 0.0, args.equal_nan)
+    ulps = (args.ulps or 0) if args.equal_nan else args.ulps
+    tolerance = tolerance_of(args.rtol, args.atol, ulps, args.equal_nan)
     actual, expected = array_files.load_pair(args.actual, args.expected)
     found = differences(actual, expected, tolerance)
     print(found or ("close" if tolerance else "identical"))
     return _EXIT_DIFFERENT if found else 0
+
+
+def _diff(args: argparse.Namespace) -> int:
+    differ, text = diff(args.first, args.second)
+    print(text)
+    return _EXIT_DIFFERENT if differ else 0
 
 
 def _usage(name: str, operation: Callable[..., Any]) -> str:
@@ -183,8 +189,19 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("expected")
     parser.add_argument("--rtol", type=float, help="relative to expected; 0 if not given")
     parser.add_argument("--atol", type=float, help="absolute; 0 if not given")
+    parser.add_argument("--ulps", type=int, help="floats up to so many steps apart are close too")
     parser.add_argument("--equal-nan", action="store_true", help="two NaNs are close")
     parser.set_defaults(handler=_compare)
+
+
+def _add_diff(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Says where two recordings by samesum.torch.record part, or compares two reports of "
+        "'samesum check --json'. Exits with 1 if they differ, and with 2 on an error."
+    )
+    parser.add_argument("first")
+    parser.add_argument("second")
+    parser.set_defaults(handler=_diff)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -199,6 +216,7 @@ def _parser() -> argparse.ArgumentParser:
         commands.add_parser(name, help=summary)
     _add_run(commands.add_parser("run", help="run an operation on your .npy files"))
     _add_compare(commands.add_parser("compare", help="compare two .npy or .npz files"))
+    _add_diff(commands.add_parser("diff", help="compare two recordings, or two check reports"))
     return parser
 
 

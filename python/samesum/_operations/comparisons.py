@@ -1,7 +1,7 @@
-"""Comparing two arrays, with the same answer on every device."""
+"""Comparisons and digests, with the same answer on every device."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from samesum._arrays import Array, Shape
 from samesum._core import operation
@@ -103,4 +103,17 @@ def compare(
     max absolute    0.5 at [0, 1]
     max relative    0.2 at [0, 1]
     max ULPs        1,125,899,906,842,624 at [0, 1]
+    """
+
+
+@operation
+def digest(x: Any, *, out: Array | None = None, device: DeviceLike = None) -> Any:
+    """32 hex digits that stand for the dtype, the shape, and each element's bits and position.
+
+    They are computed where the array lives, and are the same for any device, library and strides.
+    ``x`` may also be row-sparse, or a list or a dict of arrays and scalars. Given ``out``, two
+    int64, the digest goes there and the call does not wait. It is not cryptographic.
+
+    >>> samesum.digest(np.float32([1, 2, 3]))
+    '7ac7bf3d61e1277b1303f891e97c8eee'
     """

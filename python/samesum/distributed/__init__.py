@@ -164,6 +164,8 @@ def _check_dense(addends: list[Tensor], options: dict[str, Any]) -> None:
 
 
 def _merge_all(x: Accumulator, ranks: Ranks, alpha: float, dtype: object) -> Accumulator:
+    if _core.place_of(x.limbs)[0].name == "pyopencl":
+        raise TypeError("x is pyopencl's: wrap x.limbs.get() in an Accumulator")
     if _core.place_of(x.limbs)[0].name == "CuPy":
         raise TypeError("x is CuPy's: wrap torch.as_tensor(x.limbs) in an Accumulator")
     ranks.use(_messages.limbs_of(x).device)

@@ -11,15 +11,32 @@ from typing import Any
 import numpy as np
 
 import samesum
-from samesum.testing._differences import Parts, copied, differences, differences_of_parts, parts_of
+from samesum import _core
+from samesum.testing._differences import (
+    Parts,
+    copied,
+    differences,
+    differences_of_parts,
+    parts_of,
+    tolerance_of,
+)
 
 __all__ = ["DeviceComparison", "assert_close", "assert_same_bits", "compare_devices"]
 
 
 def assert_close(
-    actual: Any, expected: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    actual: Any,
+    expected: Any,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = False,
+    *,
+    ulps: int | None = None,
 ) -> None:
     """Raises AssertionError unless the shapes are equal and `samesum.allclose` holds.
+
+    ``rtol`` and ``atol`` default to 1e-5 and 1e-8. With ``ulps`` they default to 0, and floats that
+    are up to so many steps apart are close.
 
     Integers may be ids or positions, so ``rtol`` never applies to them, and ``atol`` only if they
     are all that is compared: one array against another.
@@ -27,7 +44,9 @@ def assert_close(
     >>> samesum.testing.assert_close(np.float32([0.1, 0.2]), [0.1, 0.2])
     """
     __tracebackhide__ = True
-    if found := differences(actual, expected, (rtol, atol, equal_nan)):
+    if ulps is None:
+        rtol, atol = 1e-5 if rtol is None else rtol, 1e-8 if atol is None else atol
+    if found := differences(actual, expected, tolerance_of(rtol, atol, ulps, equal_nan)):
         raise AssertionError(found)
 
 
@@ -59,12 +78,13 @@ class DeviceComparison:
     """The comparison report of each device that differs from the reference."""
     unsupported: dict[str, str]
     """Why a device refused."""
+    has_tolerance: bool = False
 
     def __bool__(self) -> bool:
         return not self.differences and not self._why_nothing_was_compared()
 
     def _why_nothing_was_compared(self) -> str:
-        count = len({name.removesuffix(":0") for name in self.results})
+        count = len({_core.full_device_name(name) for name in self.results})
         if count < 2:
             return f"it takes two devices, and {count} ran"
         parts = [x for result in self.results.values() for x in parts_of(result).values()]
@@ -74,7 +94,8 @@ class DeviceComparison:
 
     def __str__(self) -> str:
         reference, *_ = *self.results, None
-        verdicts = dict.fromkeys(self.results, f"identical to {reference}")
+        agrees = "close" if self.has_tolerance else "identical"
+        verdicts = dict.fromkeys(self.results, f"{agrees} to {reference}")
         verdicts |= {name: "the reference" for name in verdicts if name == reference}
         verdicts |= {name: f"differs: {text}" for name, text in self.differences.items()}
         verdicts |= {name: f"unsupported: {text}" for name, text in self.unsupported.items()}
@@ -87,9 +108,17 @@ class DeviceComparison:
 
 
 def compare_devices(
-    function: Callable[[str], Any], devices: Iterable[samesum.Device | str] | None = None
+    function: Callable[[str], Any],
+    devices: Iterable[samesum.Device | str] | None = None,
+    *,
+    rtol: float | None = None,
+    atol: float | None = None,
+    ulps: int | None = None,
 ) -> DeviceComparison:
     """Calls ``function(name)`` for each device, all by default, and compares the results' bits.
+
+    Given any of ``rtol``, ``atol`` and ``ulps``, the others are 0, and the results need only be
+    close as in `assert_close`. Two NaNs then agree.
 
     A device on which it raises NotImplementedError is reported as unsupported. The result is
     false unless two devices ran and gave something to compare.
@@ -104,6 +133,7 @@ def compare_devices(
     """
     results, found, unsupported = {}, {}, {}
     reference: Parts | None = None
+    tolerance = tolerance_of(rtol, atol, ulps, True)
     for name in dict.fromkeys(map(str, samesum.devices() if devices is None else devices)):
         try:
             results[name] = function(name)
@@ -113,6 +143,6 @@ def compare_devices(
         parts = parts_of(results[name])
         if reference is None:
             reference = copied(parts)  # the next device may write into the same array
-        elif text := differences_of_parts(parts, reference, None):
+        elif text := differences_of_parts(parts, reference, tolerance):
             found[name] = text
-    return DeviceComparison(results, found, unsupported)
+    return DeviceComparison(results, found, unsupported, bool(tolerance))

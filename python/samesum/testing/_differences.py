@@ -9,19 +9,28 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import samesum
-from samesum import _core, compare
-from samesum._arrays import Array, Shape, as_numpy, dtype_name, library_of
+from samesum import _core
+from samesum._arrays import Array, Shape, as_bits, as_numpy, dtype_name, library_of
 from samesum._arrays.conversion import all_integers, is_masked, was_rounded
 from samesum._arrays.libraries import Torch
-from samesum._core import place_of
+from samesum._arrays.opencl import PyOpenCl
+from samesum._core import compare, place_of
 
-Tolerance: TypeAlias = tuple[float, float, bool] | None
-"""rtol, atol and equal_nan; None asks for the same bits."""
+Tolerance: TypeAlias = tuple[float, float, bool, int] | None
+"""rtol, atol, equal_nan and ulps; None asks for the same bits."""
 
 Parts: TypeAlias = dict[str, Array]
 """A result's arrays, by the way to each."""
 
 _WIDEST = {"float": np.float64, "complex": np.complex128}
+
+
+def tolerance_of(
+    rtol: float | None, atol: float | None, ulps: int | None, equal_nan: bool
+) -> Tolerance:
+    """Those that are not given are 0, and with none of them it asks for the same bits."""
+    is_given = (rtol, atol, ulps) != (None, None, None)
+    return (rtol or 0.0, atol or 0.0, equal_nan, ulps or 0) if is_given else None
 
 
 def differences(actual: Any, expected: Any, tolerance: Tolerance) -> str:
@@ -55,6 +64,8 @@ def copied(parts: Parts) -> Parts:
     def own(x: Any) -> Any:
         if isinstance(library_of(type(x)), Torch):
             return x.detach().clone()
+        if isinstance(library_of(type(x)), PyOpenCl):
+            return as_numpy(x)
         is_array = library_of(type(x)) or isinstance(x, list | bytearray) or hasattr(x, "__array__")
         return copy.deepcopy(x) if is_array and getattr(x, "dtype", None) != "O" else x
 
@@ -140,6 +151,7 @@ def _difference(actual: Array, expected: Array, tolerance: Tolerance, is_whole: 
     if _kind(a) != _kind(b) or (tolerance is None and ours != theirs):
         return f"the dtypes differ: {ours} against {theirs}"
     if _kind(a) == "complex":
+        a, b = (as_numpy(x) if isinstance(place_of(x)[0], PyOpenCl) else x for x in (a, b))
         a, b = ({"real": x.real, "imag": x.imag} for x in (a, b))
         return differences(a, b, tolerance)
     # What NumPy could only wrap, such as None, is compared with == below.
@@ -152,22 +164,37 @@ def _difference(actual: Array, expected: Array, tolerance: Tolerance, is_whole: 
     if tolerance and _kind(a) == "int":  # a near id or position is another one
         compare(0, 0, *tolerance)  # refuses a bad tolerance
         is_amount = is_whole and "bool" not in (ours, theirs)
-        tolerance = (0, tolerance[1] if is_amount else 0, False)
+        tolerance = (0, tolerance[1] if is_amount else 0, False, 0)
     if {ours, theirs} & {"uint64", "object"}:
         return _first_far_integers(as_numpy(a), as_numpy(b), tolerance[1] if tolerance else 0)
-    report = compare(_comparable(a), _comparable(b), *tolerance or (0, 0, True))
+    is_float8 = not tolerance and ours.startswith("float8")
+    report = compare(
+        *map(as_bits if is_float8 else _comparable, (a, b)), *tolerance or (0, 0, True)
+    )
     position = report.first_mismatch if tolerance else report.first_bit_difference
     if position is None:
         return ""
     verdict = "differ in bits"
     if tolerance:
-        verdict = f"are not close (rtol={tolerance[0]:g}, atol={tolerance[1]:g})"
+        ulps = f", ulps={tolerance[3]}" if tolerance[3] else ""
+        verdict = f"are not close (rtol={tolerance[0]:g}, atol={tolerance[1]:g}{ulps})"
+    elif is_float8:  # the report's distances would be those of the bytes
+        verdict += f" in {report.bit_differences:,} of {report.elements:,}"
+        return f"the arrays {verdict}\n{_first(a, b, position)}"
     return f"the arrays {verdict}\n{_first(a, b, position)}\n{report}"
 
 
 def _first(a: Array, b: Array, position: Shape) -> str:
-    ours, theirs = (x[(*position, ...)].item() for x in (a, b))
-    return f"first at {list(position)}: {ours!r} against {theirs!r}"
+    ours, theirs = (_element(x[(*position, ...)]) for x in (a, b))
+    return f"first at {list(position)}: {ours} against {theirs}"
+
+
+def _element(x: Array) -> str:
+    """NaNs all print alike, so one comes with its bits."""
+    value = (x if hasattr(x, "item") else as_numpy(x)).item()
+    if not isinstance(value, float) or value == value or x.dtype.itemsize > 8:
+        return repr(value)
+    return f"nan (0x{as_numpy(as_bits(x)).view(f'u{x.dtype.itemsize}').item():x})"
 
 
 def _first_far_integers(a: Array, b: Array, atol: float) -> str:

@@ -10,6 +10,9 @@ CUDA graphs. Their derivatives follow the sum rule, in both modes, to any order,
 tensor([1., 0., 2.])
 """
 
+from samesum._recordings import Difference
+from samesum.torch._agreement.recording import first_difference, record
+from samesum.torch._agreement.replaying import compare_operators
 from samesum.torch._functions.along_axis import (
     add_along_axis,
     scatter_max,
@@ -42,19 +45,23 @@ _inherit()
 
 __all__ = [
     "Coverage",
+    "Difference",
     "add_along_axis",
     "add_n",
     "aggregate",
     "allclose",
     "coalesce",
+    "compare_operators",
     "count_sketch",
     "disable",
     "embedding",
     "enable",
+    "first_difference",
     "from_sparse_coo",
     "gather",
     "gather_dot",
     "index_add",
+    "record",
     "reproducible",
     "scatter_max",
     "scatter_mean",

@@ -1,0 +1,10 @@
+#ifndef SAMESUM_RUNTIME_BLANK_H
+#define SAMESUM_RUNTIME_BLANK_H
+
+#include "common/runtime/call.h"
+
+/* Ends a pass with the launches that do what SAMESUM_FILL_OUTPUTS asks, unless the back end's
+ * kernels do it themselves. */
+void blank_outputs(Call *call);
+
+#endif
