@@ -16,6 +16,7 @@
 #include "args/local.inc"
 #include "args/maps.inc"
 #include "args/matrices.inc"
+#include "args/digests.inc"
 /* clang-format on */
 
 #endif
