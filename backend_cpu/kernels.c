@@ -33,11 +33,13 @@ const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {
 #endif
 #if IS_FLOAT
     ENTRY(exact_single, EXACT, SumArgs)
+    POINT_KERNELS(ENTRY)
 #else
     PAIR_KERNELS(ENTRY)
 #endif
 #if IS_FLOAT && DTYPE == ACC_DTYPE
     RECORD_KERNELS(ENTRY)
+    COORDINATE_KERNELS(ENTRY)
 #endif
 #endif
 };

@@ -24,11 +24,13 @@ const void *PASTE(cuda_kernel_, ELEMENT)(KernelId kernel) {
 #if IS_FLOAT
         FLOAT_KERNELS(ENTRY)
         GPU_EXACT_KERNELS(ENTRY)
+        POINT_KERNELS(ENTRY)
 #else
         PAIR_KERNELS(ENTRY)
 #endif
 #if IS_FLOAT && DTYPE == ACC_DTYPE
         RECORD_KERNELS(ENTRY)
+        COORDINATE_KERNELS(ENTRY)
 #endif
 #if HAS_PLANES
         PLANE_KERNELS(ENTRY)

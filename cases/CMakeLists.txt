@@ -16,6 +16,7 @@ add_library(samesum_cases STATIC
   generate_along_axis.c
   generate_compare.c
   generate_dense.c
+  generate_points.c
   generate_scatter.c
   generate_sketch.c
   generate_sparse.c
@@ -30,6 +31,7 @@ add_library(samesum_cases STATIC
   oracle_indices.c
   oracle_matrix.c
   oracle_order.c
+  oracle_points.c
   oracle_sketch.c
   oracle_sparse.c
   oracle_sums.c

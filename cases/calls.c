@@ -52,6 +52,7 @@ static const samesum_matrix *fill_matrix(samesum_matrix *matrix, const case_stag
 #define DENSE(member) view_of(stage, c->member.values)
 #define ARRAY(member) fill_array(&(array_storage){0}, stage, &c->member)
 #define INDEX (&(samesum_index){c->planned ? NULL : view_of(stage, c->index), stage->plan})
+#define POINTS (&(samesum_points){view_of(stage, c->coordinates), view_of(stage, c->grid_index)})
 #define OPTIONS fill_options(&(samesum_options){0}, stage, c)
 
 samesum_status call_index_add(const case_stage *stage, const test_case *c) {
@@ -182,4 +183,17 @@ samesum_status call_compare(const case_stage *stage, const test_case *c) {
     samesum_report report;
     samesum_status status = samesum_compare(stage->ctx, &report, DENSE(x), DENSE(y), &c->tolerance);
     return status ? status : samesum_write(stage->ctx, DENSE(out), &report);
+}
+
+samesum_status call_deposit(const case_stage *stage, const test_case *c) {
+    return samesum_deposit(stage->ctx, DENSE(out), POINTS, DENSE(x), OPTIONS);
+}
+
+samesum_status call_interpolate(const case_stage *stage, const test_case *c) {
+    return samesum_interpolate(stage->ctx, DENSE(out), POINTS, DENSE(x), OPTIONS);
+}
+
+samesum_status call_interpolate_gradient(const case_stage *stage, const test_case *c) {
+    return samesum_interpolate_gradient(stage->ctx, DENSE(out), POINTS, DENSE(x), DENSE(y),
+                                        view_of(stage, c->s), OPTIONS);
 }

@@ -16,7 +16,7 @@ uint64_t case_seed(case_operation operation, samesum_dtype dtype, int scale, uin
 }
 
 /* The oracle of exact sums is slow, so one operation takes the largest sizes for them all. Complex
- * data and sparse matrices have no kernels of their own to reach there. */
+ * data, sparse matrices and points have no kernels of their own to reach there. */
 static int top_scale(const test_case *c) {
     if (c->is_complex || c->operation >= CASE_COUNT_SKETCH_MATRIX)
         return SCALE_MEDIUM;

@@ -73,6 +73,11 @@ typedef enum {
     CASE_EXACT_SKETCH_APPLY_MATRIX,
     CASE_COMPLEX_COUNT_SKETCH_MATRIX,
     CASE_COMPLEX_SKETCH_APPLY_MATRIX,
+    /* Points at real coordinates. */
+    CASE_DEPOSIT,
+    CASE_INTERPOLATE,
+    CASE_INTERPOLATE_GRADIENT,
+    CASE_EXACT_DEPOSIT,
     CASE_OPERATIONS
 } case_operation;
 
@@ -138,6 +143,7 @@ typedef struct {
         tuple shape;
         operand *places[2]; /* its rows and columns; x has its values */
     } matrix;
+    operand *coordinates, *grid_index; /* of points; `s` is their scale */
 
     operand *index;
     index_form index_form;

@@ -88,6 +88,12 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
                                           .dtypes = WIDE_REALS},
     [CASE_COMPLEX_SKETCH_APPLY_MATRIX] = {.name = "complex_sketch_apply_matrix",
                                           .dtypes = WIDE_REALS},
+    [CASE_DEPOSIT] = {"deposit", REALS, generate_deposit, oracle_deposit, call_deposit},
+    [CASE_INTERPOLATE] = {"interpolate", REALS, generate_interpolate, oracle_interpolate,
+                          call_interpolate},
+    [CASE_INTERPOLATE_GRADIENT] = {"interpolate_gradient", REALS, generate_interpolate_gradient,
+                                   oracle_interpolate_gradient, call_interpolate_gradient},
+    [CASE_EXACT_DEPOSIT] = {.name = "exact_deposit", .dtypes = REALS},
 };
 
 const char *case_operation_name(case_operation operation) {
@@ -118,6 +124,7 @@ case_operation case_without_exact(case_operation operation) {
         [CASE_EXACT_SKETCH_TRANSPOSE] = CASE_SKETCH_TRANSPOSE,
         [CASE_EXACT_COUNT_SKETCH_MATRIX] = CASE_COUNT_SKETCH_MATRIX,
         [CASE_EXACT_SKETCH_APPLY_MATRIX] = CASE_SKETCH_APPLY_MATRIX,
+        [CASE_EXACT_DEPOSIT] = CASE_DEPOSIT,
     };
     /* The gaps in the table read as index_add. */
     bool is_exact = operation == CASE_EXACT_INDEX_ADD || plain[operation] != CASE_INDEX_ADD;

@@ -19,6 +19,7 @@
 #define MODULE_REDUCE
 #define MODULE_COMPARE
 #define MODULE_MATRIX
+#define MODULE_POINTS
 #elif !defined(ONE_MODULE)
 #define MODULE_INDEX
 #define MODULE_SORT
@@ -218,6 +219,13 @@
 #include "matrix/octet_pool_cpu.inc"
 #include "matrix/rows_cpu.inc"
 #endif
+#endif
+
+#if defined(MODULE_POINTS) && IS_FLOAT
+#include "points/neighbours.inc"
+#include "points/locate.inc"
+#include "points/deposit.inc"
+#include "points/interpolate.inc"
 #endif
 
 #ifdef MODULE_COMPARE

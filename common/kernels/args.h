@@ -15,6 +15,7 @@
 #include "args/reductions.inc"
 #include "args/maps.inc"
 #include "args/matrices.inc"
+#include "args/points.inc"
 /* clang-format on */
 
 #endif

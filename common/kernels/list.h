@@ -144,14 +144,22 @@
 #define EXACT_KERNELS(X)                                                                           \
     GPU_EXACT_KERNELS(X) CPU_EXACT_KERNELS(X) FLOAT_KERNELS(X) RECORD_KERNELS(X) PLANE_KERNELS(X)
 
+/* For floats; and for the accumulators, which coordinates are. */
+#define POINT_KERNELS(X)                                                                           \
+    X(deposit_in_planes, POINTS, DepositArgs)                                                      \
+    X(deposit_in_volumes, POINTS, DepositArgs) X(join_cell_runs, POINTS, DepositArgs)              \
+        X(interpolate_points, POINTS, InterpolateArgs)                                             \
+            X(differentiate_points, POINTS, InterpolateArgs)
+#define COORDINATE_KERNELS(X)                                                                      \
+    X(locate_points, POINTS, PointArgs)                                                            \
+    X(list_neighbours, POINTS, PointArgs) X(raise_bad_point, POINTS, PointArgs)                    \
+        X(find_box_starts, POINTS, DepositArgs)
+
 #define ALL_KERNELS(X)                                                                             \
-    INDEX_KERNELS(X)                                                                               \
-    GPU_INDEX_KERNELS(X)                                                                           \
-    TYPED_KERNELS(X)                                                                               \
-    GPU_KERNELS(X)                                                                                 \
-    CPU_KERNELS(X)                                                                                 \
-    CPU_MATRIX_KERNELS(X)                                                                          \
-    ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X) EXACT_KERNELS(X) PAIR_KERNELS(X)
+    POINT_KERNELS(X)                                                                               \
+    COORDINATE_KERNELS(X) INDEX_KERNELS(X) GPU_INDEX_KERNELS(X) TYPED_KERNELS(X) GPU_KERNELS(X)    \
+        CPU_KERNELS(X) CPU_MATRIX_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X) \
+            EXACT_KERNELS(X) PAIR_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;

@@ -161,7 +161,8 @@ typedef enum {
     FAULT_FULL,
     FAULT_UNCOVERED,
     FAULT_UNMATCHED, /* the same of a matrix's offsets, which no option excuses */
-    FAULT_BROKEN_PLAN
+    FAULT_BROKEN_PLAN,
+    FAULT_COORDINATE
 } FaultKind;
 
 #define NONE_BAD 0xffffffffu

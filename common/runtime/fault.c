@@ -38,6 +38,9 @@ static samesum_status index_message(const Fault *fault, const char *argument) {
         (void)snprintf(subscript, sizeof subscript, "[%" PRId64 "]", fault->position);
     if (fault->high >= 0)
         (void)snprintf(range, sizeof range, "%" PRId64 "..%" PRId64, fault->low, fault->high);
+    if (fault->kind == FAULT_COORDINATE)
+        return FAIL(SAMESUM_BAD_INDEX, "%s%s is %.*g, outside %s", argument, subscript,
+                    fault->dtype == SAMESUM_F64 ? 17 : 9, float_in(fault), range);
     if (is_float((int)fault->dtype))
         return FAIL(SAMESUM_BAD_INDEX, "%s%s is %.17g, not a whole number in %s", argument,
                     subscript, float_in(fault), range);
@@ -101,7 +104,7 @@ static samesum_status status_of(const Fault *fault) {
     __atomic_add_fetch(&taken, 1, __ATOMIC_RELAXED);
     const char *argument = (const char *)(uintptr_t)fault->argument;
     name_operation((const char *)(uintptr_t)fault->operation);
-    if (fault->kind == FAULT_INDEX)
+    if (fault->kind == FAULT_INDEX || fault->kind == FAULT_COORDINATE)
         return index_message(fault, argument);
     if (fault->kind == FAULT_BROKEN_PLAN)
         return FAIL(SAMESUM_BAD_INDEX, "the plan is broken, since its last build met an error");

@@ -10,6 +10,7 @@
 #include "samesum/matrix.h"
 #include "samesum/options.h"
 #include "samesum/plan.h"
+#include "samesum/points.h"
 #include "samesum/scatter.h"
 #include "samesum/sketch.h"
 #include "samesum/sparse.h"

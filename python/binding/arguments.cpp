@@ -131,6 +131,8 @@ Parameter parameter_named(const std::string &name) {
                                                                 {"x", &A::x},
                                                                 {"y", &A::x},
                                                                 {"arrays", &A::x},
+                                                                {"coordinates", &A::x},
+                                                                {"scale", &A::s},
                                                                 {"grad", &A::grad},
                                                                 {"values", &A::values},
                                                                 {"index", &A::index},

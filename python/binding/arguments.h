@@ -33,6 +33,7 @@ void define_along_axis(nb::module_ &module);
 void define_row_sparse(nb::module_ &module);
 void define_sketches(nb::module_ &module);
 void define_comparisons();
+void define_points();
 void define_plans(nb::module_ &module);
 void define_accumulators(nb::module_ &module);
 void define_torch_routes(nb::module_ &module);

@@ -49,6 +49,7 @@ from samesum._operations.indexed import (
 )
 from samesum._operations.means_and_extremes import scatter_max, scatter_mean, scatter_min
 from samesum._operations.plan import Plan
+from samesum._operations.points import deposit, interpolate, interpolate_gradient
 from samesum._operations.row_sparse import Padded, RowSparse, coalesce
 from samesum._operations.sketches import Sketch, count_sketch, count_sketch_backward
 from samesum._operations.sums_of_arrays import add_n, square_sum, square_sum_backward
@@ -76,11 +77,14 @@ __all__ = [
     "compare",
     "count_sketch",
     "count_sketch_backward",
+    "deposit",
     "devices",
     "gather",
     "gather_dot",
     "index_add",
     "index_add_backward",
+    "interpolate",
+    "interpolate_gradient",
     "scatter_max",
     "scatter_mean",
     "scatter_min",

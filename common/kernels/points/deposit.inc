@@ -1,0 +1,237 @@
+/* Depositing points that are sorted by box. A cell's addends are the points of the 2^K boxes round
+ * it. Each box has them in order, so merging the boxes gives the order of the sum rule. */
+
+#define NO_POINT 0xffffffffu
+#define FOR_BOXES(j, boxes)                                                                        \
+    UNROLL                                                                                         \
+    for (int j = 0; j < NEIGHBOURS; j++)                                                           \
+        if (j < (boxes))
+
+/* Box j has the points whose neighbour j is the cell. `boxes` is a constant below, and subscripts
+ * are too once the loops are unrolled, so this lives in registers. */
+typedef struct {
+    u32 next[NEIGHBOURS], end[NEIGHBOURS]; /* positions */
+    u32 head[NEIGHBOURS];                  /* a point that was looked at, or NO_POINT */
+} Merge;
+
+typedef struct {
+    i64 grid;
+    u32 place[GRID_AXES];
+    u64 at;
+} Cell;
+
+INLINE Cell cell_at(const Points *p, i64 number) {
+    Cell cell;
+    cell.at = p->grid.at;
+    UNROLL
+    for (int k = GRID_AXES - 1; k >= 0; k--) {
+        cell.place[k] = (u32)split_rare(&number, p->extents[k]);
+        cell.at += cell.place[k] * (u64)p->strides[k];
+    }
+    cell.grid = number;
+    cell.at += number * p->grid.outer;
+    return cell;
+}
+
+/* Returns the cell's addends. */
+INLINE u32 open_boxes(const DepositArgs *a, const Cell *cell, Merge *m, int boxes) {
+    const Points *p = &a->p;
+    u32 count = 0;
+    FOR_BOXES (j, boxes) {
+        u32 box = (u32)cell->grid;
+        FOR_AXES (k) {
+            u32 along = (u32)boxes_along(p, k), place = cell->place[k];
+            bool wraps = p->bounds == BOUNDS_WRAP && place == 0;
+            box = box * along +
+                  (is_upper(j, k) ? (wraps ? along - 1 : place) : place + (k >= p->first_axis));
+        }
+        m->next[j] = words_of(a->starts)[box];
+        m->end[j] = j < count_neighbours(p) ? words_of(a->starts)[box + 1] : m->next[j];
+        count += m->end[j] - m->next[j];
+    }
+    return count;
+}
+
+INLINE u32 point_in(const DepositArgs *a, u32 position, u32 end) {
+    return position < end ? words_of(a->order)[position] : NO_POINT;
+}
+
+INLINE void look_ahead(const DepositArgs *a, Merge *m, u32 by, int boxes) {
+    FOR_BOXES (j, boxes) {
+        m->head[j] = point_in(a, m->next[j] + by, m->end[j]);
+    }
+}
+
+/* The box with the earliest head, which goes to *point. Of equal ones it is the first. */
+INLINE int earliest_box(const Merge *m, u32 *point, int boxes) {
+    int best = 0;
+    *point = NO_POINT;
+    FOR_BOXES (j, boxes) {
+        best = m->head[j] < *point ? j : best;
+        *point = m->head[j] < *point ? m->head[j] : *point;
+    }
+    return best;
+}
+
+/* Passes over `count` addends. If each box looks count / boxes points ahead, all of those in the
+ * box that sees the earliest are among them. */
+INLINE void skip_addends(const DepositArgs *a, Merge *m, u32 count, int boxes) {
+    while (count > 0) {
+        u32 step = count < (u32)boxes ? 1 : count / (u32)boxes, point;
+        look_ahead(a, m, step - 1, boxes);
+        int best = earliest_box(m, &point, boxes);
+        FOR_BOXES (j, boxes) {
+            m->next[j] += j == best ? step : 0;
+        }
+        count -= step;
+    }
+}
+
+/* Returns which neighbour of *point the cell is. */
+INLINE int take_addend(const DepositArgs *a, Merge *m, u32 *point, int boxes) {
+    int best = earliest_box(m, point, boxes);
+    u32 next = 0, end = 0;
+    FOR_BOXES (j, boxes) {
+        next = j == best ? m->next[j] + 1 : next;
+        end = j == best ? m->end[j] : end;
+    }
+    u32 head = point_in(a, next, end);
+    FOR_BOXES (j, boxes) {
+        m->next[j] = j == best ? next : m->next[j];
+        m->head[j] = j == best ? head : m->head[j];
+    }
+    return best;
+}
+
+/* The tree of the next `count` addends, which is 1 to RUN. */
+INLINE void sum_merged(const DepositArgs *a, Merge *m, State *x, int count, i64 sample, i64 column,
+                       int boxes) {
+    const Points *p = &a->p;
+    Lanes lanes = column_lanes(p, column);
+    u64 values = address_of(p->values, sample, 0, 0, column * BATCH);
+    u32 first_point = (u32)(sample * p->n.by);
+    State waiting[RUN_LEVELS][MAX_LANES] = {{0}};
+    look_ahead(a, m, 0, boxes);
+    for (int done = 0; done < count; done += BATCH) {
+        u32 row[BATCH];
+        int neighbour[BATCH];
+        UNROLL
+        for (int i = 0; i < BATCH; i++) {
+            neighbour[i] = take_addend(a, m, &row[i], boxes);
+            row[i] = done + i < count ? row[i] - first_point : row[0];
+        }
+        Acc weight[BATCH];
+        Raw raw[BATCH];
+        UNROLL
+        for (int i = 0; i < BATCH; i++) {
+            u64 at = values + entry_or_self(p->source, row[i]) * p->values.row;
+            raw[i] = done + i < count ? load_raw(at, p->values.inner, lanes, SIZE) : no_bits();
+            weight[i] = 1;
+            FOR_AXES (k) {
+                if (k > 0 || boxes == NEIGHBOURS)
+                    weight[i] *=
+                        factor_of(between(coordinate_of(p, sample, row[i], k)), neighbour[i], k);
+            }
+        }
+        FOR_LANES (l, lanes) {
+            State term[BATCH];
+            UNROLL
+            for (int i = 0; i < BATCH; i++)
+                term[i] = addend_of(decode(lane_of(&raw[i], lanes, SIZE, l), DTYPE), weight[i],
+                                    done + i < count);
+            x[l] = tree_of_four(term[0], term[1], term[2], term[3]);
+        }
+        climb(x, waiting, RUN_LEVELS, done / BATCH, lanes);
+    }
+}
+
+/* Their order among the cells depends on timing, and changes nothing. */
+INLINE void list_cell_runs(const DepositArgs *a, u32 cell, u32 addends) {
+    u32 count = (addends + RUN - 1) / RUN;
+    GLOBAL CellRun *runs = AT(CellRun, a->runs.at) + atomic_add_u32(words_of(a->run_count), count);
+    for (u32 number = 0; number < count; number++)
+        runs[number].cell = cell, runs[number].number = number, runs[number].count = count;
+}
+
+INLINE u64 partial_address(const DepositArgs *a, i64 slot, i64 channel) {
+    return a->partials.at + (slot * a->p.channels + channel) * ACC_SIZE;
+}
+
+/* One item, one column of a cell or of a run. A cell with several runs only lists them, and the
+ * second launch sums those. */
+INLINE void deposit_cells(const DepositArgs *a, Thread self, int boxes) {
+    const Points *p = &a->p;
+    if (failed(a->fault))
+        return;
+    i64 places = a->takes_runs ? words_of(a->run_count)[0] : a->cells.by;
+    FOR_EACH (item, places * a->columns.by) {
+        i64 slot = item, column = item;
+        if (a->is_by_channel || a->takes_runs)
+            column = split_rare(&slot, a->columns);
+        else
+            slot = split(&column, a->cells);
+        u32 number = a->takes_runs ? AT(CellRun, a->runs.at)[slot].cell : (u32)slot;
+        u32 skipped = a->takes_runs ? AT(CellRun, a->runs.at)[slot].number * RUN : 0;
+        Cell cell = cell_at(p, number);
+        Merge merge;
+        u32 count = open_boxes(a, &cell, &merge, boxes);
+        Lanes lanes = column_lanes(p, column);
+        u64 out = cell.at + column * BATCH * p->grid.inner;
+        if (count == 0) {
+            store_empty(a->store.accumulate, out, p->grid.inner, lanes, p->grid.dtype);
+        } else if (count > RUN && !a->takes_runs) {
+            if (column == 0)
+                list_cell_runs(a, number, count);
+        } else {
+            State x[MAX_LANES] = {0};
+            skip_addends(a, &merge, skipped, boxes);
+            sum_merged(a, &merge, x, (int)least(count - skipped, RUN),
+                       p->index.buffer ? 0 : cell.grid, column, boxes);
+            if (a->takes_runs)
+                store_lanes(x, 1, false, partial_address(a, slot, column * BATCH), ACC_SIZE, lanes,
+                            ACC_DTYPE);
+            else
+                store_lanes(x, alpha_of(&a->store), a->store.accumulate, out, p->grid.inner, lanes,
+                            p->grid.dtype);
+        }
+    }
+}
+
+KERNEL(deposit_in_planes, DepositArgs) {
+    deposit_cells(a, self, NEIGHBOURS / 2);
+}
+
+KERNEL(deposit_in_volumes, DepositArgs) {
+    deposit_cells(a, self, NEIGHBOURS);
+}
+
+/* One item, one column of a run. The first of each RUN sums of the level before adds up those, in
+ * the place of its own. */
+KERNEL(join_cell_runs, DepositArgs) {
+    const Points *p = &a->p;
+    if (failed(a->fault))
+        return;
+    int bits = (int)a->level_bits;
+    FOR_EACH (item, words_of(a->run_count)[0] * a->columns.by) {
+        i64 slot = item, column = split_rare(&slot, a->columns);
+        CellRun run = AT(CellRun, a->runs.at)[slot];
+        i64 sums = ceil_shift(run.count, bits);
+        if (sums == 1 || (run.number & (((i64)RUN << bits) - 1)))
+            continue;
+        int count = (int)least(sums - (run.number >> bits), RUN);
+        Lanes lanes = column_lanes(p, column);
+        State x[MAX_LANES] = {0}, waiting[RUN_BITS][MAX_LANES] = {{0}};
+        for (int i = 0; i < count; i++) {
+            load_lanes(x, partial_address(a, slot + ((i64)i << bits), column * BATCH), ACC_SIZE,
+                       lanes, ACC_DTYPE);
+            climb(x, waiting, RUN_BITS, i, lanes);
+        }
+        if (sums > RUN)
+            store_lanes(x, 1, false, partial_address(a, slot, column * BATCH), ACC_SIZE, lanes,
+                        ACC_DTYPE);
+        else
+            store_lanes(x, alpha_of(&a->store), a->store.accumulate,
+                        cell_at(p, run.cell).at + column * BATCH * p->grid.inner, p->grid.inner,
+                        lanes, p->grid.dtype);
+    }
+}

@@ -1,0 +1,106 @@
+/* From a point's coordinates to its neighbours and their weights. */
+
+#define FOR_AXES(k)                                                                                \
+    UNROLL                                                                                         \
+    for (int k = 0; k < GRID_AXES; k++)
+#define FAR_COORDINATE ((Acc)0x1.8p30f) /* beyond any extent, and within i32 */
+
+/* A point along one axis. */
+typedef struct {
+    i32 below;        /* the floor of its coordinate */
+    Acc lower, upper; /* the two neighbours' factors */
+} Between;
+
+INLINE Between between(Acc x) {
+    i32 whole = (i32)x;
+    Between b;
+    b.below = whole - ((Acc)whole > x);
+    /* Between -1 and 0 this distance may be rounded, and the other is then -x itself. */
+    b.lower = 1 - (x - (Acc)b.below);
+    b.upper = 1 - (b.below == -1 ? -x : b.lower);
+    return b;
+}
+
+INLINE u64 coordinate_address(const Points *p, View like, i64 sample, i64 row, int k) {
+    return address_of(like, sample, row, 0, k - p->first_axis);
+}
+
+INLINE Acc coordinate_of(const Points *p, i64 sample, i64 row, int k) {
+    return k < p->first_axis ? 0 : *AT(Acc, coordinate_address(p, p->coordinates, sample, row, k));
+}
+
+INLINE bool is_accepted(Acc x, i64 extent, int bounds) {
+    bool is_near = x > -FAR_COORDINATE && x < FAR_COORDINATE;
+    i64 below = between(is_near ? x : 0).below;
+    i64 low = bounds == BOUNDS_WRAP ? -extent : bounds == BOUNDS_SKIP ? -1 : 0;
+    i64 high = bounds == BOUNDS_ERROR ? extent - 1 : extent;
+    return is_near && extent > 0 && below >= low &&
+           (below < high || (bounds != BOUNDS_SKIP && below == high && x == (Acc)below));
+}
+
+INLINE bool is_upper(int neighbour, int k) {
+    return neighbour >> (GRID_AXES - 1 - k) & 1;
+}
+
+INLINE Acc factor_of(Between b, int neighbour, int k) {
+    return is_upper(neighbour, k) ? b.upper : b.lower;
+}
+
+INLINE int count_neighbours(const Points *p) {
+    return NEIGHBOURS >> p->first_axis;
+}
+
+typedef struct {
+    i64 sample, row, grid, source;
+    Between along[GRID_AXES]; /* after wrapping */
+    bool is_accepted, is_kept;
+} Point;
+
+INLINE Point point_at(const Points *p, i64 number) {
+    Point point;
+    point.sample = number;
+    point.row = split(&point.sample, p->n);
+    point.grid = p->index.buffer ? integer_at(p->index, point.row) : point.sample;
+    point.source = entry_or_self(p->source, point.row);
+    point.is_accepted = true;
+    FOR_AXES (k) {
+        Acc x = coordinate_of(p, point.sample, point.row, k);
+        i32 extent = (i32)p->extents[k].by;
+        bool is_good = is_accepted(x, extent, p->bounds);
+        Between b = between(is_good ? x : 0);
+        if (p->bounds == BOUNDS_WRAP)
+            b.below += b.below < 0 ? extent : b.below == extent ? -extent : 0;
+        point.along[k] = b;
+        point.is_accepted &= is_good;
+    }
+    point.is_kept = point.is_accepted && !outside(point.grid, p->grids) &&
+                    !outside(point.source, p->source_rows);
+    return point;
+}
+
+typedef struct {
+    bool exists;
+    i64 cell; /* row-major, through all the grids */
+    u64 at;
+    Acc weight;
+} Neighbour;
+
+INLINE Neighbour neighbour_of(const Points *p, const Point *point, int number) {
+    Neighbour found = {point->is_kept && number < count_neighbours(p), point->grid,
+                       p->grid.at + (u64)point->grid * (u64)p->grid.outer, 1};
+    FOR_AXES (k) {
+        u32 extent = (u32)p->extents[k].by,
+            place = (u32)point->along[k].below + is_upper(number, k);
+        place = p->bounds == BOUNDS_WRAP && place == extent ? 0 : place;
+        found.exists &= place < extent;
+        found.cell = found.exists ? found.cell * extent + place : 0;
+        found.at += place * (u64)p->strides[k];
+        found.weight *= factor_of(point->along[k], number, k);
+    }
+    return found;
+}
+
+/* Up to BATCH channels, from that column on. */
+INLINE Lanes column_lanes(const Points *p, i64 column) {
+    return lanes_of(BATCH, p->channels - column * BATCH, false);
+}
