@@ -59,6 +59,10 @@ samesum_status call_index_add(const case_stage *stage, const test_case *c) {
     return samesum_index_add(stage->ctx, DENSE(out), INDEX, DENSE(x), OPTIONS);
 }
 
+samesum_status call_assign(const case_stage *stage, const test_case *c) {
+    return samesum_assign(stage->ctx, DENSE(out), INDEX, DENSE(x), OPTIONS);
+}
+
 samesum_status call_index_add_backward(const case_stage *stage, const test_case *c) {
     return samesum_index_add_backward(stage->ctx, DENSE(out), INDEX, DENSE(x), OPTIONS);
 }

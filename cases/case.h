@@ -78,6 +78,7 @@ typedef enum {
     CASE_INTERPOLATE,
     CASE_INTERPOLATE_GRADIENT,
     CASE_EXACT_DEPOSIT,
+    CASE_ASSIGN,
     CASE_OPERATIONS
 } case_operation;
 

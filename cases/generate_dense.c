@@ -43,6 +43,16 @@ void generate_index_add(generator *g) {
     draw_table_to_add_to(g, shapes.table);
 }
 
+void generate_assign(generator *g) {
+    test_case *c = g->c;
+    indexed_shapes shapes = draw_table_and_index(g);
+    c->x.values = draw_input(g, "values", c->dtype, draw_broadcast(g, shapes.entries, -1));
+    c->accumulate = true;
+    draw_output(g, c->dtype, shapes.table);
+    if (one_in(&g->form, 3))
+        c->a = one_in(&g->form, 4) ? c->out.values : draw_input(g, "a", c->dtype, shapes.table);
+}
+
 void generate_index_add_sorted(generator *g) {
     g->c->index_form = one_in(&g->form, 3) ? INDEX_OFFSETS : INDEX_SORTED;
     generate_index_add(g);

@@ -9,7 +9,7 @@ static const int ends[NEWEST_CASE_LIST + 1] = {0,
                                                CASE_EXACT_SKETCH_TRANSPOSE + 1,
                                                CASE_COMPLEX_SKETCH_TRANSPOSE + 1,
                                                CASE_COMPLEX_SKETCH_APPLY_MATRIX + 1,
-                                               CASE_EXACT_DEPOSIT + 1};
+                                               CASE_ASSIGN + 1};
 
 case_list standard_case_list(int version, int only) {
     case_list list = {version, ends[version - 1], ends[version], .scales = CASE_SCALES,

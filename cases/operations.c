@@ -94,6 +94,7 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
     [CASE_INTERPOLATE_GRADIENT] = {"interpolate_gradient", REALS, generate_interpolate_gradient,
                                    oracle_interpolate_gradient, call_interpolate_gradient},
     [CASE_EXACT_DEPOSIT] = {.name = "exact_deposit", .dtypes = REALS},
+    [CASE_ASSIGN] = {"assign", ONE_OF_EACH_SIZE, generate_assign, oracle_assign, call_assign},
 };
 
 const char *case_operation_name(case_operation operation) {
@@ -106,7 +107,7 @@ bool case_takes(case_operation operation, samesum_dtype dtype) {
 
 bool case_only_moves_bits(case_operation operation) {
     return operation == CASE_TAKE_ALONG_AXIS || operation == CASE_SCATTER_MAX ||
-           operation == CASE_SCATTER_MIN;
+           operation == CASE_SCATTER_MIN || operation == CASE_ASSIGN;
 }
 
 case_operation case_without_exact(case_operation operation) {

@@ -31,14 +31,14 @@ generate_function generate_index_add, generate_index_add_backward, generate_gath
     generate_sketch_transpose, generate_sketch_hashes, generate_allclose, generate_compare,
     generate_add_along_axis, generate_take_along_axis, generate_extreme, generate_mean,
     generate_index_add_sorted, generate_count_sketch_matrix, generate_sketch_apply_matrix,
-    generate_deposit, generate_interpolate, generate_interpolate_gradient;
+    generate_deposit, generate_interpolate, generate_interpolate_gradient, generate_assign;
 
 oracle_function oracle_scatter, oracle_scatter_backward, oracle_gather, oracle_gather_dot,
     oracle_copy, oracle_plan_counts, oracle_coalesce, oracle_add_n, oracle_square_sum,
     oracle_square_sum_backward, oracle_to_dense, oracle_sparse_add, oracle_sketch_apply,
     oracle_sketch_transpose, oracle_sketch_hashes, oracle_allclose, oracle_compare, oracle_extreme,
     oracle_count_sketch_matrix, oracle_sketch_apply_matrix, oracle_deposit, oracle_interpolate,
-    oracle_interpolate_gradient;
+    oracle_interpolate_gradient, oracle_assign;
 
 call_function call_index_add, call_index_add_backward, call_gather, call_gather_dot, call_copy,
     call_plan_counts, call_coalesce, call_add_n, call_square_sum, call_square_sum_backward,
@@ -46,6 +46,6 @@ call_function call_index_add, call_index_add_backward, call_gather, call_gather_
     call_sketch_apply, call_sketch_transpose, call_sketch_hashes, call_allclose, call_compare,
     call_add_along_axis, call_take_along_axis, call_scatter_max, call_scatter_min,
     call_scatter_mean, call_count_sketch_matrix, call_sketch_apply_matrix, call_deposit,
-    call_interpolate, call_interpolate_gradient;
+    call_interpolate, call_interpolate_gradient, call_assign;
 
 #endif

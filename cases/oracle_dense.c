@@ -110,6 +110,23 @@ void oracle_gather(test_case *c) {
     free(entries);
 }
 
+void oracle_assign(test_case *c) {
+    const operand *out = c->out.values;
+    oracle_entry *entries = oracle_entries(c, NULL, 0);
+    if (!entries)
+        return;
+    FOR_EACH (walk, out->shape)
+        image_set(out, out->after, &walk.position, operand_bits(c->a ? c->a : out, &walk.position));
+    FOR_EACH (walk, entries_shape(c, out)) {
+        oracle_entry entry = oracle_entry_at(c, entries, &walk.position);
+        if (entry.destination != NOWHERE) {
+            tuple to = in_table(c, &walk.position, entry);
+            image_set(out, out->after, &to, operand_bits(c->x.values, &walk.position));
+        }
+    }
+    free(entries);
+}
+
 void oracle_copy(test_case *c) {
     const operand *out = c->out.values;
     FOR_EACH (walk, out->shape)

@@ -9,7 +9,7 @@ find_library(CRITERION_LIBRARY criterion REQUIRED)
 
 set(operation_suites
   index_add gather along_axis scatter plan row_sparse add_n square_sum count_sketch sketch compare
-  exact matrix)
+  exact matrix points)
 set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
 list(APPEND contract_suites accumulator accumulator_file complex starting_table)

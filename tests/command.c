@@ -117,6 +117,10 @@ Test(command, check_of_list_5_gives_the_published_digests) {
     EXPECT_LINE("^cpu +704 of 704 cases identical, digest aa0767dd1cf6f3af$");
 }
 
+Test(command, check_of_list_6_gives_the_published_digests) {
+    XXX EXPECT_LINE("^cpu +640 of 640 cases identical, digest cb6339d12ddcee07$");
+}
+
 Test(command, check_runs_every_list_with_the_digests_of_each_alone) {
     cr_expect_eq(run(SAMESUM, "check cpu --cases 1000 --seed 7 --scales 12"), 0);
     EXPECT_LINE("^cpu +1000 of 1000 cases identical, digest 37f3d04484db4120$");

@@ -81,3 +81,14 @@ Test(index_add, takes_a_column_of_weights) {
     ASSERT_OK(samesum_index_add(ctx, out, INDEX(IDS(1, 1)), values, OPTIONS(.weights = weights)));
     EXPECT_VALUES(out, 0, 0, 310, 420);
 }
+
+Test(index_add, assigning_matches_the_oracle) {
+    check_random_cases(CASE_ASSIGN);
+}
+
+Test(index_add, assigning_keeps_the_last_entry_of_each_row) {
+    samesum_tensor *out = tensor_filled(SAMESUM_F32, TUPLE(3), 9);
+    samesum_index index = {.tensor = VECTOR(SAMESUM_I32, 2, 0, 2, 2)};
+    ASSERT_OK(samesum_assign(ctx, out, &index, VECTOR(SAMESUM_F32, 1, 2, 3, 4), NULL));
+    EXPECT_VALUES(out, 2, 9, 4);
+}

@@ -298,6 +298,8 @@ Test(paths, every_kernel_of_the_devices_shape_runs) {
     EXPECT_RUN(FLOAT_KERNELS);
     EXPECT_RUN(RECORD_KERNELS);
     EXPECT_RUN(PLANE_KERNELS);
+    EXPECT_RUN(POINT_KERNELS);
+    EXPECT_RUN(COORDINATE_KERNELS);
     if (shape == CPU) {
         EXPECT_RUN(CPU_EXACT_KERNELS);
         EXPECT_RUN(CPU_INDEX_KERNELS);

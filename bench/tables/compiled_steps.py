@@ -14,7 +14,7 @@ WAYS: dict[str, tuple[steps.Mode, str | None]] = {
 
 
 def cases(scale: float) -> list[Case]:
-    return [case for case in steps.cases(scale) if case.case in ("gcn", "gat")]
+    return steps.cases(scale, ["gcn", "gat", "sage", "graph_transformer"])
 
 
 def problems(case: Case) -> list[Problem]:

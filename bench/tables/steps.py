@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 import samesum.torch
 from bench.cases import Case
 from bench.libraries import Job, deterministic_torch
-from bench.models import MODELS
+from bench.models import MODELS, STOCK_MODELS
 from bench.results import DETERMINISTIC
 from bench.runner import Problem
 from bench.stock_kernels import remove_kernels
@@ -34,16 +34,16 @@ def enabled() -> Iterator[None]:
         remove_kernels()
 
 
-def cases(scale: float) -> list[Case]:
+def cases(scale: float, names: Iterable[str] = MODELS) -> list[Case]:
     """Below a scale of 1, the models are only large enough to show that they run."""
-    return [Case("steps", name, "tiny" if scale < 1 else "all") for name in MODELS]
+    return [Case("steps", name, "tiny" if scale < 1 else "all") for name in names]
 
 
 class _Training:
     def __init__(self, case: Case, device: torch.device, backend: str | None = None) -> None:
         torch.manual_seed(0)
         with device:
-            self._model = model = MODELS[case.case](case.group == "tiny")
+            self._model = model = (MODELS | STOCK_MODELS)[case.case](case.group == "tiny")
         self._loss = torch.compile(model, backend=backend) if backend else model
         self._optimiser = model.optimiser()
         self.losses: list[Tensor] = []
@@ -61,6 +61,7 @@ class _Training:
 
     def state_after(self, steps: int) -> list[Tensor]:
         """The losses, the weights and the next step's gradients."""
+        torch.manual_seed(0)  # for dropout and sampling
         for _ in range(steps):
             self.step()
         self._backward()

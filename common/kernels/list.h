@@ -27,6 +27,7 @@
     X(write_offsets, SORT, TableArgs)                                                              \
     X(cut_runs, SORT, TableArgs)                                                                   \
     X(count_entries, INDEX, EntryCountArgs)                                                        \
+    X(list_last_entries, INDEX, ListingArgs)                                                       \
     X(zero_list, INDEX, ListingArgs)                                                               \
     X(list_segments, INDEX, ListingArgs)
 #define BUCKET_KERNELS(X) X(deal_entries, SORT, BucketArgs) X(collect_buckets, SORT, BucketArgs)
@@ -147,19 +148,22 @@
 /* For floats; and for the accumulators, which coordinates are. */
 #define POINT_KERNELS(X)                                                                           \
     X(deposit_in_planes, POINTS, DepositArgs)                                                      \
-    X(deposit_in_volumes, POINTS, DepositArgs) X(join_cell_runs, POINTS, DepositArgs)              \
-        X(interpolate_points, POINTS, InterpolateArgs)                                             \
-            X(differentiate_points, POINTS, InterpolateArgs)
+    X(deposit_in_volumes, POINTS, DepositArgs)                                                     \
+    X(join_cell_runs, POINTS, DepositArgs)                                                         \
+    X(interpolate_points, POINTS, InterpolateArgs)                                                 \
+    X(differentiate_points, POINTS, InterpolateArgs)
 #define COORDINATE_KERNELS(X)                                                                      \
     X(locate_points, POINTS, PointArgs)                                                            \
-    X(list_neighbours, POINTS, PointArgs) X(raise_bad_point, POINTS, PointArgs)                    \
-        X(find_box_starts, POINTS, DepositArgs)
+    X(list_neighbours, POINTS, PointArgs)                                                          \
+    X(raise_bad_point, POINTS, PointArgs) X(find_box_starts, POINTS, DepositArgs)
 
 #define ALL_KERNELS(X)                                                                             \
     POINT_KERNELS(X)                                                                               \
-    COORDINATE_KERNELS(X) INDEX_KERNELS(X) GPU_INDEX_KERNELS(X) TYPED_KERNELS(X) GPU_KERNELS(X)    \
-        CPU_KERNELS(X) CPU_MATRIX_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X) \
-            EXACT_KERNELS(X) PAIR_KERNELS(X)
+    COORDINATE_KERNELS(X)                                                                          \
+    INDEX_KERNELS(X)                                                                               \
+    GPU_INDEX_KERNELS(X)                                                                           \
+    TYPED_KERNELS(X) GPU_KERNELS(X) CPU_KERNELS(X) CPU_MATRIX_KERNELS(X) ATOMIC_KERNELS(X)         \
+        CPU_INDEX_KERNELS(X) BIT_KERNELS(X) EXACT_KERNELS(X) PAIR_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;

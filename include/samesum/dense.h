@@ -20,6 +20,14 @@ SAMESUM_API samesum_status samesum_index_add(samesum_context *ctx, const samesum
                                              const samesum_tensor *values,
                                              const samesum_options *options);
 
+/* out[index[:, i]] = values[i], bit for bit. Of the entries of one destination, the last stays.
+ *
+ * `out`, `values` and `a` are as for index_add, but all have one dtype.
+ * Options: axis, bounds, a. */
+SAMESUM_API samesum_status samesum_assign(samesum_context *ctx, const samesum_tensor *out,
+                                          const samesum_index *index, const samesum_tensor *values,
+                                          const samesum_options *options);
+
 /* The gradient of index_add's `values`, whose shape `out` has. `grad` is a table.
  *
  * An element's addends are weights[i] * grad[index[:, i]] for each place in the entries that read

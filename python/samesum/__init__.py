@@ -41,6 +41,7 @@ from samesum._operations.accumulator import Accumulator
 from samesum._operations.along_axis import add_along_axis, take_along_axis
 from samesum._operations.comparisons import Report, allclose, compare
 from samesum._operations.indexed import (
+    assign,
     gather,
     gather_dot,
     index_add,
@@ -73,6 +74,7 @@ __all__ = [
     "add_along_axis",
     "add_n",
     "allclose",
+    "assign",
     "coalesce",
     "compare",
     "count_sketch",

@@ -50,6 +50,18 @@ def torch_device(request):
     return require(request.param)
 
 
+@pytest.fixture
+def layers_device(torch_device, monkeypatch):
+    """The overrides that leave the CPU to PyTorch run there too."""
+    from bench.stock_kernels import remove_kernels
+    from samesum.torch._switch import hooks
+
+    monkeypatch.setattr(hooks, "OVERRIDES", [x._replace(on_cpu=True) for x in hooks.OVERRIDES])
+    remove_kernels()
+    yield torch_device
+    remove_kernels()
+
+
 @pytest.fixture(params=LIBRARIES)
 def put(request):
     """Copies a NumPy array into one library on one device."""

@@ -40,8 +40,16 @@ WITH_ERRORS = [
     "take",
     "index_add",
 ]
-# What the samples hold that is not a sum, and may not repeat on a GPU.
-LEFT = ("upsample_bilinear2d_aa", "upsample_bicubic2d_aa")
+LAYERS = [
+    "_upsample_bilinear2d_aa",
+    *(f"nn.functional.adaptive_{x}_pool{n}d" for x in ("avg", "max") for n in (1, 2, 3)),
+    *(f"nn.functional.{x}_pool3d" for x in ("avg", "max")),
+    *(f"nn.functional.fractional_max_pool{n}d" for n in (2, 3)),
+    "nn.functional.cross_entropy",
+    *(f"nn.functional.interpolate.{x}" for x in ("bilinear", "bicubic")),
+    "nn.functional.nll_loss",
+    *(f"nn.functional.pad.{x}" for x in ("reflect", "replicate", "replicate_negative")),
+]
 
 
 @functools.cache
@@ -108,6 +116,17 @@ def has_one_meaning(name, sample):
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.complex128], ids=str)
 @pytest.mark.parametrize("name", NAMES)
 def test_results_have_torchs_values_shapes_strides_and_dtypes(torch_device, name, dtype):
+    check_samples(torch_device, name, dtype)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_layers_have_torchs_results(layers_device, name):
+    check_samples(layers_device, name, torch.float64)
+    if ".pad." in name:
+        check_samples(layers_device, name, torch.complex64)
+
+
+def check_samples(torch_device, name, dtype):
     op = op_infos()[name]
     wanted = torch.int64 if name == "bincount" else dtype
     is_missing = name == "sparse.mm.reduce" and torch_device != "cpu"
@@ -115,6 +134,7 @@ def test_results_have_torchs_values_shapes_strides_and_dtypes(torch_device, name
         pytest.skip("PyTorch has no kernel to compare with")
     forms = [with_gradients, *[in_place] * bool(op.inplace_variant), *[into_out] * op.supports_out]
     samples = list(op.sample_inputs(torch_device, wanted, requires_grad=op.supports_autograd))
+    samples = samples[:: len(samples) // 300 + 1] if name in LAYERS else samples
     cases = [(form, each) for each in samples for form in forms if has_one_meaning(name, each)]
     expected = [outcome(form, op, sample) for form, sample in cases]
     with reproducible(strict=False) as coverage:
@@ -124,12 +144,12 @@ def test_results_have_torchs_values_shapes_strides_and_dtypes(torch_device, name
             assert (type(ours), str(ours)) == (type(theirs), str(theirs))
             continue
         assert not isinstance(ours, Exception), (ours, sample)
-        slack = 1e-3 if dtype == torch.float32 else 1e-6
+        slack = 1e-3 if dtype in (torch.float32, torch.complex64) else 1e-6
         torch.testing.assert_close(
             ours, theirs, rtol=slack, atol=slack, equal_nan=True, check_stride=True
         )
     assert coverage.taken
-    assert all(reason.startswith(LEFT) for reason in coverage.missed), coverage.missed
+    assert not coverage.missed
 
 
 @pytest.mark.parametrize("name", WITH_ERRORS)

@@ -105,6 +105,13 @@ REPEATING = {
     "bicubic": lambda: with_gradient(
         lambda x: functional.interpolate(x, scale_factor=3, mode="bicubic"), image(30, 30)
     ),
+    "reflection": lambda: with_gradient(
+        lambda x: functional.pad(x, (25, 25, 25, 25), "reflect"), image(30, 30)
+    ),
+    "ctc_loss on the CPU": lambda: with_gradient(
+        lambda x: functional.ctc_loss(x.log_softmax(2).cpu(), 1 + ids(7, 4, 9), [50] * 4, [9] * 4),
+        noise(50, 4, 8),
+    ),
     "convolution": lambda: with_gradient(
         lambda w: functional.conv2d(image(90, 90), w), noise(8, 8, 3, 3)
     ),
@@ -116,11 +123,8 @@ REFUSED = {
         0, ids(9, 99), noise(99), reduce="multiply"
     ),
     "addmm": lambda: sparse(8, 8).to_sparse_bsr(2) @ noise(8, 8),
-    "adaptive_avg_pool2d_backward_cuda": lambda: with_gradient(
-        lambda x: functional.adaptive_avg_pool2d(x, 3), image(4, 4)
-    ),
-    "nll_loss2d_forward_out_cuda_template": lambda: functional.cross_entropy(
-        image(5, 5), ids(8, 4, 5, 5)
+    "ctc_loss_backward_gpu": lambda: with_gradient(
+        lambda x: functional.ctc_loss(x, 1 + ids(7, 4, 9), [50] * 4, [9] * 4), noise(50, 4, 8)
     ),
     "median CUDA with indices output": lambda: noise(3, 3).median(0),
 }

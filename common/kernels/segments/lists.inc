@@ -31,3 +31,13 @@ KERNEL(list_segments, ListingArgs) {
                     a->writes_sizes ? offsets[segment + 1] - offsets[segment] : segment + 1);
     }
 }
+
+/* One item, one segment: writes its last entry at its own number. */
+KERNEL(list_last_entries, ListingArgs) {
+    i64 segments = failed(a->fault) ? 0 : words_of(a->segments.counts)[0];
+    FOR_EACH (segment, segments) {
+        u32 last = words_of(a->segments.offsets)[segment + 1] - 1;
+        put_integer(a->out, segment,
+                    a->segments.order.buffer ? words_of(a->segments.order)[last] : last);
+    }
+}

@@ -5,14 +5,13 @@ namespace {
 
 using A = Arguments;
 
-nb::object index_add(const A &given) {
+template <auto function> nb::object update_rows(const A &given) {
     Call call(given, {given.a, given.out, given.values, given.index, given.weights, given.source});
     const auto &out = call.updated({given.out, given.values, given.weights});
     const Entries entries = call.entries("index", given.index);
     const auto &values = call.input("values", given.values, out.dtype);
     call.first_axis(entries.coordinates, out.rank);
-    return call.run(samesum_index_add, &out, &entries.index, &values,
-                    call.read_options(values.dtype));
+    return call.run(function, &out, &entries.index, &values, call.read_options(values.dtype));
 }
 
 // The result has the argument `shape`, or else `size` along the indexed axes.
@@ -87,7 +86,8 @@ nb::object gather_dot(const A &given) {
 } // namespace
 
 void define_indexed(nb::module_ &module) {
-    implement("index_add", index_add);
+    implement("index_add", update_rows<samesum_index_add>);
+    implement("assign", update_rows<samesum_assign>);
     implement("scatter_sum", scatter_sum);
     implement("index_add_backward", index_add_backward);
     implement("gather", gather);

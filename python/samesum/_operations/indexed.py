@@ -41,6 +41,24 @@ def index_add(
 
 
 @operation
+def assign(
+    a: Array,
+    index: Index,
+    values: Array,
+    *,
+    axis: Axis = 0,
+    bounds: Bounds = "error",
+    out: Array | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """``a`` with the rows of ``values`` where ``index`` says. Of several, the last one stays.
+
+    >>> samesum.assign(np.zeros(3), [2, 0, 2], [1, 2, 3])
+    array([2., 0., 3.])
+    """
+
+
+@operation
 def scatter_sum(
     values: Array,
     index: Index,

@@ -1,8 +1,11 @@
 """What the switch needs of PyTorch's dispatcher: other kernels for its operators."""
 
 import functools
+import sys
 import warnings
 from collections.abc import Callable
+from importlib.machinery import PathFinder
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -64,11 +67,15 @@ libraries: list[Any] = []
 
 
 def add_kernel(name: str, key: str, around: Callable[[Kernel], Kernel]) -> None:
-    """`around` makes the new kernel from the one that it replaces, if there is one."""
+    """`around` makes the new kernel from the one that it replaces, if there is one.
+
+    Both of autograd's take the dispatcher's keys first, which they need to pass a call on.
+    """
     if not _dispatch_has_computed_kernel_for_dispatch_key(name, key):
         return
     keys = DispatchKeySet(getattr(DispatchKey, key))
-    kernel = around(functools.partial(torch.library.get_kernel(name, key).call_boxed, keys))
+    stock, takes_keys = torch.library.get_kernel(name, key).call_boxed, key.startswith("Autograd")
+    kernel = around(stock if takes_keys else functools.partial(stock, keys))
     # The compiler leaves it alone, with all that it calls, and no wrapper costs time.
     never = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
     set_code_exec_strategy(kernel.__code__, never)
@@ -77,7 +84,7 @@ def add_kernel(name: str, key: str, around: Callable[[Kernel], Kernel]) -> None:
     libraries.append(library)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        library.impl(operator, kernel, key, allow_override=True)
+        library.impl(operator, kernel, key, with_keyset=takes_keys, allow_override=True)
 
 
 def after_each_extension(loaded: Callable[[], None]) -> None:
@@ -91,6 +98,22 @@ def after_each_extension(loaded: Callable[[], None]) -> None:
         loaded()
 
     kind.load_library = load_library
+
+
+def after_import(name: str, loaded: Callable[[Any], None]) -> None:
+    """Calls it with that module, now if it has been imported, and otherwise once it is."""
+
+    def find_spec(wanted: str, path: Any, _: Any = None) -> Any:
+        spec: Any = PathFinder.find_spec(name, path) if wanted == name else None
+        if spec:
+            run = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (run(module), loaded(module))
+        return spec
+
+    if name in sys.modules:
+        loaded(sys.modules[name])
+    else:
+        sys.meta_path.insert(0, SimpleNamespace(find_spec=find_spec))
 
 
 def explain_device_errors(causes: Callable[[], list[str]]) -> None:

@@ -71,6 +71,10 @@ def _interpolate(kind: Callable[[Tensor], str]) -> Callable[..., Any]:
     return lambda x, *rest: aten(f"upsample_{kind(x)}.vec")(x, *rest)
 
 
+def _replicate(x: Tensor, padding: Any) -> Any:
+    return _C._nn.pad(x, padding, "replicate")
+
+
 @contextlib.contextmanager
 def held() -> Iterator[None]:
     """The strict deterministic mode, with no choices by timing. Changes to either are ignored."""
@@ -100,6 +104,7 @@ def held() -> Iterator[None]:
             decompositions = importlib.import_module("torch._decomp.decompositions")
             for name, kind in _UPSAMPLERS.items():
                 stack.enter_context(replaced(decompositions, name, _interpolate(kind)))
+            stack.enter_context(replaced(decompositions, "_replication_pad", _replicate))
         yield
 
 

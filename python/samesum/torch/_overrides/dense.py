@@ -183,7 +183,7 @@ def _coordinates(self: Tensor, indices: Sequence[Tensor | None]) -> dict[int, Te
             dim += index.ndim
         else:
             require(index.dtype in INDEX_TYPES)
-            found[dim] = index.to(self.device)
+            found[dim] = index.to(self.device) if index.is_cpu else index
             dim += 1
     require(found and dim <= self.ndim)
     return found
@@ -197,7 +197,7 @@ def broadcasts(shape: Sequence[int], to: Sequence[int]) -> bool:
 def _joined(indices: list[Tensor]) -> tuple[Tensor, torch.Size]:
     """As one index of K coordinates, and the shape that they broadcast to."""
     if len(indices) == 1:
-        return indices[0].reshape(-1), indices[0].shape
+        return indices[0].flatten(), indices[0].shape
     try:
         indices = torch.broadcast_tensors(*indices)  # type: ignore[no-untyped-call]
     except RuntimeError:
@@ -206,8 +206,10 @@ def _joined(indices: list[Tensor]) -> tuple[Tensor, torch.Size]:
 
 
 def index_put(
-    out: Tensor | None, self: Tensor, indices: Sequence[Tensor | None], values: Tensor, *_: bool
+    out: Tensor | None, self: Tensor, indices: Sequence[Tensor | None], values: Tensor, *how: bool
 ) -> Tensor:
+    """The first of `how` says whether it accumulates."""
+    write: Any = samesum.index_add if how and how[0] else samesum.assign
     require(values.dtype == self.dtype)
     require(values.device == self.device or (values.is_cpu and values.ndim == 0))
     found = _coordinates(self, indices)
@@ -226,7 +228,7 @@ def index_put(
         require(broadcasts(values.shape, shape))
         values = values.to(self.device).expand(shape).reshape(rows)
     axis = axes if count > 1 else first
-    samesum.index_add(table, index, values, axis=axis, bounds="wrap", out=table)
+    write(table, index, values, axis=axis, bounds="wrap", out=table)
     return out
 
 
@@ -238,5 +240,5 @@ def put(out: Tensor | None, self: Tensor, index: Tensor, source: Tensor, _: bool
     table, coordinates = out.view(-1) if out.is_contiguous() else out, [index.reshape(-1)]
     for extent in reversed(table.shape[1:]):  # only the first can be negative or out of range
         coordinates[:1] = coordinates[0] // extent, coordinates[0] % extent
-    index_put(table, table, coordinates, source.reshape(-1))
+    index_put(table, table, coordinates, source.reshape(-1), True)
     return out

@@ -50,8 +50,8 @@ def embedding_backward(
 ) -> Tensor:
     require_indices(grad, indices)
     require(grad.ndim > 0 and grad.numel() == indices.numel() * grad.shape[-1] and num_weights >= 0)
-    index = without_padding(indices.reshape(-1), padding_idx)
-    rows = grad.reshape(index.numel(), grad.shape[-1])
+    index = without_padding(indices.flatten(), padding_idx)
+    rows = grad.flatten(0, -2) if grad.ndim > 1 else grad[None]
     return _table_gradient(rows, index, num_weights, scale_grad_by_freq, grad.dtype)
 
 

@@ -43,9 +43,12 @@ class Override(NamedTuple):
     """The overloads that stand for it in a compiler's graph."""
     may_differ: bool = False
     """Whether PyTorch's kernel for CUDA may not repeat, though its own mode passes it."""
+    on_cpu: bool = True
+    """Otherwise the CPU keeps PyTorch's kernel, which repeats."""
 
     def kernels(self, devices: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Each operator with each dispatch key."""
+        """Each operator with each dispatch key. The CPU is the first device."""
+        devices = devices[not self.on_cpu :]
         for device, operator, layout in itertools.product(devices, self.operators, self.layouts):
             yield operator, layout + device
 

@@ -17,6 +17,7 @@ from samesum.torch._switch.coverage import count_taken, let_through, switches
 _MAX_RANK = 16
 _AXES_OF_AN_ELEMENT = {
     **dict.fromkeys([torch.float16, torch.bfloat16, torch.float32, torch.float64], 0),
+    **dict.fromkeys([torch.uint8, torch.int32, torch.int64], 0),  # which are only assigned
     **dict.fromkeys([torch.complex64, torch.complex128], 1),
 }
 
@@ -43,7 +44,8 @@ def _why_not_in(data: Tensor) -> str | None:
 
 
 def is_supported(data: Tensor) -> bool:
-    return not _why_not_in(data) and (data.is_cpu or not _why_not_on(data.device))
+    is_inexact = data.is_floating_point() or data.is_complex()
+    return is_inexact and not _why_not_in(data) and (data.is_cpu or not _why_not_on(data.device))
 
 
 def on_samesum(function: Callable[..., Any], *args: Any) -> Any:

@@ -1,8 +1,8 @@
 """The backward of `grid_sample`.
 
 Each point reads a few elements of the input, its taps. A tap's weight is a product, of one factor
-for each axis. An element's addends go in order of point, and then of tap. The host's time for each
-operator is most of the cost, so each serves all axes: tensors here are (axes, points, taps).
+for each axis. An element's addends go in order of point, and then of tap. The linear mode is
+`samesum.deposit`. The others list their taps, in tensors of (axes, points, taps).
 """
 
 import functools
@@ -27,19 +27,16 @@ _A = -0.75  # the sharpness of PyTorch's cubic kernel
 _OUTSIDE = -100.0  # a coordinate with no tap in range
 
 
-def weights_at(distance: Tensor, mode: int) -> Tensor:
+def weights_at(distance: Tensor, mode: int, a: float = _A) -> Tensor:
     d = distance
     if mode != CUBIC:
         return 1 - d
-    near, far = ((_A + 2) * d - (_A + 3)) * d * d + 1, ((_A * d - 5 * _A) * d + 8 * _A) * d - 4 * _A
+    near, far = ((a + 2) * d - (a + 3)) * d * d + 1, ((a * d - 5 * a) * d + 8 * a) * d - 4 * a
     return torch.where(d <= 1, near, far)
 
 
-def _slopes_at(distance: Tensor, mode: int) -> Tensor:
-    """Of those weights."""
-    d = distance
-    if mode != CUBIC:
-        return torch.full_like(d, -1)
+def _cubic_slopes(d: Tensor) -> Tensor:
+    """Of those weights, by the distance."""
     near, far = (3 * (_A + 2) * d - 2 * (_A + 3)) * d, (3 * _A * d - 10 * _A) * d + 8 * _A
     return torch.where(d <= 1, near, far)
 
@@ -48,47 +45,70 @@ def _axes(
     extents: tuple[int, ...], mode: int, aligns_corners: bool, dtype: torch.dtype
 ) -> list[Tensor]:
     """For each axis: its last element, half the length that -1..1 covers, and each tap's step."""
-    last = torch.tensor(extents, dtype=dtype).view(-1, 1, 1) - 1
+    last = torch.tensor(extents, dtype=dtype) - 1
     steps = torch.tensor([*itertools.product(STEPS[mode], repeat=len(extents))], dtype=dtype)
-    return [last, (last if aligns_corners else last + 1) / 2, steps.T[:, None].contiguous()]
+    half = torch.tensor([0.5], dtype=torch.float64)
+    return [last, (last if aligns_corners else last + 1) / 2, steps.T[:, None].contiguous(), -half]
 
 
-def _padded(x: Tensor, last: Tensor, padding: int, aligns_corners: bool) -> tuple[Tensor, Tensor]:
-    """Where a border or a reflection reads for each coordinate, and the slope of that."""
-    slope: Tensor | int = 1
+def _padded(x: Tensor, last: Tensor, scale: Tensor, padding: int, aligns: bool) -> Tensor:
+    """Moves each coordinate to where a border or a reflection reads, and gives its slope."""
     if padding == REFLECTION:
-        low, span = (0, last.clamp(min=1)) if aligns_corners else (-0.5, last + 1)
-        distance = (x - low).abs()
-        is_mirrored, rest = distance.fmod(2 * span) >= span, distance.fmod(span)
-        slope = torch.where(is_mirrored != (x < low), -1, 1)
-        x = torch.where(is_mirrored, span - rest, rest) + low
-    return x.clamp(min=0).minimum(last), slope * ((x > 0) & (x < last))
+        low, span = (0, last.clamp(min=1)) if aligns else (-0.5, last + 1)
+        is_before = x < low
+        is_mirrored = x.sub_(low).abs_().fmod_(2 * span) >= span
+        torch.where(is_mirrored, span - x.fmod_(span), x, out=x).add_(low)
+        scale = torch.where(is_mirrored != is_before, -scale, scale)
+    is_within = (x > 0) & (x < last)
+    torch.minimum(x.clamp_(min=0), last, out=x)
+    return torch.where(is_within, scale, 0)
+
+
+def _in_cells(
+    grid: Tensor, extents: tuple[int, ...], mode: int, padding: int, aligns: bool
+) -> tuple[Tensor, Tensor]:
+    """The coordinates, as (samples, points, axes), and their slopes by the grid."""
+    dtype = accumulator(grid.dtype)
+    last, scale, _, shift = constants(_axes, grid, extents, mode, aligns, dtype)
+    x = grid.flip(-1).flatten(1, -2).to(dtype).add_(1)  # it has the last axis first
+    if aligns:
+        x.mul_(scale)
+    elif dtype == torch.float64:
+        x.mul_(scale).sub_(0.5)
+    else:  # rounded once, as by the forward's fused multiply-add, so that both choose the same taps
+        torch.addcmul(shift, x, scale, out=x)
+    if padding != ZEROS and mode != CUBIC:  # which pads each tap, and not the point
+        scale = _padded(x, last, scale, padding, aligns)
+    return x, scale
 
 
 def _taps(
-    grid: Tensor, extents: tuple[int, ...], mode: int, padding: int, aligns: bool, has_slopes: bool
+    x: Tensor, extents: tuple[int, ...], mode: int, padding: int, aligns: bool, has_slopes: bool
 ) -> tuple[Tensor, Tensor | None, Tensor | None]:
     """Their places; the factors of their weights; and the slopes of those, by the grid."""
-    dtype = accumulator(grid.dtype)
-    last, scale, steps = constants(_axes, grid, extents, mode, aligns, dtype)
-    x = torch.stack(grid.reshape(-1, len(extents), 1).unbind(1)[::-1])  # it has the last axis first
-    x = x.to(dtype).add_(1)
-    # Rounded once, as by the forward's fused multiply-add, so that both choose the same taps.
-    x = x.mul_(scale) if aligns else x.double().mul_(scale).sub_(0.5).to(dtype)
-    if padding != ZEROS and mode != CUBIC:  # which pads each tap, and not the point
-        x, slope = _padded(x, last, padding, aligns)
-        scale = scale * slope
-    x.nan_to_num_(_OUTSIDE, _OUTSIDE, _OUTSIDE)
+    last, scale, steps, _ = constants(_axes, x, extents, mode, aligns, x.dtype)
+    x = x.flatten(0, 1).T.contiguous().nan_to_num_(_OUTSIDE, _OUTSIDE, _OUTSIDE)[..., None]
     if mode == NEAREST:
         return x.round_(), None, None
-    places = x.floor() + steps
+    places, scale = x.floor() + steps, scale.view(-1, 1, 1)
     distance = (x - places).abs_()
-    if padding != ZEROS and mode == CUBIC:
-        places = _padded(places, last, padding, aligns)[0]
-    slopes = None
-    if has_slopes:
-        slopes = _slopes_at(distance, mode) * torch.where(steps > 0, -scale, scale)
+    if padding != ZEROS:
+        _padded(places, last.view(-1, 1, 1), scale, padding, aligns)
+    slopes = _cubic_slopes(distance) * torch.where(steps > 0, -scale, scale) if has_slopes else None
     return places, weights_at(distance, mode), slopes
+
+
+def _linear_backward(
+    grad: Tensor, input: Tensor, x: Tensor, scale: Tensor, wanted: Sequence[bool]
+) -> tuple[Tensor | None, Tensor | None]:
+    rows, for_input, for_grid = grad.flatten(2).mT, None, None
+    if wanted[0]:
+        for_input = input.new_empty(input.shape)
+        samesum.deposit(rows, x, input.shape[2:], bounds="skip", out=for_input.movedim(1, -1))
+    if wanted[1]:
+        how: Any = {"scale": scale, "bounds": "skip", "dtype": grad.dtype}
+        for_grid = samesum.interpolate_gradient(input.movedim(1, -1), x, rows, **how).flip(-1)
+    return for_input, for_grid
 
 
 def _product(factors: Sequence[Tensor]) -> Tensor:
@@ -122,13 +142,19 @@ def grid_sampler_backward(
     require(mode in STEPS and padding in (ZEROS, BORDER, REFLECTION) and all(extents))
     require(not input.is_complex())
     require_alike(input, grad, grid)
-    for_input, for_grid = None, grid.new_zeros(grid.shape)
     if grad.numel() == 0:
-        return input.new_zeros(input.shape) if wanted[0] else None, for_grid
+        return input.new_zeros(input.shape) if wanted[0] else None, grid.new_zeros(grid.shape)
     if grad.numel() // channels * len(STEPS[mode]) ** dims >= 2**31:
         raise Declined("the points have over 2^31-1 taps")
 
-    places, weights, slopes = _taps(grid, tuple(extents), mode, padding, align_corners, wanted[1])
+    settings = tuple(extents), mode, padding, align_corners
+    x, scale = _in_cells(grid, *settings)
+    if mode == LINEAR:
+        for_input, slopes = _linear_backward(grad, input, x, scale, wanted)
+        return for_input, grid.new_zeros(grid.shape) if slopes is None else slopes.view(grid.shape)
+
+    for_input, for_grid = None, grid.new_zeros(grid.shape)
+    places, weights, slopes = _taps(x, *settings, wanted[1])
     index, source = _as_index(places, samples)
     rows = grad.movedim(1, -1).contiguous().view(-1, channels)
     how: Any = {"source": source, "axis": tuple(range(1 + dims)), "bounds": "skip"}

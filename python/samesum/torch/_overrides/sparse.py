@@ -70,6 +70,12 @@ class _Matrix(NamedTuple):
     values: Tensor
 
 
+def compressed_parts(x: Tensor) -> tuple[Tensor, Tensor]:
+    if x.layout == torch.sparse_csr:
+        return x.crow_indices(), x.col_indices()
+    return x.ccol_indices(), x.row_indices()
+
+
 def _entries(x: Tensor, transposed: bool = False) -> _Matrix:
     if x.layout not in (torch.sparse_coo, torch.sparse_csr, torch.sparse_csc):
         raise Declined(f"samesum has no {x.layout}")
@@ -77,12 +83,17 @@ def _entries(x: Tensor, transposed: bool = False) -> _Matrix:
     if x.is_sparse:
         indices = x._indices()
         return _Matrix(indices[int(transposed)], indices[int(not transposed)], x._values())
-    is_csr, values = x.layout == torch.sparse_csr, x.values()
-    offsets = x.crow_indices() if is_csr else x.ccol_indices()
-    plain = x.col_indices() if is_csr else x.row_indices()
+    is_csr, values, (offsets, plain) = x.layout == torch.sparse_csr, x.values(), compressed_parts(x)
     if is_csr != transposed:
         return _Matrix(_core.plan_from_offsets(offsets, len(values), "skip"), plain, values)
     return _Matrix(plain, _owners(offsets, len(values)), values)
+
+
+def places_of(x: Tensor) -> tuple[Any, Any]:
+    """Each entry's row and column."""
+    is_csr = x.layout == torch.sparse_csr
+    first, second, _ = _entries(x, transposed=is_csr)
+    return (second, first) if is_csr else (first, second)
 
 
 def _product(

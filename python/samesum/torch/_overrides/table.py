@@ -10,9 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from samesum.torch._overrides import dense, embeddings, resizing, sampling, segments, sparse
+from samesum.torch._overrides import banded, dense, embeddings, images, sampling, segments, sparse
 from samesum.torch._overrides.checks import no_such_operation
 from samesum.torch._overrides.override import COMPRESSED, COO, Override
+from samesum.torch._switch.guards import has_whole_windows, has_windows_apart, reflects_apart
 
 _EXTREMES = ("amax", "amin", "max", "min")
 _SPARSE = (COO, COMPRESSED)
@@ -32,6 +33,13 @@ def _first_if(position: int, test: Callable[[Any], object], default: object = No
         )
 
     return summed
+
+
+def _assigned(
+    self: Tensor, indices: Any, values: Tensor, accumulate: bool = False, *_: bool
+) -> Any:
+    is_supported = self.is_floating_point() or self.dtype in (torch.int64, torch.int32, torch.uint8)
+    return self if is_supported and not accumulate else None
 
 
 def _is_sum(reduce: str) -> bool:
@@ -72,6 +80,16 @@ def _returning(operator: str, summed: Any, run: Any) -> Override:
     return Override(operator.lstrip("_"), [operator], summed, run, compiled=[operator])
 
 
+def _layer(operator: str, run: Any, *args: Any, unless: Any = None) -> Override:
+    """`run` first takes `args`. Calls that pass the test `unless` repeat in PyTorch's kernel."""
+
+    def summed(*given: Any) -> Tensor | None:
+        return None if unless and unless(*given) else _first(given[0])
+
+    name = operator.rpartition(":")[2].lstrip("_")
+    return Override(name, [operator], summed, functools.partial(run, *args), on_cpu=False)
+
+
 def _sparse(name: str, operators: list[str], summed: Any, run: Any, *layouts: str) -> Override:
     updates = name in ("add", "addmm", "addmv")
     return Override(name, operators, summed, run, updates, layouts=layouts, may_differ=True)
@@ -83,6 +101,8 @@ _DENSE = [
     _update("scatter", _first, dense.scatter, ("reduce", "value_reduce")),
     _update("scatter_reduce", _first, dense.scatter_reduce, ("two",)),
     _update("index_reduce", _first, dense.index_reduce),
+    # In its deterministic mode, PyTorch's assignment on a GPU sorts, with a dozen launches.
+    Override("assign", ["_index_put_impl_"], _assigned, dense.index_put, True, on_cpu=False),
     Override(
         "index_put",
         ["_index_put_impl_"],
@@ -127,10 +147,37 @@ _LOOKUPS = [
         _returning(
             f"upsample_{kind}_backward",
             _first,
-            functools.partial(resizing.upsample_backward, kind),
+            functools.partial(banded.upsample_backward, kind),
         )
         for kind in ("linear1d", "bilinear2d", "bicubic2d", "trilinear3d")
     ),
+]
+
+_LAYERS = [
+    *(
+        _layer(f"_upsample_{kind}_backward", banded.upsample_backward, kind)
+        for kind in ("bilinear2d_aa", "bicubic2d_aa")
+    ),
+    *(
+        _layer(f"{name}{dims}d_backward", run, dims, unless=unless)
+        for name, run, unless in [
+            ("_adaptive_avg_pool", banded.adaptive_avg_pool_backward, has_whole_windows),
+            ("adaptive_max_pool", images.max_pool_backward, has_whole_windows),
+            ("fractional_max_pool", images.max_pool_backward, None),
+        ]
+        for dims in (2, 3)
+    ),
+    _layer("avg_pool3d_backward", banded.avg_pool3d_backward, unless=has_windows_apart),
+    _layer(
+        "max_pool3d_with_indices_backward", images.max_pool_backward, 3, unless=has_windows_apart
+    ),
+    _layer("reflection_pad1d_backward", banded.pad_backward, True, unless=reflects_apart),
+    _layer("reflection_pad3d_backward", banded.pad_backward, True),
+    *(_layer(f"replication_pad{dims}d_backward", banded.pad_backward, False) for dims in (1, 2, 3)),
+    _layer("nll_loss2d_forward", images.nll_loss2d, unless=lambda *x: not x[3])._replace(
+        wraps=True
+    ),
+    _layer("torchvision::_roi_align_backward", images.roi_align_backward),
 ]
 
 _WITH_REPEATS = _first_if(0, _has_repeats)
@@ -158,4 +205,4 @@ _SPARSE_SUMS = [
     ),
 ]
 
-OVERRIDES = [*_DENSE, *_LOOKUPS, *_SPARSE_SUMS]
+OVERRIDES = [*_DENSE, *_LOOKUPS, *_LAYERS, *_SPARSE_SUMS]

@@ -34,19 +34,19 @@ def _counts_exactly(self: Tensor, *_: Any, **__: Any) -> bool:
     return self.dtype != torch.float32 or self.numel() <= 2**24
 
 
-def _has_whole_windows(grad: Tensor, self: Tensor, *_: Any, **__: Any) -> bool:
+def has_whole_windows(grad: Tensor, self: Tensor, *_: Any, **__: Any) -> bool:
     """Windows that do not overlap give each element one addend."""
     return all(n and m % n == 0 for n, m in zip(grad.shape, self.shape, strict=True))
 
 
-def _has_windows_apart(
+def has_windows_apart(
     grad: Tensor, self: Tensor, size: Any, stride: Any, *rest: Any, **_: Any
 ) -> bool:
     dilation = rest[1] if isinstance(rest[1], list) else [1]
     return max(dilation) == 1 and (not stride or size == stride or max(size) <= min(stride))
 
 
-def _reflects_apart(grad: Tensor, self: Tensor, padding: Any, **_: Any) -> bool:
+def reflects_apart(grad: Tensor, self: Tensor, padding: Any, **_: Any) -> bool:
     """Each element then has at most two addends, whose order changes nothing."""
     return bool(sum(map(abs, padding)) + 2 <= self.shape[-1])
 
@@ -55,9 +55,9 @@ _GUARDED: dict[str, Callable[..., bool] | None] = {
     r"aten::put_": _adds_integers,
     r"aten::(scatter_?\.\w*reduce\w*|(scatter|index)_reduce_?)": _is_of_integers,
     r"aten::histc": _counts_exactly,
-    r"aten::_?adaptive_(avg|max)_pool[23]d_backward": _has_whole_windows,
-    r"aten::(avg_pool3d|max_pool3d_with_indices)_backward": _has_windows_apart,
-    r"aten::reflection_pad1d_backward": _reflects_apart,
+    r"aten::_?adaptive_(avg|max)_pool[23]d_backward": has_whole_windows,
+    r"aten::(avg_pool3d|max_pool3d_with_indices)_backward": has_windows_apart,
+    r"aten::reflection_pad1d_backward": reflects_apart,
     r"aten::(max_unpool[23]d|nll_loss2d_forward|bincount|(nan)?median|kthvalue)": None,
     r"aten::(re\w+_pad[123]d|fractional_max_pool[23]d|grid_sampler_[23]d)_backward": None,
     r"aten::(_?upsample_\w*(linear|cubic)\w*|_ctc_loss|_embedding_bag_dense)_backward": None,
@@ -66,6 +66,7 @@ _GUARDED: dict[str, Callable[..., bool] | None] = {
 }
 """Patterns of their names, each with a test of the arguments for which it repeats, if any do."""
 
+_CTC_HINT = "; it repeats on the CPU, so pass it log_probs.cpu()"
 _NAMES = re.compile("|".join(rf"(?P<n{i}>(?:{x})(?:\.\w+)?)" for i, x in enumerate(_GUARDED)))
 ON_A_CPU = ("aten::put_", "aten::max_unpool")
 """The others are refused on accelerators alone."""
@@ -91,7 +92,8 @@ def guard_for(name: str) -> Callable[[Kernel], Kernel] | None:
                     if not (refused := settings.refused_by_mode(error)):
                         raise
                 if not (repeats and repeats(*args, **kwargs)):
-                    let_through(refused, "it does not have a deterministic implementation")
+                    hint = _CTC_HINT if "ctc_loss" in name else ""
+                    let_through(refused, f"it does not have a deterministic implementation{hint}")
                 return settings.with_mode_lowered(stock, *args, **kwargs)
 
         return kernel

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from samesum.torch._overrides.checks import thread
 from samesum.torch._overrides.override import Override
 from samesum.torch._overrides.routing import route
 from samesum.torch._overrides.table import OVERRIDES
-from samesum.torch._switch import guards
+from samesum.torch._switch import guards, sparse_gradients
 from samesum.torch._switch.coverage import let_through, switches
 
 replaced: set[tuple[str, str, str]] = set()
@@ -38,16 +39,27 @@ def _replace_once(layer: str, name: str, key: str, around: Any) -> None:
 
 def _replace_kernels() -> None:
     """The guards go first, so that they see what an override hands back."""
-    devices = dispatcher.device_keys()
-    for name in dispatcher.operator_names():
+    devices, names = dispatcher.device_keys(), set(dispatcher.operator_names())
+    for name in names:
         guard = guards.guard_for(name)
         for key in devices[not name.startswith(guards.ON_A_CPU) :] if guard else ():
             if dispatcher.has_own_kernel(name, key):
                 _replace_once("guard", name, key, guard)
     for override in OVERRIDES:
         for operator, key in override.kernels(devices):
-            around = functools.partial(_kernel, override, operator)
-            _replace_once("override", dispatcher.aten(operator).name(), key, around)
+            name = operator if "::" in operator else dispatcher.aten(operator).name()
+            if name in names:
+                _replace_once(
+                    override.name, name, key, functools.partial(_kernel, override, operator)
+                )
+    for (name, around), key in itertools.product(sparse_gradients.KERNELS.items(), devices):
+        _replace_once("gradient", name, f"Autograd{key}", around)
+
+
+def _keep_roi_align(module: Any) -> None:
+    """In PyTorch's mode, torchvision would compile a Python form of it."""
+    can_compile = module.is_compile_supported
+    module.is_compile_supported = lambda device: not switches.open and can_compile(device)
 
 
 def _compile(module: Any, inputs: Any, options: dict[str, Any]) -> Any:
@@ -68,6 +80,7 @@ def _choose_compiler() -> compiler.Compile | None:
 def _watch_torch() -> None:
     compiler.around_default_backend(_choose_compiler)
     dispatcher.after_each_extension(_replace_kernels)
+    dispatcher.after_import("torchvision.ops.roi_align", _keep_roi_align)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,97 @@
+"""The gradient of a sparse matrix's values, for which PyTorch makes a dense matrix on the way.
+
+These kernels take autograd's place, so the first argument of each is the dispatcher's keys.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from samesum._torch_private.dispatcher import Kernel
+from samesum.torch._functions.rows import gather_dot
+from samesum.torch._overrides.routing import is_supported
+from samesum.torch._overrides.sparse import compressed_parts, places_of
+from samesum.torch._switch.coverage import count_taken, switches
+
+_COMPRESSED = (torch.sparse_csr, torch.sparse_csc)
+
+
+def _sampled_product(matrix: Tensor, left: Tensor, right: Tensor, alpha: complex) -> Tensor:
+    """``alpha * left @ right.mH``, at the matrix's entries alone."""
+    matrix = matrix.detach().coalesce() if matrix.is_sparse else matrix.detach()
+    rows, columns = places_of(matrix)
+    if left.is_complex():
+        dots = torch.linalg.vecdot(right[columns], left[rows]) * alpha
+    else:
+        dots = gather_dot(left, rows, right, columns, alpha=alpha.real)
+    count_taken("sparse_addmm_backward")
+    how: Any = {"size": matrix.shape, "check_invariants": False}
+    if matrix.is_sparse:
+        return torch.sparse_coo_tensor(matrix.indices(), dots, is_coalesced=True, **how)
+    return torch.sparse_compressed_tensor(
+        *compressed_parts(matrix), dots, layout=matrix.layout, **how
+    )
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, stock: Kernel, factors: dict[str, complex], *operands: Tensor) -> Any:
+        ctx.beta, ctx.alpha = (factors.get(name, 1).conjugate() for name in ("beta", "alpha"))
+        ctx.save_for_backward(*operands[1:])
+        return stock(*operands, **factors)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        (matrix, dense), wanted = ctx.saved_tensors, ctx.needs_input_grad
+        for_dense = torch.sparse.mm(matrix.t().conj_physical(), grad) if wanted[4] else None
+        for_dense = for_dense * ctx.alpha if wanted[4] and ctx.alpha != 1 else for_dense
+        for_matrix = _sampled_product(matrix, grad, dense, ctx.alpha)
+        return None, None, grad * ctx.beta if wanted[2] else None, for_matrix, for_dense
+
+
+def _addmm(stock: Kernel) -> Kernel:
+    def kernel(keys: Any, self: Tensor, matrix: Tensor, dense: Tensor, **how: Any) -> Any:
+        is_ours = (
+            switches.open
+            and matrix.requires_grad
+            and matrix.layout in (torch.sparse_coo, *_COMPRESSED)
+            and matrix.sparse_dim() == matrix.ndim == 2
+            and self.layout == dense.layout == torch.strided
+            and is_supported(dense)
+        )
+        if not is_ours:
+            return stock(keys, self, matrix, dense, **how)
+        return _Product.apply(lambda *x, **k: stock(keys, *x, **k), how, self, matrix, dense)
+
+    return kernel
+
+
+class _Compressed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, make: Kernel, values: Tensor) -> Any:
+        ctx.save_for_backward(matrix := make(values))
+        return matrix
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        matrix = ctx.saved_tensors[0].detach()
+        is_alike = grad.layout == matrix.layout and all(
+            map(torch.equal, compressed_parts(grad), compressed_parts(matrix))
+        )
+        return None, (grad if is_alike else grad.to_dense().sparse_mask(matrix)).values()
+
+
+def _compress(stock: Kernel) -> Kernel:
+    def kernel(keys: Any, *args: Any, **how: Any) -> Any:
+        if not (switches.open and args[2].requires_grad and how.get("layout") in _COMPRESSED):
+            return stock(keys, *args, **how)
+        return _Compressed.apply(lambda x: stock(keys, *args[:2], x, *args[3:], **how), args[2])
+
+    return kernel
+
+
+KERNELS = {
+    "aten::_sparse_addmm": _addmm,
+    "aten::sparse_compressed_tensor.comp_plain_value_size": _compress,
+}
