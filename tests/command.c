@@ -118,7 +118,8 @@ Test(command, check_of_list_5_gives_the_published_digests) {
 }
 
 Test(command, check_of_list_6_gives_the_published_digests) {
-    XXX EXPECT_LINE("^cpu +640 of 640 cases identical, digest cb6339d12ddcee07$");
+    cr_expect_eq(run(SAMESUM, "check cpu --list 6"), 0);
+    EXPECT_LINE("^cpu +640 of 640 cases identical, digest cb6339d12ddcee07$");
 }
 
 Test(command, check_runs_every_list_with_the_digests_of_each_alone) {
@@ -126,19 +127,19 @@ Test(command, check_runs_every_list_with_the_digests_of_each_alone) {
     EXPECT_LINE("^cpu +1000 of 1000 cases identical, digest 37f3d04484db4120$");
     EXPECT_LINE("^scatter_max +identical$");
     EXPECT_LINE("^exact_coalesce +identical$");
-    EXPECT_LINE("^The check of all 5 case lists passed\\.$");
+    EXPECT_LINE("^The check of all 6 case lists passed\\.$");
 }
 
 Test(command, check_of_every_list_is_one_json_report) {
     cr_expect_eq(run(SAMESUM, "check cpu --cases 1000 --seed 7 --scales 12 --json"), 0);
-    EXPECT_LINE("\"case_list\": null, .*\"cases\": 5000, \"passed\": true");
+    EXPECT_LINE("\"case_list\": null, .*\"cases\": 6000, \"passed\": true");
     EXPECT_LINE("^ +\\{\"case_list\": 1, .*\"cases\": 1000, .*\"digest\": \"37f3d04484db4120\"");
     EXPECT_LINE("^ +\\{\"operation\": \"exact_coalesce\", ");
 }
 
 Test(command, check_fails_although_its_last_list_passes) {
     cr_expect_eq(run(FAULTY_CHECK, "stray cpu --cases 132 --scales 4"), 1);
-    EXPECT_LINE("^The check of all 5 case lists FAILED\\.$");
+    EXPECT_LINE("^The check of all 6 case lists FAILED\\.$");
 }
 
 Test(command, check_fails_where_nothing_was_compared) {

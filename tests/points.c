@@ -56,9 +56,11 @@ Test(points, refuse_coordinates_that_do_not_fit) {
     samesum_tensor *grid = tensor_filled(SAMESUM_F32, TUPLE(3), UNWRITTEN);
     samesum_tensor *value = VECTOR(SAMESUM_F32, 8);
     EXPECT_ERROR(samesum_deposit(ctx, grid, POINTS(VECTOR(SAMESUM_F32, 1)), value, NULL),
-                 SAMESUM_BAD_ARGUMENT, "not (N, K) or (B, N, K) with K in 1..3");
+                 SAMESUM_BAD_ARGUMENT,
+                 "deposit: coordinates has shape (1), not (N, K) or (B, N, K) with K in 1..3");
     EXPECT_ERROR(samesum_deposit(ctx, grid, POINTS(MATRIX(SAMESUM_F32, 1, 0, 0)), value, NULL),
-                 SAMESUM_BAD_ARGUMENT, "coordinates has shape (1, 2), but out has shape (3)");
+                 SAMESUM_BAD_ARGUMENT,
+                 "deposit: coordinates has shape (1, 2), but out has shape (3)");
     EXPECT_ERROR(samesum_deposit(ctx, grid, POINTS(MATRIX(SAMESUM_F16, 1, 0)), value, NULL),
-                 SAMESUM_BAD_DTYPE, "coordinates is f16");
+                 SAMESUM_BAD_DTYPE, "deposit: coordinates is f16, not f32");
 }

@@ -22,6 +22,7 @@ from samesum.torch._compiler.nodes import (
     replace,
     same_shape,
     value_of,
+    varying_axes,
     vector_of,
 )
 from samesum.torch._overrides.routing import is_supported
@@ -73,6 +74,8 @@ def _take_in_weights(total: _Sum) -> None:
     product, axis = value_of(total.values), total.axis
     if total.values.target is not aten.mul.Tensor or product.is_complex():
         return
+    if statically_known_true(product.numel() == 0):
+        return
     factors = [x for x in total.values.args if isinstance(x, Node)]
     if len(factors) < 2 or any(getattr(value_of(x), "dtype", 0) != product.dtype for x in factors):
         return
@@ -80,7 +83,7 @@ def _take_in_weights(total: _Sum) -> None:
         factors.reverse()
     for rows, weights in (factors, factors[::-1]):
         shape, lacking = value_of(weights).shape, product.ndim - value_of(weights).ndim
-        own = [each for each, n in enumerate(shape) if not statically_known_true(n == 1)]
+        own = varying_axes(weights)  # the backward of a sum expands its gradient
         axes = [each + lacking for each in own]
         if axes not in ([axis], [axis, axis + 1]) or not same_shape(
             value_of(rows).shape, product.shape

@@ -38,7 +38,7 @@ def emit(graph: Graph, op: Any, *args: Any) -> Node:
     return node
 
 
-def _varying_axes(node: Node) -> list[int]:
+def varying_axes(node: Node) -> list[int]:
     x = value_of(node)
     return [
         axis
@@ -57,13 +57,13 @@ def only_axes(node: Node, kept: Sequence[int]) -> Node:
 def vector_of(index: Node, axis: int = 0) -> Node | None:
     """What an index was expanded from, if it varies along that axis alone."""
     x = value_of(index)
-    if _varying_axes(index) != [axis] or x.dtype not in INDEX_TYPES:
+    if varying_axes(index) != [axis] or x.dtype not in INDEX_TYPES:
         return None
     if not all(statically_known_true(n > 0) for n in with_axes(x.shape, axis, 1, ())):
         return None
     while _packet(index) in _RESHAPES:
         before = cast(Node, index.args[0])
-        axes = _varying_axes(before)
+        axes = varying_axes(before)
         if len(axes) != 1 or not same_shape([value_of(before).shape[axes[0]]], [x.shape[axis]]):
             break
         index, x, axis = before, value_of(before), axes[0]
