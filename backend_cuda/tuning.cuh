@@ -68,6 +68,14 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_reduce_products:
     case KERNEL_compare_flat:
         return 3;
+    case KERNEL_scalars_in_volumes:
+        return element_size == 8 ? 2 : 4;
+    case KERNEL_scalars_in_planes:
+    case KERNEL_differentiate_scalars:
+        return element_size == 8 ? 3 : 4;
+    case KERNEL_differentiate_points:
+    case KERNEL_interpolate_points:
+        return element_size == 8 ? 2 : 3;
     default:
         return 2;
     }

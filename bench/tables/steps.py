@@ -44,6 +44,7 @@ class _Training:
         torch.manual_seed(0)
         with device:
             self._model = model = (MODELS | STOCK_MODELS)[case.case](case.group == "tiny")
+        model.to(device)  # some libraries make a few parameters on the CPU
         self._loss = torch.compile(model, backend=backend) if backend else model
         self._optimiser = model.optimiser()
         self.losses: list[Tensor] = []

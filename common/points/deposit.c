@@ -58,7 +58,7 @@ static void deposit_by_lists(Call *call, const PointCloud *x, const Points *p) {
 }
 
 static void sort_by_box(Call *call, DepositArgs *args) {
-    i64 n = args->p.total, boxes = args->box_count;
+    i64 n = args->p.total, boxes = args->box_count, stretch = BOX_STRETCH(call->tuning->gpu_shape);
     PointArgs located = {.p = args->p, .run_count = args->run_count, .box_count = boxes};
     located.boxes = sortable_list(call, SAMESUM_I32, n);
     if (!sort_locates(call, n))
@@ -71,7 +71,7 @@ static void sort_by_box(Call *call, DepositArgs *args) {
     args->order = list_of(sorted.payload);
     args->starts = scratch_words(call, boxes + 1);
     LAUNCH(call, KERNEL_find_box_starts, args->p.coordinates.dtype, *args,
-           groups_for(call, boxes + 1, 2));
+           groups_for(call, boxes / stretch + 1, 2 * stretch));
 }
 
 /* For a launch over the runs, of which there are mostly few. */
@@ -104,7 +104,9 @@ static void deposit_by_boxes(Call *call, const PointCloud *x, const Points *p) {
     args.runs = list_of(scratch_bytes(call, (size_t)runs * sizeof(CellRun)));
     args.partials = list_of(scratch_list(call, accumulator_of(dtype), runs * p->channels));
 
-    KernelId kernel = axes == GRID_AXES ? KERNEL_deposit_in_volumes : KERNEL_deposit_in_planes;
+    static const KernelId kernels[2][2] = {{KERNEL_deposit_in_planes, KERNEL_scalars_in_planes},
+                                           {KERNEL_deposit_in_volumes, KERNEL_scalars_in_volumes}};
+    KernelId kernel = kernels[axes == GRID_AXES][p->channels == 1];
     LAUNCH(call, kernel, dtype, args,
            groups_for(call, cells * columns, 16 * (1 + addends / cells)));
     args.takes_runs = true;

@@ -61,6 +61,7 @@ void differentiate_points(Call *call, const PointCloud *x, const samesum_tensor 
     args.p.values = view_by_point(call, &values.tensor);
     args.out = view_by_point(call, out);
     args.scale = view_by_point(call, scale);
-    LAUNCH(call, KERNEL_differentiate_points, x->grid.dtype, args,
+    LAUNCH(call, args.p.channels == 1 ? KERNEL_differentiate_scalars : KERNEL_differentiate_points,
+           x->grid.dtype, args,
            groups_for(call, args.p.total, 64 + 8 * smaller(args.p.channels, RUN)));
 }

@@ -10,7 +10,7 @@ struct Arguments {
     const char *operation; // which begins its messages
     nb::handle self, a, b, x, grad, values, index, s, size, shape, axis, length, path;
     nb::handle source, weights, alpha, bounds, ordered, sorted, exact, accumulate, a_is, offset;
-    nb::handle per_head, keepdims, rtol, atol, equal_nan;
+    nb::handle per_head, reverses, keepdims, rtol, atol, equal_nan;
     nb::handle dtype, out, device;
     nb::handle ignored;
 };
@@ -33,7 +33,7 @@ void define_along_axis(nb::module_ &module);
 void define_row_sparse(nb::module_ &module);
 void define_sketches(nb::module_ &module);
 void define_comparisons();
-void define_points();
+void define_points(nb::module_ &module);
 void define_plans(nb::module_ &module);
 void define_accumulators(nb::module_ &module);
 void define_torch_routes(nb::module_ &module);

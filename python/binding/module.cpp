@@ -151,7 +151,7 @@ NB_MODULE(_core, module) {
     define_row_sparse(module);
     define_sketches(module);
     define_comparisons();
-    define_points();
+    define_points(module);
     define_plans(module);
     define_accumulators(module);
     define_torch_routes(module);

@@ -89,6 +89,8 @@ accumulator_describe: _Operation
 sum_along_axis: _Operation
 maxima: _Operation
 minima: _Operation
+sampled_input_gradient: _Operation
+sampled_grid_gradient: _Operation
 table_partial: _Operation
 values_partial: _Operation
 weights_partial: _Operation

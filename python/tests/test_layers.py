@@ -36,6 +36,7 @@ LAYERS = {
     "maximum": (VOLUME, lambda x: functional.max_pool3d(x, 3, 2, 1)),
     "reflection": ((2, 3, 9), lambda x: functional.pad(x, (8, 7), "reflect")),
     "cropped reflection": (VOLUME, lambda x: functional.pad(x, (5, -2, 0, 0, 3, 3), "reflect")),
+    "cropped in a plane": (PLANE, lambda x: functional.pad(x, (-1, 1, -2, 1), "reflect")),
     "replication": (PLANE, lambda x: functional.pad(x, (3, 1, -2, 5), "replicate")),
     "loss": (PLANE, pixel_loss),
     "weighted loss": (PLANE, lambda x: pixel_loss(x, weight=x.new_tensor([0.5, 2, 3]))),

@@ -4,6 +4,7 @@
 /* clang-format off */
 #define GRID_AXES 3
 #define NEIGHBOURS (1 << GRID_AXES)
+#define BOX_STRETCH(gpu_shape) ((gpu_shape) ? 8 : 256) /* whose starts one thread finds */
 
 /* Points are numbered through all the samples. The channels are each view's inner axis. */
 typedef struct {
@@ -47,7 +48,7 @@ typedef struct {
     List partials;     /* an accumulator for each of those runs, and each channel */
     Store store;
     i64 box_count;
-    Divider cells, columns; /* a column is BATCH channels */
+    Divider cells, columns; /* a column is up to BATCH channels */
     i32 takes_runs;         /* and not the cells */
     i32 is_by_channel;      /* neighbouring threads take neighbouring columns */
     i64 level_bits;         /* log2 of the runs that an addend of a later level stands for */

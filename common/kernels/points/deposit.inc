@@ -11,7 +11,7 @@
  * are too once the loops are unrolled, so this lives in registers. */
 typedef struct {
     u32 next[NEIGHBOURS], end[NEIGHBOURS]; /* positions */
-    u32 head[NEIGHBOURS];                  /* a point that was looked at, or NO_POINT */
+    u32 head[NEIGHBOURS];                  /* point * boxes + j, or NO_POINT */
 } Merge;
 
 typedef struct {
@@ -52,63 +52,58 @@ INLINE u32 open_boxes(const DepositArgs *a, const Cell *cell, Merge *m, int boxe
     return count;
 }
 
-INLINE u32 point_in(const DepositArgs *a, u32 position, u32 end) {
-    return position < end ? words_of(a->order)[position] : NO_POINT;
+/* The order of heads is that of the addends. */
+INLINE u32 head_at(const DepositArgs *a, u32 position, u32 end, u32 j, int boxes) {
+    return position < end ? words_of(a->order)[position] * (u32)boxes + j : NO_POINT;
 }
 
 INLINE void look_ahead(const DepositArgs *a, Merge *m, u32 by, int boxes) {
     FOR_BOXES (j, boxes) {
-        m->head[j] = point_in(a, m->next[j] + by, m->end[j]);
+        m->head[j] = head_at(a, m->next[j] + by, m->end[j], (u32)j, boxes);
     }
 }
 
-/* The box with the earliest head, which goes to *point. Of equal ones it is the first. */
-INLINE int earliest_box(const Merge *m, u32 *point, int boxes) {
-    int best = 0;
-    *point = NO_POINT;
+INLINE u32 earliest_head(const Merge *m, int boxes) {
+    u32 earliest = NO_POINT;
     FOR_BOXES (j, boxes) {
-        best = m->head[j] < *point ? j : best;
-        *point = m->head[j] < *point ? m->head[j] : *point;
+        earliest = m->head[j] < earliest ? m->head[j] : earliest;
     }
-    return best;
+    return earliest;
 }
 
 /* Passes over `count` addends. If each box looks count / boxes points ahead, all of those in the
  * box that sees the earliest are among them. */
 INLINE void skip_addends(const DepositArgs *a, Merge *m, u32 count, int boxes) {
     while (count > 0) {
-        u32 step = count < (u32)boxes ? 1 : count / (u32)boxes, point;
+        u32 step = count < (u32)boxes ? 1 : count / (u32)boxes;
         look_ahead(a, m, step - 1, boxes);
-        int best = earliest_box(m, &point, boxes);
+        u32 best = earliest_head(m, boxes) % (u32)boxes;
         FOR_BOXES (j, boxes) {
-            m->next[j] += j == best ? step : 0;
+            m->next[j] += (u32)j == best ? step : 0;
         }
         count -= step;
     }
 }
 
-/* Returns which neighbour of *point the cell is. */
-INLINE int take_addend(const DepositArgs *a, Merge *m, u32 *point, int boxes) {
-    int best = earliest_box(m, point, boxes);
-    u32 next = 0, end = 0;
+INLINE u32 take_head(const DepositArgs *a, Merge *m, int boxes) {
+    u32 taken = earliest_head(m, boxes), best = taken % (u32)boxes, next = 0, end = 0;
     FOR_BOXES (j, boxes) {
-        next = j == best ? m->next[j] + 1 : next;
-        end = j == best ? m->end[j] : end;
+        m->next[j] += (u32)j == best;
+        next = (u32)j == best ? m->next[j] : next;
+        end = (u32)j == best ? m->end[j] : end;
     }
-    u32 head = point_in(a, next, end);
+    u32 head = head_at(a, next, end, best, boxes);
     FOR_BOXES (j, boxes) {
-        m->next[j] = j == best ? next : m->next[j];
-        m->head[j] = j == best ? head : m->head[j];
+        m->head[j] = (u32)j == best ? head : m->head[j];
     }
-    return best;
+    return taken;
 }
 
 /* The tree of the next `count` addends, which is 1 to RUN. */
 INLINE void sum_merged(const DepositArgs *a, Merge *m, State *x, int count, i64 sample, i64 column,
-                       int boxes) {
+                       Lanes lanes, int boxes) {
     const Points *p = &a->p;
-    Lanes lanes = column_lanes(p, column);
-    u64 values = address_of(p->values, sample, 0, 0, column * BATCH);
+    u64 values = address_of(p->values, sample, 0, 0, column * lanes.count);
     u32 first_point = (u32)(sample * p->n.by);
     State waiting[RUN_LEVELS][MAX_LANES] = {{0}};
     look_ahead(a, m, 0, boxes);
@@ -117,20 +112,23 @@ INLINE void sum_merged(const DepositArgs *a, Merge *m, State *x, int count, i64 
         int neighbour[BATCH];
         UNROLL
         for (int i = 0; i < BATCH; i++) {
-            neighbour[i] = take_addend(a, m, &row[i], boxes);
-            row[i] = done + i < count ? row[i] - first_point : row[0];
+            u32 head = take_head(a, m, boxes);
+            neighbour[i] = (int)(head % (u32)boxes);
+            row[i] = done + i < count ? head / (u32)boxes - first_point : 0;
         }
         Acc weight[BATCH];
         Raw raw[BATCH];
         UNROLL
         for (int i = 0; i < BATCH; i++) {
-            u64 at = values + entry_or_self(p->source, row[i]) * p->values.row;
+            u64 at = values + (u64)entry_or_self(p->source, row[i]) * (u64)p->values.row;
             raw[i] = done + i < count ? load_raw(at, p->values.inner, lanes, SIZE) : no_bits();
             weight[i] = 1;
             FOR_AXES (k) {
-                if (k > 0 || boxes == NEIGHBOURS)
-                    weight[i] *=
-                        factor_of(between(coordinate_of(p, sample, row[i], k)), neighbour[i], k);
+                if (boxes < NEIGHBOURS && k == 0)
+                    continue;
+                bool is_read = done + i < count && (boxes == NEIGHBOURS || k >= p->first_axis);
+                u64 x_at = coordinate_address(p, p->coordinates, sample, row[i], k);
+                weight[i] *= factor_of(between(is_read ? *AT(Acc, x_at) : 0), neighbour[i], k);
             }
         }
         FOR_LANES (l, lanes) {
@@ -159,14 +157,16 @@ INLINE u64 partial_address(const DepositArgs *a, i64 slot, i64 channel) {
 
 /* One item, one column of a cell or of a run. A cell with several runs only lists them, and the
  * second launch sums those. */
-INLINE void deposit_cells(const DepositArgs *a, Thread self, int boxes) {
+INLINE void deposit_cells(const DepositArgs *a, Thread self, int boxes, int width) {
     const Points *p = &a->p;
     if (failed(a->fault))
         return;
     i64 places = a->takes_runs ? words_of(a->run_count)[0] : a->cells.by;
     FOR_EACH (item, places * a->columns.by) {
         i64 slot = item, column = item;
-        if (a->is_by_channel || a->takes_runs)
+        if (width == 1)
+            column = 0;
+        else if (a->is_by_channel || a->takes_runs)
             column = split_rare(&slot, a->columns);
         else
             slot = split(&column, a->cells);
@@ -175,8 +175,8 @@ INLINE void deposit_cells(const DepositArgs *a, Thread self, int boxes) {
         Cell cell = cell_at(p, number);
         Merge merge;
         u32 count = open_boxes(a, &cell, &merge, boxes);
-        Lanes lanes = column_lanes(p, column);
-        u64 out = cell.at + column * BATCH * p->grid.inner;
+        Lanes lanes = column_lanes(p, column, width);
+        u64 out = cell.at + column * width * p->grid.inner;
         if (count == 0) {
             store_empty(a->store.accumulate, out, p->grid.inner, lanes, p->grid.dtype);
         } else if (count > RUN && !a->takes_runs) {
@@ -186,9 +186,9 @@ INLINE void deposit_cells(const DepositArgs *a, Thread self, int boxes) {
             State x[MAX_LANES] = {0};
             skip_addends(a, &merge, skipped, boxes);
             sum_merged(a, &merge, x, (int)least(count - skipped, RUN),
-                       p->index.buffer ? 0 : cell.grid, column, boxes);
+                       p->index.buffer ? 0 : cell.grid, column, lanes, boxes);
             if (a->takes_runs)
-                store_lanes(x, 1, false, partial_address(a, slot, column * BATCH), ACC_SIZE, lanes,
+                store_lanes(x, 1, false, partial_address(a, slot, column * width), ACC_SIZE, lanes,
                             ACC_DTYPE);
             else
                 store_lanes(x, alpha_of(&a->store), a->store.accumulate, out, p->grid.inner, lanes,
@@ -198,11 +198,19 @@ INLINE void deposit_cells(const DepositArgs *a, Thread self, int boxes) {
 }
 
 KERNEL(deposit_in_planes, DepositArgs) {
-    deposit_cells(a, self, NEIGHBOURS / 2);
+    deposit_cells(a, self, NEIGHBOURS / 2, BATCH);
 }
 
 KERNEL(deposit_in_volumes, DepositArgs) {
-    deposit_cells(a, self, NEIGHBOURS);
+    deposit_cells(a, self, NEIGHBOURS, BATCH);
+}
+
+KERNEL(scalars_in_planes, DepositArgs) {
+    deposit_cells(a, self, NEIGHBOURS / 2, 1);
+}
+
+KERNEL(scalars_in_volumes, DepositArgs) {
+    deposit_cells(a, self, NEIGHBOURS, 1);
 }
 
 /* One item, one column of a run. The first of each RUN sums of the level before adds up those, in
@@ -219,7 +227,7 @@ KERNEL(join_cell_runs, DepositArgs) {
         if (sums == 1 || (run.number & (((i64)RUN << bits) - 1)))
             continue;
         int count = (int)least(sums - (run.number >> bits), RUN);
-        Lanes lanes = column_lanes(p, column);
+        Lanes lanes = column_lanes(p, column, BATCH);
         State x[MAX_LANES] = {0}, waiting[RUN_BITS][MAX_LANES] = {{0}};
         for (int i = 0; i < count; i++) {
             load_lanes(x, partial_address(a, slot + ((i64)i << bits), column * BATCH), ACC_SIZE,

@@ -16,7 +16,7 @@ KERNEL(interpolate_points, InterpolateArgs) {
             number = number * p->n.by + row;
         }
         Point point = point_at(p, number);
-        Lanes lanes = column_lanes(p, column);
+        Lanes lanes = column_lanes(p, column, BATCH);
         State x[MAX_LANES], term[BATCH][NEIGHBOURS];
         bool has_addends = false;
         UNROLL
@@ -52,7 +52,7 @@ INLINE void dot_neighbours(const Points *p, const Point *point, int first, State
     u64 values = address_of(p->values, point->sample, point->row, 0, 0);
     State x[MAX_LANES] = {0}, waiting[RUN_LEVELS][MAX_LANES] = {{0}};
     for (int column = 0; column * BATCH < p->channels; column++) {
-        Lanes lanes = column_lanes(p, column);
+        Lanes lanes = column_lanes(p, column, BATCH);
         Acc value[MAX_LANES];
         load_lanes(value, values + (i64)column * BATCH * p->values.inner, p->values.inner, lanes,
                    DTYPE);
@@ -74,8 +74,19 @@ INLINE void dot_neighbours(const Points *p, const Point *point, int first, State
         dots[j] = found[j].exists ? x[j] : 0;
 }
 
+/* The same for one channel, and all the neighbours. */
+INLINE void multiply_neighbours(const Points *p, const Point *point, State *dots) {
+    Acc value = load_value(address_of(p->values, point->sample, point->row, 0, 0), DTYPE);
+    UNROLL
+    for (int j = 0; j < NEIGHBOURS; j++) {
+        Neighbour found = neighbour_of(p, point, j);
+        Acc product = decode(found.exists ? load_bits(found.at, 0, SIZE) : 0, DTYPE) * value;
+        dots[j] = found.exists ? product : 0;
+    }
+}
+
 /* One item, one point. */
-KERNEL(differentiate_points, InterpolateArgs) {
+INLINE void differentiate(const InterpolateArgs *a, Thread self, bool has_scalars) {
     const Points *p = &a->p;
     if (failed(a->fault))
         return;
@@ -83,7 +94,9 @@ KERNEL(differentiate_points, InterpolateArgs) {
     FOR_EACH (number, p->total) {
         Point point = point_at(p, number);
         State dots[NEIGHBOURS] = {0};
-        if (a->dots.buffer) {
+        if (has_scalars) {
+            multiply_neighbours(p, &point, dots);
+        } else if (a->dots.buffer) {
             UNROLL
             for (int j = 0; j < NEIGHBOURS; j++)
                 dots[j] = j < count ? AT(Acc, a->dots.at)[number * count + j] : 0;
@@ -114,4 +127,12 @@ KERNEL(differentiate_points, InterpolateArgs) {
                 store_empty(a->store.accumulate, out, 0, lanes_of(1, 1, false), a->out.dtype);
         }
     }
+}
+
+KERNEL(differentiate_points, InterpolateArgs) {
+    differentiate(a, self, false);
+}
+
+KERNEL(differentiate_scalars, InterpolateArgs) {
+    differentiate(a, self, true);
 }

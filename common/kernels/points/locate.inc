@@ -56,7 +56,8 @@ KERNEL(raise_bad_point, PointArgs) {
     for (int k = GRID_AXES - 1; k >= 0; k--) {
         Acc x = coordinate_of(p, sample, row, k);
         i64 extent = p->extents[k].by;
-        if (is_accepted(x, extent, p->bounds))
+        Between b;
+        if (accept_coordinate(&b, x, (i32)extent, p->bounds))
             continue;
         cause.position = number * (GRID_AXES - p->first_axis) + k - p->first_axis;
         cause.value = (i64)BITS_OF(x);
@@ -67,26 +68,32 @@ KERNEL(raise_bad_point, PointArgs) {
     raise_fault(a->fault, FAULT_COORDINATE, cause);
 }
 
-/* One item, one box. On a CPU it goes on from the box before. */
+/* The first position from `start` on, and up to `end`, whose box is not before that one. */
+INLINE u32 search_boxes(const GLOBAL u32 *boxes, u32 box, u32 start, u32 end) {
+    while (start < end) {
+        u32 middle = (start + end) / 2;
+        bool is_before = boxes[middle] < box;
+        start = is_before ? middle + 1 : start;
+        end = is_before ? end : middle;
+    }
+    return start;
+}
+
+/* One item, a stretch of boxes. Each but the first looks on from the one before, in growing steps.
+ */
 KERNEL(find_box_starts, DepositArgs) {
     const GLOBAL u32 *boxes = words_of(a->boxes);
-    u32 total = (u32)a->p.total, start = 0;
-    bool follows = false;
-    FOR_EACH (box, a->box_count + 1) {
-        if (follows) {
-            while (start < total && boxes[start] < box)
-                start++;
-        } else {
-            start = 0;
-            for (u32 end = total; start < end;) {
-                u32 middle = (start + end) / 2;
-                bool is_before = boxes[middle] < box;
-                start = is_before ? middle + 1 : start;
-                end = is_before ? end : middle;
-            }
+    u32 total = (u32)a->p.total;
+    FOR_EACH (item, a->box_count / BOX_STRETCH(SHAPE_GPU) + 1) {
+        u32 box = (u32)item * BOX_STRETCH(SHAPE_GPU), start = search_boxes(boxes, box, 0, total);
+        for (u32 last = (u32)least(box + BOX_STRETCH(SHAPE_GPU) - 1, a->box_count); box <= last;
+             box++) {
+            u32 end = start;
+            for (u32 step = 1; end < total && boxes[end] < box; step *= 2)
+                start = end + 1, end = (u32)least((i64)end + step, total);
+            start = search_boxes(boxes, box, start, end);
+            words_of(a->starts)[box] = start;
         }
-        words_of(a->starts)[box] = start;
-        follows = !SHAPE_GPU;
     }
 }
 #endif

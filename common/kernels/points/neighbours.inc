@@ -11,13 +11,23 @@ typedef struct {
     Acc lower, upper; /* the two neighbours' factors */
 } Between;
 
-INLINE Between between(Acc x) {
+/* Within FAR_COORDINATE. A CPU may have no instruction for it. */
+INLINE Acc floor_of(Acc x) {
+#if SHAPE_GPU
+    return floor(x);
+#else
     i32 whole = (i32)x;
+    return (Acc)(whole - ((Acc)whole > x));
+#endif
+}
+
+INLINE Between between(Acc x) {
+    Acc below = floor_of(x);
     Between b;
-    b.below = whole - ((Acc)whole > x);
-    /* Between -1 and 0 this distance may be rounded, and the other is then -x itself. */
-    b.lower = 1 - (x - (Acc)b.below);
-    b.upper = 1 - (b.below == -1 ? -x : b.lower);
+    b.below = (i32)below;
+    b.lower = 1 - (x - below);
+    /* Between -1 and 0 that distance may be rounded, and the other is then -x itself. */
+    b.upper = 1 - (below == -1 ? -x : b.lower);
     return b;
 }
 
@@ -29,13 +39,15 @@ INLINE Acc coordinate_of(const Points *p, i64 sample, i64 row, int k) {
     return k < p->first_axis ? 0 : *AT(Acc, coordinate_address(p, p->coordinates, sample, row, k));
 }
 
-INLINE bool is_accepted(Acc x, i64 extent, int bounds) {
-    bool is_near = x > -FAR_COORDINATE && x < FAR_COORDINATE;
-    i64 below = between(is_near ? x : 0).below;
-    i64 low = bounds == BOUNDS_WRAP ? -extent : bounds == BOUNDS_SKIP ? -1 : 0;
-    i64 high = bounds == BOUNDS_ERROR ? extent - 1 : extent;
-    return is_near && extent > 0 && below >= low &&
-           (below < high || (bounds != BOUNDS_SKIP && below == high && x == (Acc)below));
+/* Sets *b, to that of 0 if x is far away. */
+INLINE bool accept_coordinate(Between *b, Acc x, i32 extent, int bounds) {
+    bool is_near = magnitude_of(x) < FAR_COORDINATE;
+    x = is_near ? x : 0;
+    *b = between(x);
+    i32 low = bounds == BOUNDS_WRAP ? -extent : bounds == BOUNDS_SKIP ? -1 : 0;
+    i32 high = bounds == BOUNDS_ERROR ? extent - 1 : extent;
+    bool is_at_end = bounds != BOUNDS_SKIP && b->below == high && x == floor_of(x);
+    return is_near && extent > 0 && b->below >= low && (b->below < high || is_at_end);
 }
 
 INLINE bool is_upper(int neighbour, int k) {
@@ -66,12 +78,11 @@ INLINE Point point_at(const Points *p, i64 number) {
     FOR_AXES (k) {
         Acc x = coordinate_of(p, point.sample, point.row, k);
         i32 extent = (i32)p->extents[k].by;
-        bool is_good = is_accepted(x, extent, p->bounds);
-        Between b = between(is_good ? x : 0);
+        Between b;
+        point.is_accepted &= accept_coordinate(&b, x, extent, p->bounds);
         if (p->bounds == BOUNDS_WRAP)
             b.below += b.below < 0 ? extent : b.below == extent ? -extent : 0;
         point.along[k] = b;
-        point.is_accepted &= is_good;
     }
     point.is_kept = point.is_accepted && !outside(point.grid, p->grids) &&
                     !outside(point.source, p->source_rows);
@@ -100,7 +111,7 @@ INLINE Neighbour neighbour_of(const Points *p, const Point *point, int number) {
     return found;
 }
 
-/* Up to BATCH channels, from that column on. */
-INLINE Lanes column_lanes(const Points *p, i64 column) {
-    return lanes_of(BATCH, p->channels - column * BATCH, false);
+/* A column is `width` channels: BATCH, or 1 in the kernels for scalars. */
+INLINE Lanes column_lanes(const Points *p, i64 column, int width) {
+    return lanes_of(width, width == 1 ? 1 : p->channels - column * width, false);
 }

@@ -5,13 +5,23 @@ namespace {
 
 using A = Arguments;
 
+// PyTorch's sampling grids have the last axis first, and its tensors cannot run backwards.
+void put_in_order(const Call &call, samesum_tensor &tensor) {
+    const int last = tensor.rank - 1;
+    if (Call::flag(call.given.reverses)) {
+        tensor.offset += (tensor.shape[last] - 1) * tensor.strides[last] * size_of(tensor.dtype);
+        tensor.strides[last] *= -1;
+    }
+}
+
 // Literal coordinates take the dtype that data of this one needs.
 samesum_points points_for(Call &call, int data) {
     const A &given = call.given;
-    const auto &coordinates = call.input("coordinates", given.x, accumulator_of(data));
+    auto &coordinates = call.input("coordinates", given.x, accumulator_of(data));
     if (coordinates.rank < 2)
         call.fail(SAMESUM_BAD_ARGUMENT, "coordinates has shape %S, not (N, K) or (B, N, K)",
                   Shape(coordinates).tuple().ptr());
+    put_in_order(call, coordinates);
     return {&coordinates, is_given(given.index) ? &call.integers("index", given.index) : nullptr};
 }
 
@@ -53,17 +63,24 @@ nb::object interpolate_gradient(const A &given) {
     const auto &a = call.input("a", given.a, {given.values, given.x});
     const samesum_points points = points_for(call, a.dtype);
     const auto &values = call.input("values", given.values, a.dtype);
-    const auto *scale =
+    auto *scale =
         is_given(given.s) ? &call.input("scale", given.s, accumulator_of(a.dtype)) : nullptr;
-    const auto &out = call.output(*points.coordinates, accumulator_of(a.dtype));
+    auto &out = call.output(*points.coordinates, accumulator_of(a.dtype));
+    put_in_order(call, out);
+    if (scale)
+        put_in_order(call, *scale);
     return call.run(samesum_interpolate_gradient, &out, &points, &a, &values, scale,
                     call.read_options(a.dtype));
 }
 
 } // namespace
 
-void define_points() {
+void define_points(nb::module_ &module) {
     implement("deposit", deposit);
     implement("interpolate", interpolate);
     implement("interpolate_gradient", interpolate_gradient);
+    define(module, "sampled_input_gradient", "deposit", deposit,
+           {&A::x, &A::values, &A::bounds, &A::reverses, &A::size, &A::out, &A::exact});
+    define(module, "sampled_grid_gradient", "interpolate_gradient", interpolate_gradient,
+           {&A::x, &A::values, &A::bounds, &A::reverses, &A::a, &A::s, &A::dtype});
 }

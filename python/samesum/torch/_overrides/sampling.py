@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 import samesum
+from samesum import _core
 from samesum.torch._operators.definitions import accumulator
 from samesum.torch._overrides.checks import Declined, require, require_alike
 from samesum.torch._overrides.constants import constants
@@ -67,10 +68,10 @@ def _padded(x: Tensor, last: Tensor, scale: Tensor, padding: int, aligns: bool) 
 def _in_cells(
     grid: Tensor, extents: tuple[int, ...], mode: int, padding: int, aligns: bool
 ) -> tuple[Tensor, Tensor]:
-    """The coordinates, as (samples, points, axes), and their slopes by the grid."""
+    """The coordinates, as (samples, points, axes) with the last axis first; and their slopes."""
     dtype = accumulator(grid.dtype)
-    last, scale, _, shift = constants(_axes, grid, extents, mode, aligns, dtype)
-    x = grid.flip(-1).flatten(1, -2).to(dtype).add_(1)  # it has the last axis first
+    last, scale, _, shift = constants(_axes, grid, extents[::-1], mode, aligns, dtype)
+    x = grid.flatten(1, -2).to(dtype) + 1
     if aligns:
         x.mul_(scale)
     elif dtype == torch.float64:
@@ -87,7 +88,7 @@ def _taps(
 ) -> tuple[Tensor, Tensor | None, Tensor | None]:
     """Their places; the factors of their weights; and the slopes of those, by the grid."""
     last, scale, steps, _ = constants(_axes, x, extents, mode, aligns, x.dtype)
-    x = x.flatten(0, 1).T.contiguous().nan_to_num_(_OUTSIDE, _OUTSIDE, _OUTSIDE)[..., None]
+    x = x.flatten(0, 1).T.flip(0).contiguous().nan_to_num_(_OUTSIDE, _OUTSIDE, _OUTSIDE)[..., None]
     if mode == NEAREST:
         return x.round_(), None, None
     places, scale = x.floor() + steps, scale.view(-1, 1, 1)
@@ -101,13 +102,12 @@ def _taps(
 def _linear_backward(
     grad: Tensor, input: Tensor, x: Tensor, scale: Tensor, wanted: Sequence[bool]
 ) -> tuple[Tensor | None, Tensor | None]:
-    rows, for_input, for_grid = grad.flatten(2).mT, None, None
+    points, for_input, for_grid = (x, grad.flatten(2).mT, "skip", True), None, None
     if wanted[0]:
         for_input = input.new_empty(input.shape)
-        samesum.deposit(rows, x, input.shape[2:], bounds="skip", out=for_input.movedim(1, -1))
+        _core.sampled_input_gradient(*points, input.shape[2:], for_input.movedim(1, -1), False)
     if wanted[1]:
-        how: Any = {"scale": scale, "bounds": "skip", "dtype": grad.dtype}
-        for_grid = samesum.interpolate_gradient(input.movedim(1, -1), x, rows, **how).flip(-1)
+        for_grid = _core.sampled_grid_gradient(*points, input.movedim(1, -1), scale, grad.dtype)
     return for_input, for_grid
 
 

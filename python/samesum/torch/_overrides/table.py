@@ -172,6 +172,10 @@ _LAYERS = [
         "max_pool3d_with_indices_backward", images.max_pool_backward, 3, unless=has_windows_apart
     ),
     _layer("reflection_pad1d_backward", banded.pad_backward, True, unless=reflects_apart),
+    # PyTorch 2.11's deterministic kernel is wrong if the padding also crops.
+    _layer(
+        "reflection_pad2d_backward", banded.pad_backward, True, unless=lambda *x: min(x[2]) >= 0
+    ),
     _layer("reflection_pad3d_backward", banded.pad_backward, True),
     *(_layer(f"replication_pad{dims}d_backward", banded.pad_backward, False) for dims in (1, 2, 3)),
     _layer("nll_loss2d_forward", images.nll_loss2d, unless=lambda *x: not x[3])._replace(
