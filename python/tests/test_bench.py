@@ -80,6 +80,13 @@ def test_a_step_is_checked_in_each_mode_and_the_switch_is_left_off(bench, monkey
     assert not torch.are_deterministic_algorithms_enabled()
 
 
+def test_an_override_and_another_librarys_model_are_checked(bench, monkeypatch):
+    monkeypatch.setattr("bench.tables.steps.BATCH_SECONDS", 1e-9)
+    assert bench("stock_steps overrides --case ^(sage|mean|topk)$ --only ^samesum$") == 0
+    assert_all_right(saved())
+    assert [row.case for row in saved()] == ["sage", "mean", "topk"]
+
+
 def test_a_step_that_does_not_repeat_is_told_apart(bench, monkeypatch):
     from bench.models import MODELS, Model
 

@@ -86,6 +86,19 @@ def test_products_of_two_gathers_are_summed_by_the_rule(torch_device, graphs):
     assert graphs == [["dot_rows"] * 2]
 
 
+def test_the_gradient_of_attentions_scores_stores_no_messages(torch_device, graphs):
+    x, (i, j), _ = graph_on(torch_device)
+
+    def scores(x):
+        heads = x.view(NODES, 2, 4)
+        return (heads.index_select(0, i) * heads.index_select(0, j)).sum(-1)
+
+    with reproducible():
+        expected = with_gradient(scores, x)[1]
+    same(with_gradient(torch.compile(scores, backend="samesum"), x)[1], expected)
+    assert graphs[-1] == ["add_rows+source+weights"] * 2
+
+
 def expanded(index):
     return index[:, None].expand(-1, 8)
 

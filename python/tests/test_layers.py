@@ -199,10 +199,12 @@ def test_a_sparse_matrix_has_torchs_gradient_when_it_is_used_twice(torch_device,
             torch.testing.assert_close(with_gradients(function, first, *dense), expected)
 
 
-def test_a_sparse_product_has_second_derivatives(torch_device):
+def test_a_sparse_product_has_second_derivatives_and_serves_torch_func(torch_device):
     def product(values, x):
         return torch.sparse.mm(matrix_of(torch.sparse_coo, values, 4), x)
 
     how = {"dtype": torch.float64, "device": torch_device, "requires_grad": True}
     with reproducible():
         assert torch.autograd.gradgradcheck(product, [torch.randn(x, **how) for x in (3, (4, 2))])
+        ones = torch.ones(4, 2, device=torch_device)
+        assert torch.func.grad(lambda x: product(x, ones).sum())(ones[:3, 0]).tolist() == [2] * 3

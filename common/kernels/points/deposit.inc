@@ -54,7 +54,12 @@ INLINE u32 open_boxes(const DepositArgs *a, const Cell *cell, Merge *m, int boxe
 
 /* The order of heads is that of the addends. */
 INLINE u32 head_at(const DepositArgs *a, u32 position, u32 end, u32 j, int boxes) {
+#if SHAPE_GPU
     return position < end ? words_of(a->order)[position] * (u32)boxes + j : NO_POINT;
+#else /* which could not predict that branch */
+    u32 is_past = -(u32)(position >= end);
+    return (words_of(a->order)[position & ~is_past] * (u32)boxes + j) | is_past;
+#endif
 }
 
 INLINE void look_ahead(const DepositArgs *a, Merge *m, u32 by, int boxes) {
@@ -86,7 +91,9 @@ INLINE void skip_addends(const DepositArgs *a, Merge *m, u32 count, int boxes) {
 }
 
 INLINE u32 take_head(const DepositArgs *a, Merge *m, int boxes) {
-    u32 taken = earliest_head(m, boxes), best = taken % (u32)boxes, next = 0, end = 0;
+    u32 taken = earliest_head(m, boxes), best = taken % (u32)boxes;
+#if SHAPE_GPU
+    u32 next = 0, end = 0;
     FOR_BOXES (j, boxes) {
         m->next[j] += (u32)j == best;
         next = (u32)j == best ? m->next[j] : next;
@@ -96,6 +103,9 @@ INLINE u32 take_head(const DepositArgs *a, Merge *m, int boxes) {
     FOR_BOXES (j, boxes) {
         m->head[j] = (u32)j == best ? head : m->head[j];
     }
+#else
+    m->head[best] = head_at(a, ++m->next[best], m->end[best], best, boxes);
+#endif
     return taken;
 }
 

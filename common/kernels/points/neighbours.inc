@@ -55,7 +55,8 @@ INLINE bool is_upper(int neighbour, int k) {
 }
 
 INLINE Acc factor_of(Between b, int neighbour, int k) {
-    return is_upper(neighbour, k) ? b.upper : b.lower;
+    Bits is_set = -(Bits)is_upper(neighbour, k); /* a CPU would branch, and guess wrongly */
+    return constant_of((BITS_OF(b.upper) & is_set) | (BITS_OF(b.lower) & ~is_set));
 }
 
 INLINE int count_neighbours(const Points *p) {

@@ -41,6 +41,7 @@ with needed_by("samesum.torch"):
     from torch.autograd.function import _SingleLevelFunction
 
     never_compiled: Any = _disable_dynamo  # which imports the compiler only once it is called
+    is_in_transform = _are_functorch_transforms_active
     _is_zero_tensor = Tensor._is_zerotensor
     _AUTOGRAD = DispatchKey.AutogradFunctionality
 

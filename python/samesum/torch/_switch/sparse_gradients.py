@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from samesum._torch_private.autograd import is_in_transform
 from samesum._torch_private.dispatcher import Kernel
 from samesum.torch._functions.rows import gather_dot
 from samesum.torch._overrides.routing import is_supported
@@ -15,6 +16,11 @@ from samesum.torch._overrides.sparse import compressed_parts, places_of
 from samesum.torch._switch.coverage import count_taken, switches
 
 _COMPRESSED = (torch.sparse_csr, torch.sparse_csc)
+
+
+def _needs_gradient(x: Tensor) -> bool:
+    """Within `torch.func`, PyTorch's own rules stay."""
+    return bool(switches.open) and x.requires_grad and not is_in_transform()
 
 
 def _sampled_product(matrix: Tensor, left: Tensor, right: Tensor, alpha: complex) -> Tensor:
@@ -53,8 +59,7 @@ class _Product(torch.autograd.Function):
 def _addmm(stock: Kernel) -> Kernel:
     def kernel(keys: Any, self: Tensor, matrix: Tensor, dense: Tensor, **how: Any) -> Any:
         is_ours = (
-            switches.open
-            and matrix.requires_grad
+            _needs_gradient(matrix)
             and matrix.layout in (torch.sparse_coo, *_COMPRESSED)
             and matrix.sparse_dim() == matrix.ndim == 2
             and self.layout == dense.layout == torch.strided
@@ -84,7 +89,7 @@ class _Compressed(torch.autograd.Function):
 
 def _compress(stock: Kernel) -> Kernel:
     def kernel(keys: Any, *args: Any, **how: Any) -> Any:
-        if not (switches.open and args[2].requires_grad and how.get("layout") in _COMPRESSED):
+        if not (_needs_gradient(args[2]) and how.get("layout") in _COMPRESSED):
             return stock(keys, *args, **how)
         return _Compressed.apply(lambda x: stock(keys, *args[:2], x, *args[3:], **how), args[2])
 
