@@ -7,14 +7,14 @@ DEVICE_SUITE(points);
 
 #define POINTS(at) (&(samesum_points){.coordinates = (at)})
 
-Test(points, match_the_oracle) {
+Test(points, matches_the_oracle) {
     check_random_cases(CASE_DEPOSIT);
     check_random_cases(CASE_INTERPOLATE);
     check_random_cases(CASE_INTERPOLATE_GRADIENT);
     check_share_of_random_cases(CASE_EXACT_DEPOSIT, 4);
 }
 
-Test(points, match_the_oracle_at_the_edges_of_runs_and_columns) {
+Test(points, matches_the_oracle_at_the_edges_of_runs_and_columns) {
     CHECK_EDGES(CASE_DEPOSIT, SIZES(2, EDGE, 3, 1), 4, 64, 4096);
     CHECK_EDGES(CASE_DEPOSIT, SIZES(1, EDGE, 1, 12), 512, 16384);
     CHECK_EDGES(CASE_DEPOSIT, SIZES(2, 70, EDGE, 30), 4, 8, 32);

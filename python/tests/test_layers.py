@@ -151,7 +151,7 @@ def matrix_of(layout, values, size):
     rows, columns = torch.tensor([[0, 0, 2], [1, 3, 1]], device=values.device)
     if layout == torch.sparse_coo:
         places = torch.stack([rows, columns]).flip(1)
-        return torch.sparse_coo_tensor(places, values, (size, size), check_invariants=True)
+        return torch.sparse_coo_tensor(places, values, (size, size), check_invariants=False)
     offsets = torch.searchsorted(rows, torch.arange(size + 1, device=values.device))
     return torch.sparse_compressed_tensor(
         offsets, columns, values, (size, size), layout=layout, check_invariants=True

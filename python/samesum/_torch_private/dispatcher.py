@@ -100,7 +100,7 @@ def after_each_extension(loaded: Callable[[], None]) -> None:
     kind.load_library = load_library
 
 
-def after_import(name: str, loaded: Callable[[Any], None]) -> None:
+def after_import(name: str, loaded: Callable[[Any], object]) -> None:
     """Calls it with that module, now if it has been imported, and otherwise once it is."""
 
     def find_spec(wanted: str, path: Any, _: Any = None) -> Any:

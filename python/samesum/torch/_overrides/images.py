@@ -12,7 +12,7 @@ from samesum import _core
 from samesum.torch._operators.definitions import accumulator
 from samesum.torch._overrides.checks import require, require_alike
 
-_NONE, _MEAN = range(2)
+NO_REDUCTION, _MEAN = range(2)
 
 
 def max_pool_backward(dims: int, grad: Tensor, self: Tensor, *args: Any) -> Tensor:
@@ -35,7 +35,7 @@ def nll_loss2d(
     ignore_index: int,
 ) -> tuple[Tensor, Tensor]:
     """The loss and the total weight. PyTorch's loss of each pixel repeats, and so do its sums."""
-    losses = stock(self, target, weight, _NONE, ignore_index)[0]
+    losses = stock(self, target, weight, NO_REDUCTION, ignore_index)[0]
     wide, counted = accumulator(self.dtype), target != ignore_index
     if weight is not None:
         counted = weight.take(target * counted).mul_(counted)

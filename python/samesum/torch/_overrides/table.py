@@ -1,6 +1,6 @@
 """The table of PyTorch's scatters, which the switch and the compiler share.
 
-No order changes a sum, a maximum or a minimum of integers, so they are not in it.
+No order changes a sum, a maximum or a minimum of integers, so those are not in it.
 """
 
 import functools
@@ -35,11 +35,14 @@ def _first_if(position: int, test: Callable[[Any], object], default: object = No
     return summed
 
 
-def _assigned(
-    self: Tensor, indices: Any, values: Tensor, accumulate: bool = False, *_: bool
-) -> Any:
+def _assigned(self: Tensor, indices: Any, values: Tensor, adds: bool = False, *_: bool) -> Any:
     is_supported = self.is_floating_point() or self.dtype in (torch.int64, torch.int32, torch.uint8)
-    return self if is_supported and not accumulate else None
+    return self if is_supported and not adds else None
+
+
+def _crops_nothing(grad: Tensor, self: Tensor, padding: list[int]) -> bool:
+    """Otherwise PyTorch 2.11's deterministic kernel gives a wrong gradient."""
+    return min(padding) >= 0
 
 
 def _is_sum(reduce: str) -> bool:
@@ -76,18 +79,16 @@ def _update(name: str, summed: Any, run: Any, overloads: tuple[str, ...] = ("",)
     return Override(name, operators, summed, run, updates=True, compiled=new)
 
 
-def _returning(operator: str, summed: Any, run: Any) -> Override:
-    return Override(operator.lstrip("_"), [operator], summed, run, compiled=[operator])
+def _returning(operator: str, summed: Any, run: Any, *args: Any) -> Override:
+    """`run` first takes `args`."""
+    name, run = operator.rpartition(":")[2].lstrip("_"), functools.partial(run, *args)
+    return Override(name, [operator], summed, run, compiled=[operator])
 
 
-def _layer(operator: str, run: Any, *args: Any, unless: Any = None) -> Override:
-    """`run` first takes `args`. Calls that pass the test `unless` repeat in PyTorch's kernel."""
-
-    def summed(*given: Any) -> Tensor | None:
-        return None if unless and unless(*given) else _first(given[0])
-
-    name = operator.rpartition(":")[2].lstrip("_")
-    return Override(name, [operator], summed, functools.partial(run, *args), on_cpu=False)
+def _layer(operator: str, run: Any, *args: Any, unless: Any = lambda *_: False) -> Override:
+    """For a GPU alone. Calls that pass the test `unless` repeat in PyTorch's own kernel."""
+    row = _returning(operator, lambda *x: None if unless(*x) else _first(*x), run, *args)
+    return row._replace(compiled=(), on_cpu=False, wraps=run is images.nll_loss2d)
 
 
 def _sparse(name: str, operators: list[str], summed: Any, run: Any, *layouts: str) -> Override:
@@ -134,53 +135,31 @@ _LOOKUPS = [
     _returning(
         "_embedding_bag_per_sample_weights_backward", _first, embeddings.bag_weights_backward
     ),
-    *(
-        _returning(
-            f"grid_sampler_{dims}d_backward",
-            _first,
-            functools.partial(sampling.grid_sampler_backward, dims),
-        )
-        for dims in (2, 3)
-    ),
+    _returning("grid_sampler_2d_backward", _first, sampling.grid_sampler_backward, 2),
+    _returning("grid_sampler_3d_backward", _first, sampling.grid_sampler_backward, 3),
     _returning("cudnn_grid_sampler_backward", _first, sampling.cudnn_grid_sampler_backward),
     *(
-        _returning(
-            f"upsample_{kind}_backward",
-            _first,
-            functools.partial(banded.upsample_backward, kind),
-        )
+        _returning(f"upsample_{kind}_backward", _first, banded.upsample_backward, kind)
         for kind in ("linear1d", "bilinear2d", "bicubic2d", "trilinear3d")
     ),
 ]
 
+_ADAPTIVE, _MAXIMA = banded.adaptive_avg_pool_backward, images.max_pool_backward
 _LAYERS = [
-    *(
-        _layer(f"_upsample_{kind}_backward", banded.upsample_backward, kind)
-        for kind in ("bilinear2d_aa", "bicubic2d_aa")
-    ),
-    *(
-        _layer(f"{name}{dims}d_backward", run, dims, unless=unless)
-        for name, run, unless in [
-            ("_adaptive_avg_pool", banded.adaptive_avg_pool_backward, has_whole_windows),
-            ("adaptive_max_pool", images.max_pool_backward, has_whole_windows),
-            ("fractional_max_pool", images.max_pool_backward, None),
-        ]
-        for dims in (2, 3)
-    ),
+    _layer("_upsample_bilinear2d_aa_backward", banded.upsample_backward, "bilinear2d_aa"),
+    _layer("_upsample_bicubic2d_aa_backward", banded.upsample_backward, "bicubic2d_aa"),
+    _layer("_adaptive_avg_pool2d_backward", _ADAPTIVE, 2, unless=has_whole_windows),
+    _layer("_adaptive_avg_pool3d_backward", _ADAPTIVE, 3, unless=has_whole_windows),
     _layer("avg_pool3d_backward", banded.avg_pool3d_backward, unless=has_windows_apart),
-    _layer(
-        "max_pool3d_with_indices_backward", images.max_pool_backward, 3, unless=has_windows_apart
-    ),
+    _layer("adaptive_max_pool2d_backward", _MAXIMA, 2, unless=has_whole_windows),
+    _layer("adaptive_max_pool3d_backward", _MAXIMA, 3, unless=has_whole_windows),
+    *(_layer(f"fractional_max_pool{n}d_backward", _MAXIMA, n) for n in (2, 3)),
+    _layer("max_pool3d_with_indices_backward", _MAXIMA, 3, unless=has_windows_apart),
     _layer("reflection_pad1d_backward", banded.pad_backward, True, unless=reflects_apart),
-    # PyTorch 2.11's deterministic kernel is wrong if the padding also crops.
-    _layer(
-        "reflection_pad2d_backward", banded.pad_backward, True, unless=lambda *x: min(x[2]) >= 0
-    ),
+    _layer("reflection_pad2d_backward", banded.pad_backward, True, unless=_crops_nothing),
     _layer("reflection_pad3d_backward", banded.pad_backward, True),
-    *(_layer(f"replication_pad{dims}d_backward", banded.pad_backward, False) for dims in (1, 2, 3)),
-    _layer("nll_loss2d_forward", images.nll_loss2d, unless=lambda *x: not x[3])._replace(
-        wraps=True
-    ),
+    *(_layer(f"replication_pad{n}d_backward", banded.pad_backward, False) for n in (1, 2, 3)),
+    _layer("nll_loss2d_forward", images.nll_loss2d, unless=lambda *x: x[3] == images.NO_REDUCTION),
     _layer("torchvision::_roi_align_backward", images.roi_align_backward),
 ]
 

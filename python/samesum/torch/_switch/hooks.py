@@ -31,6 +31,10 @@ def _kernel(override: Override, operator: str, stock: dispatcher.Kernel) -> disp
     return kernel
 
 
+def _recording(run: dispatcher.Kernel, stock: dispatcher.Kernel) -> dispatcher.Kernel:
+    return lambda keys, *args, **kwargs: run(functools.partial(stock, keys), *args, **kwargs)
+
+
 def _replace_once(layer: str, name: str, key: str, around: Any) -> None:
     if (layer, name, key) not in replaced:
         dispatcher.add_kernel(name, key, around)
@@ -52,8 +56,8 @@ def _replace_kernels() -> None:
                 _replace_once(
                     override.name, name, key, functools.partial(_kernel, override, operator)
                 )
-    for (name, around), key in itertools.product(sparse_gradients.KERNELS.items(), devices):
-        _replace_once("gradient", name, f"Autograd{key}", around)
+    for (name, run), key in itertools.product(sparse_gradients.KERNELS.items(), devices):
+        _replace_once("gradient", name, f"Autograd{key}", functools.partial(_recording, run))
 
 
 def _keep_roi_align(module: Any) -> None:

@@ -1,7 +1,4 @@
-"""The gradient of a sparse matrix's values, for which PyTorch makes a dense matrix on the way.
-
-These kernels take autograd's place, so the first argument of each is the dispatcher's keys.
-"""
+"""The gradient of a sparse matrix's values, for which autograd makes a dense matrix on the way."""
 
 from typing import Any
 
@@ -56,20 +53,12 @@ class _Product(torch.autograd.Function):
         return None, None, grad * ctx.beta if wanted[2] else None, for_matrix, for_dense
 
 
-def _addmm(stock: Kernel) -> Kernel:
-    def kernel(keys: Any, self: Tensor, matrix: Tensor, dense: Tensor, **how: Any) -> Any:
-        is_ours = (
-            _needs_gradient(matrix)
-            and matrix.layout in (torch.sparse_coo, *_COMPRESSED)
-            and matrix.sparse_dim() == matrix.ndim == 2
-            and self.layout == dense.layout == torch.strided
-            and is_supported(dense)
-        )
-        if not is_ours:
-            return stock(keys, self, matrix, dense, **how)
-        return _Product.apply(lambda *x, **k: stock(keys, *x, **k), how, self, matrix, dense)
-
-    return kernel
+def _addmm(stock: Kernel, self: Tensor, matrix: Tensor, dense: Tensor, **how: Any) -> Any:
+    is_plain = matrix.layout in (torch.sparse_coo, *_COMPRESSED) and matrix.sparse_dim() == 2
+    is_plain &= matrix.ndim == 2 and self.layout == dense.layout == torch.strided
+    if _needs_gradient(matrix) and is_plain and is_supported(dense):
+        return _Product.apply(stock, how, self, matrix, dense)
+    return stock(self, matrix, dense, **how)
 
 
 class _Compressed(torch.autograd.Function):
@@ -87,16 +76,14 @@ class _Compressed(torch.autograd.Function):
         return None, (grad if is_alike else grad.to_dense().sparse_mask(matrix)).values()
 
 
-def _compress(stock: Kernel) -> Kernel:
-    def kernel(keys: Any, *args: Any, **how: Any) -> Any:
-        if not (_needs_gradient(args[2]) and how.get("layout") in _COMPRESSED):
-            return stock(keys, *args, **how)
-        return _Compressed.apply(lambda x: stock(keys, *args[:2], x, *args[3:], **how), args[2])
-
-    return kernel
+def _compress(stock: Kernel, *args: Any, **how: Any) -> Any:
+    if _needs_gradient(args[2]) and how.get("layout") in _COMPRESSED:
+        return _Compressed.apply(lambda x: stock(*args[:2], x, *args[3:], **how), args[2])
+    return stock(*args, **how)
 
 
 KERNELS = {
     "aten::_sparse_addmm": _addmm,
     "aten::sparse_compressed_tensor.comp_plain_value_size": _compress,
 }
+"""They take the place of autograd's kernels, which each is given first."""
