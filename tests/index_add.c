@@ -92,3 +92,15 @@ Test(index_add, assigning_keeps_the_last_entry_of_each_row) {
     ASSERT_OK(samesum_assign(ctx, out, &index, VECTOR(SAMESUM_F32, 1, 2, 3, 4), NULL));
     EXPECT_VALUES(out, 2, 9, 4);
 }
+
+Test(index_add, assigning_by_axes_that_lie_apart_takes_no_copy_of_the_table) {
+    samesum_tensor *cache = tensor_filled(SAMESUM_F32, TUPLE(2, 3, 100000), 0);
+    samesum_tensor out = view_of(cache, 0, TUPLE(2, 100000, 3), TUPLE(300000, 1, 100000));
+    samesum_index index = {.tensor = MATRIX(SAMESUM_I32, 2, 1, 7)};
+    ASSERT_OK(samesum_assign(ctx, &out, &index, VECTOR(SAMESUM_F32, 1, 2, 3), NULL));
+    cr_expect_lt(samesum_scratch_size(ctx), 600000);
+    samesum_tensor written = view_of(cache, 300007, TUPLE(3), TUPLE(100000));
+    samesum_tensor *found = tensor_filled(SAMESUM_F32, TUPLE(3), 0);
+    ASSERT_OK(samesum_copy(ctx, found, &written));
+    EXPECT_VALUES(found, 1, 2, 3);
+}

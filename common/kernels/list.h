@@ -27,7 +27,7 @@
     X(write_offsets, SORT, TableArgs)                                                              \
     X(cut_runs, SORT, TableArgs)                                                                   \
     X(count_entries, INDEX, EntryCountArgs)                                                        \
-    X(list_last_entries, INDEX, ListingArgs)                                                       \
+    X(list_last_entries, INDEX, LastEntryArgs)                                                     \
     X(zero_list, INDEX, ListingArgs)                                                               \
     X(list_segments, INDEX, ListingArgs)
 #define BUCKET_KERNELS(X) X(deal_entries, SORT, BucketArgs) X(collect_buckets, SORT, BucketArgs)
@@ -150,8 +150,9 @@
     X(deposit_in_planes, POINTS, DepositArgs)                                                      \
     X(deposit_in_volumes, POINTS, DepositArgs)                                                     \
     X(scalars_in_planes, POINTS, DepositArgs)                                                      \
-    X(scalars_in_volumes, POINTS, DepositArgs) X(differentiate_scalars, POINTS, InterpolateArgs)   \
-        X(join_cell_runs, POINTS, DepositArgs) X(interpolate_points, POINTS, InterpolateArgs)      \
+    X(scalars_in_volumes, POINTS, DepositArgs)                                                     \
+    X(differentiate_scalars, POINTS, InterpolateArgs) X(join_cell_runs, POINTS, DepositArgs)       \
+        X(interpolate_points, POINTS, InterpolateArgs)                                             \
             X(differentiate_points, POINTS, InterpolateArgs)
 #define COORDINATE_KERNELS(X)                                                                      \
     X(locate_points, POINTS, PointArgs)                                                            \
@@ -164,8 +165,9 @@
     INDEX_KERNELS(X)                                                                               \
     GPU_INDEX_KERNELS(X)                                                                           \
     TYPED_KERNELS(X)                                                                               \
-    GPU_KERNELS(X) CPU_KERNELS(X) CPU_MATRIX_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X)     \
-        BIT_KERNELS(X) EXACT_KERNELS(X) PAIR_KERNELS(X)
+    GPU_KERNELS(X)                                                                                 \
+    CPU_KERNELS(X) CPU_MATRIX_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X)     \
+        EXACT_KERNELS(X) PAIR_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;

@@ -81,6 +81,16 @@ def test_an_assignment_keeps_the_last_entry(layers_device, dtype):
     assert coverage.taken == {"assign": 5}
 
 
+def test_an_assignment_to_a_cache_is_torchs(layers_device):
+    cache, new = (torch.randn(x, device=layers_device) for x in [(3, 4, 50, 8), (3, 4, 8)])
+    batch, positions = torch.tensor([[0, 1, 2], [49, 0, 7]], device=layers_device)
+    expected = cache.clone()
+    expected[batch, :, positions] = new
+    with reproducible():
+        cache[batch, :, positions] = new
+    same(cache, expected)
+
+
 def test_a_half_gradient_of_padding_is_rounded_once(layers_device):
     x = torch.ones(1, 1, 1, 1, dtype=torch.bfloat16, device=layers_device, requires_grad=True)
     with reproducible():

@@ -48,6 +48,14 @@ def test_a_batch_or_an_index_keeps_the_grids_apart():
     same(samesum.interpolate(apart, x, index=index), samesum.interpolate(apart, batch).T.ravel())
 
 
+def test_crowded_cells_have_the_bits_of_an_indexed_sum(put):
+    rng = np.random.default_rng(0)
+    x, charges = (rng.random(300_000, np.float32) for _ in range(2))
+    weights = np.stack([1 - x, 1 - (1 - x)], 1).ravel()
+    expected = samesum.scatter_sum(charges.repeat(2), np.tile([0, 1], len(x)), 2, weights=weights)
+    same(samesum.deposit(put(charges), put(x[:, None]), 2), expected)
+
+
 def test_complex_data_goes_part_by_part():
     x, charges, _ = cloud()
     grid = samesum.deposit(charges + 1j * charges[::-1], x, SHAPE)

@@ -98,6 +98,16 @@ typedef struct {
 } ListingArgs;
 #define ListingArgs_BUFFERS(X) X(, fault) X(, out) Segments_BUFFERS(X)
 
+/* Lists each segment's last entry, and perhaps the place of its key along a walk. */
+typedef struct {
+    View fault, keys;
+    List counts, offsets, order; /* with the keys, as in Segments */
+    View entries, places;
+    Walk walk;
+} LastEntryArgs;
+#define LastEntryArgs_BUFFERS(X) X(, fault) X(, keys) X(, counts) X(, offsets) X(, order) \
+    X(, entries) X(, places)
+
 /* Ranks that order the first level's long runs by the row that each takes first, and those runs again
  * from their sorted positions. */
 typedef struct {

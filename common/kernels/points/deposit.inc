@@ -82,9 +82,9 @@ INLINE void skip_addends(const DepositArgs *a, Merge *m, u32 count, int boxes) {
     while (count > 0) {
         u32 step = count < (u32)boxes ? 1 : count / (u32)boxes;
         look_ahead(a, m, step - 1, boxes);
-        u32 best = earliest_head(m, boxes) % (u32)boxes;
+        u32 earliest = earliest_head(m, boxes);
         FOR_BOXES (j, boxes) {
-            m->next[j] += (u32)j == best ? step : 0;
+            m->next[j] += m->head[j] == earliest ? step : 0;
         }
         count -= step;
     }
@@ -95,13 +95,13 @@ INLINE u32 take_head(const DepositArgs *a, Merge *m, int boxes) {
 #if SHAPE_GPU
     u32 next = 0, end = 0;
     FOR_BOXES (j, boxes) {
-        m->next[j] += (u32)j == best;
-        next = (u32)j == best ? m->next[j] : next;
-        end = (u32)j == best ? m->end[j] : end;
+        m->next[j] += m->head[j] == taken;
+        next = m->head[j] == taken ? m->next[j] : next;
+        end = m->head[j] == taken ? m->end[j] : end;
     }
     u32 head = head_at(a, next, end, best, boxes);
     FOR_BOXES (j, boxes) {
-        m->head[j] = (u32)j == best ? head : m->head[j];
+        m->head[j] = m->head[j] == taken ? head : m->head[j];
     }
 #else
     m->head[best] = head_at(a, ++m->next[best], m->end[best], best, boxes);

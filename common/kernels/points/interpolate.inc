@@ -45,21 +45,25 @@ KERNEL(interpolate_points, InterpolateArgs) {
 /* For BATCH neighbours from `first` on, the sums over at most RUN channels. */
 INLINE void dot_neighbours(const Points *p, const Point *point, int first, State *dots) {
     Lanes each = lanes_of(BATCH, BATCH, false);
-    Neighbour found[BATCH];
+    u64 at[BATCH]; /* rusticl miscompiles an array of the structs */
+    bool exists[BATCH];
     UNROLL
-    for (int j = 0; j < BATCH; j++)
-        found[j] = neighbour_of(p, point, first + j);
+    for (int j = 0; j < BATCH; j++) {
+        Neighbour found = neighbour_of(p, point, first + j);
+        at[j] = found.at, exists[j] = found.exists;
+    }
     u64 values = address_of(p->values, point->sample, point->row, 0, 0);
     State x[MAX_LANES] = {0}, waiting[RUN_LEVELS][MAX_LANES] = {{0}};
-    for (int column = 0; column * BATCH < p->channels; column++) {
-        Lanes lanes = column_lanes(p, column, BATCH);
+    int channels = (int)p->channels;
+    for (int done = 0; done < channels; done += BATCH) {
+        Lanes lanes = {BATCH, channels - done, false, false};
         Acc value[MAX_LANES];
-        load_lanes(value, values + (i64)column * BATCH * p->values.inner, p->values.inner, lanes,
-                   DTYPE);
+        load_lanes(value, values, p->values.inner, lanes, DTYPE);
+        values += BATCH * p->values.inner;
         UNROLL
         for (int j = 0; j < BATCH; j++) {
-            u64 at = found[j].at + (i64)column * BATCH * p->grid.inner;
-            Raw raw = found[j].exists ? load_raw(at, p->grid.inner, lanes, SIZE) : no_bits();
+            Raw raw = exists[j] ? load_raw(at[j], p->grid.inner, lanes, SIZE) : no_bits();
+            at[j] += BATCH * p->grid.inner;
             State term[BATCH];
             UNROLL
             for (int l = 0; l < BATCH; l++)
@@ -67,11 +71,11 @@ INLINE void dot_neighbours(const Points *p, const Point *point, int first, State
                                     l < lanes.valid);
             x[j] = tree_of_four(term[0], term[1], term[2], term[3]);
         }
-        climb(x, waiting, RUN_LEVELS, column, each);
+        climb(x, waiting, RUN_LEVELS, done / BATCH, each);
     }
     UNROLL
     for (int j = 0; j < BATCH; j++)
-        dots[j] = found[j].exists ? x[j] : 0;
+        dots[j] = exists[j] ? x[j] : 0;
 }
 
 /* The same for one channel, and all the neighbours. */

@@ -32,12 +32,13 @@ KERNEL(list_segments, ListingArgs) {
     }
 }
 
-/* One item, one segment: writes its last entry at its own number. */
-KERNEL(list_last_entries, ListingArgs) {
-    i64 segments = failed(a->fault) ? 0 : words_of(a->segments.counts)[0];
+/* One item, one segment. */
+KERNEL(list_last_entries, LastEntryArgs) {
+    i64 segments = failed(a->fault) ? 0 : words_of(a->counts)[0];
     FOR_EACH (segment, segments) {
-        u32 last = words_of(a->segments.offsets)[segment + 1] - 1;
-        put_integer(a->out, segment,
-                    a->segments.order.buffer ? words_of(a->segments.order)[last] : last);
+        u32 last = words_of(a->offsets)[segment + 1] - 1;
+        put_integer(a->entries, segment, a->order.buffer ? words_of(a->order)[last] : last);
+        if (a->places.buffer)
+            put_integer(a->places, segment, place_of(&a->walk, integer_at(a->keys, segment)).a);
     }
 }
