@@ -151,9 +151,10 @@
     X(deposit_in_volumes, POINTS, DepositArgs)                                                     \
     X(scalars_in_planes, POINTS, DepositArgs)                                                      \
     X(scalars_in_volumes, POINTS, DepositArgs)                                                     \
-    X(differentiate_scalars, POINTS, InterpolateArgs) X(join_cell_runs, POINTS, DepositArgs)       \
-        X(interpolate_points, POINTS, InterpolateArgs)                                             \
-            X(differentiate_points, POINTS, InterpolateArgs)
+    X(differentiate_scalars, POINTS, InterpolateArgs)                                              \
+    X(join_cell_runs, POINTS, DepositArgs)                                                         \
+    X(interpolate_points, POINTS, InterpolateArgs)                                                 \
+    X(differentiate_points, POINTS, InterpolateArgs)
 #define COORDINATE_KERNELS(X)                                                                      \
     X(locate_points, POINTS, PointArgs)                                                            \
     X(list_neighbours, POINTS, PointArgs)                                                          \
@@ -166,8 +167,9 @@
     GPU_INDEX_KERNELS(X)                                                                           \
     TYPED_KERNELS(X)                                                                               \
     GPU_KERNELS(X)                                                                                 \
-    CPU_KERNELS(X) CPU_MATRIX_KERNELS(X) ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X)     \
-        EXACT_KERNELS(X) PAIR_KERNELS(X)
+    CPU_KERNELS(X)                                                                                 \
+    CPU_MATRIX_KERNELS(X)                                                                          \
+    ATOMIC_KERNELS(X) CPU_INDEX_KERNELS(X) BIT_KERNELS(X) EXACT_KERNELS(X) PAIR_KERNELS(X)
 
 #define KERNEL_ID(name, module, Args) KERNEL_##name,
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT } KernelId;
