@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backend_cuda/backend.h"
+#include "common/runtime/blank.h"
 
 /* A kernel gets more shared memory than this only by asking. */
 #define USUAL_SHARED_BYTES (48 * 1024)
@@ -27,14 +28,6 @@ samesum_status find_overlap(CudaContext *cuda) {
     return SAMESUM_OK;
 }
 
-static u64 blank_pattern(const Operand *output) {
-    static const u64 nans[DTYPE_COUNT] = {[SAMESUM_F16] = 0x7e007e007e007e00,
-                                          [SAMESUM_BF16] = 0x7fc07fc07fc07fc0,
-                                          [SAMESUM_F32] = 0x7fc000007fc00000,
-                                          [SAMESUM_F64] = 0x7ff8000000000000};
-    return output->blank == BLANK_POSITIONS ? UINT64_MAX : nans[part_dtype(output->tensor->dtype)];
-}
-
 static Aftermath aftermath_of(const Call *call) {
     Aftermath after = {0};
     if (!call || !call->ctx->error_actions)
@@ -49,7 +42,7 @@ static Aftermath aftermath_of(const Call *call) {
             continue;
         after.blanks[i].memory = (u8 *)(uintptr_t)output->low;
         after.blanks[i].bytes = bytes;
-        after.blanks[i].pattern = blank_pattern(output);
+        after.blanks[i].pattern = blank_of(output);
     }
     return after;
 }

@@ -48,10 +48,16 @@ static const samesum_matrix *fill_matrix(samesum_matrix *matrix, const case_stag
 #define DENSE(member) stage_view(stage, c->member.values)
 #define ARRAY(member) fill_array(&(array_storage){0}, stage, &c->member)
 #define INDEX (&(samesum_index){c->planned ? NULL : stage_view(stage, c->index), stage->plan})
+#define POINTS                                                                                     \
+    (&(samesum_points){stage_view(stage, c->coordinates), stage_view(stage, c->grid_index)})
 #define OPTIONS fill_options(&(samesum_options){0}, stage, c)
 
 samesum_status call_index_add(const case_stage *stage, const test_case *c) {
     return samesum_index_add(stage->ctx, DENSE(out), INDEX, DENSE(x), OPTIONS);
+}
+
+samesum_status call_assign(const case_stage *stage, const test_case *c) {
+    return samesum_assign(stage->ctx, DENSE(out), INDEX, DENSE(x), OPTIONS);
 }
 
 samesum_status call_index_add_backward(const case_stage *stage, const test_case *c) {
@@ -186,4 +192,17 @@ samesum_status call_digest(const case_stage *stage, const test_case *c) {
     uint64_t digest[2];
     samesum_status status = samesum_digest(stage->ctx, digest, ARRAY(x), NULL);
     return status ? status : samesum_write(stage->ctx, DENSE(out), digest);
+}
+
+samesum_status call_deposit(const case_stage *stage, const test_case *c) {
+    return samesum_deposit(stage->ctx, DENSE(out), POINTS, DENSE(x), OPTIONS);
+}
+
+samesum_status call_interpolate(const case_stage *stage, const test_case *c) {
+    return samesum_interpolate(stage->ctx, DENSE(out), POINTS, DENSE(x), OPTIONS);
+}
+
+samesum_status call_interpolate_gradient(const case_stage *stage, const test_case *c) {
+    return samesum_interpolate_gradient(stage->ctx, DENSE(out), POINTS, DENSE(x), DENSE(y),
+                                        stage_view(stage, c->s), OPTIONS);
 }

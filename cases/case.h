@@ -84,6 +84,12 @@ typedef enum {
     CASE_EVERY_PATH,
     CASE_SPECIAL_SIZES,
     CASE_LARGE_SIZES,
+    /* Points at real coordinates. */
+    CASE_DEPOSIT,
+    CASE_INTERPOLATE,
+    CASE_INTERPOLATE_GRADIENT,
+    CASE_EXACT_DEPOSIT,
+    CASE_ASSIGN,
     CASE_OPERATIONS
 } case_operation;
 
@@ -151,6 +157,7 @@ typedef struct {
         tuple shape;
         operand *places[2]; /* its rows and columns; x has its values */
     } matrix;
+    operand *coordinates, *grid_index; /* of points; `s` is their scale */
 
     operand *index;
     index_form index_form;

@@ -8,12 +8,13 @@ static const int ends[NEWEST_CASE_LIST + 1] = {0,
                                                CASE_INDEX_ADD_SORTED + 1,
                                                CASE_EXACT_SKETCH_TRANSPOSE + 1,
                                                CASE_COMPLEX_SKETCH_TRANSPOSE + 1,
-                                               CASE_LARGE_SIZES + 1};
+                                               CASE_LARGE_SIZES + 1,
+                                               CASE_ASSIGN + 1};
 
 /* docs/check.md has them too. */
 static const uint64_t published[NEWEST_CASE_LIST + 1] = {
     [1] = 0x0dc870f1a3b7ba55, [2] = 0x0b1f9d882550eb4f, [3] = 0xcfc407c7caaedf45,
-    [4] = 0xb20c8cd1ff50f0b3, [5] = 0x132d7f7e34bab7d8,
+    [4] = 0xb20c8cd1ff50f0b3, [5] = 0x132d7f7e34bab7d8, [6] = 0x9f22c7f9af96426c,
 };
 
 case_list standard_case_list(int version, int only) {

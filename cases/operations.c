@@ -99,6 +99,13 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
     [CASE_EVERY_PATH] = {.name = "every_path", .dtypes = ALL},
     [CASE_SPECIAL_SIZES] = {.name = "special_sizes", .dtypes = ALL},
     [CASE_LARGE_SIZES] = {.name = "large_sizes", .dtypes = 1 << SAMESUM_F32},
+    [CASE_DEPOSIT] = {"deposit", REALS, generate_deposit, oracle_deposit, call_deposit},
+    [CASE_INTERPOLATE] = {"interpolate", REALS, generate_interpolate, oracle_interpolate,
+                          call_interpolate},
+    [CASE_INTERPOLATE_GRADIENT] = {"interpolate_gradient", REALS, generate_interpolate_gradient,
+                                   oracle_interpolate_gradient, call_interpolate_gradient},
+    [CASE_EXACT_DEPOSIT] = {.name = "exact_deposit", .dtypes = REALS},
+    [CASE_ASSIGN] = {"assign", ONE_OF_EACH_SIZE, generate_assign, oracle_assign, call_assign},
 };
 
 const char *case_operation_name(case_operation operation) {
@@ -112,7 +119,7 @@ bool case_takes(case_operation operation, samesum_dtype dtype) {
 bool case_only_moves_bits(case_operation operation) {
     return operation == CASE_TAKE_ALONG_AXIS || operation == CASE_SCATTER_MAX ||
            operation == CASE_SCATTER_MIN || operation == CASE_SCATTER_MAX_FROM_TABLE ||
-           operation == CASE_DIGEST;
+           operation == CASE_DIGEST || operation == CASE_ASSIGN;
 }
 
 case_operation case_without_exact(case_operation operation) {
@@ -130,6 +137,7 @@ case_operation case_without_exact(case_operation operation) {
         [CASE_EXACT_SKETCH_TRANSPOSE] = CASE_SKETCH_TRANSPOSE,
         [CASE_EXACT_COUNT_SKETCH_MATRIX] = CASE_COUNT_SKETCH_MATRIX,
         [CASE_EXACT_SKETCH_APPLY_MATRIX] = CASE_SKETCH_APPLY_MATRIX,
+        [CASE_EXACT_DEPOSIT] = CASE_DEPOSIT,
     };
     /* The gaps in the table read as index_add. */
     bool is_exact = operation == CASE_EXACT_INDEX_ADD || plain[operation] != CASE_INDEX_ADD;

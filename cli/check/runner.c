@@ -6,7 +6,7 @@
 #include "cases/random.h"
 
 /* The keys of SAMESUM_TUNING that choose among kernels. The library lists their values. */
-static const char *const keys[] = {"path", "packs", "small", "atomics"};
+static const char *const keys[] = {"path", "packs", "small", "atomics", "reverse"};
 
 samesum_status runner_open(runner *self, const char *device, int threads) {
     *self = (runner){device, .options = SAMESUM_CONTEXT_DEFAULTS};

@@ -17,6 +17,7 @@
 #include "args/maps.inc"
 #include "args/matrices.inc"
 #include "args/digests.inc"
+#include "args/points.inc"
 /* clang-format on */
 
 #endif

@@ -27,6 +27,7 @@
     X(write_offsets, SORT, TableArgs)                                                              \
     X(cut_runs, SORT, TableArgs)                                                                   \
     X(count_entries, INDEX, EntryCountArgs)                                                        \
+    X(list_last_entries, INDEX, LastEntryArgs)                                                     \
     X(zero_list, INDEX, ListingArgs)                                                               \
     X(list_segments, INDEX, ListingArgs)
 #define GPU_INDEX_KERNELS(X)                                                                       \
@@ -71,24 +72,22 @@
     X(sum_adjacent, SUM, SumArgs)                                                                  \
     X(sum_partials, SUM, SumArgs)                                                                  \
     X(sum_local_packed, LOCAL_SUM, LocalArgs)                                                      \
-    X(sum_local_single, LOCAL_SUM, LocalArgs) X(sum_lines, LINES, LineSumArgs) X(                  \
-        encode_entries, SCATTER, LastAxisArgs) X(gather_last_axis, SCATTER, LastAxisArgs)          \
-        X(gather_last_axis_cached, SCATTER, LastAxisArgs) X(sum_last_axis, SCATTER, LastAxisArgs)  \
-            X(map_packed, MAP, Map) X(copy_flat, MAP, Map) X(double_by_row, MAP, Map)              \
-                X(double_by_column, MAP, Map) X(double_by_element, MAP, Map)                       \
-                    X(map_transposed, MAP, Map) X(reduce_squares, REDUCE, RowReduction) X(         \
-                        reduce_short, REDUCE, RowReduction) X(reduce_staged, REDUCE, RowReduction) \
-                        X(reduce_products, REDUCE, RowReduction)                                   \
-                            X(reduce_single, REDUCE, RowReduction)                                 \
-                                X(allclose_flat, COMPARE, CompareArgs)                             \
-                                    X(allclose_packed, COMPARE, CompareArgs)                       \
-                                        X(allclose_single, COMPARE, CompareArgs)                   \
-                                            X(allclose_transposed, COMPARE, CompareArgs)           \
-                                                X(compare_flat, COMPARE, CompareArgs)              \
-                                                    X(compare_packed, COMPARE, CompareArgs)        \
-                                                        X(compare_single, COMPARE, CompareArgs)    \
-                                                            X(compare_transposed, COMPARE,         \
-                                                              CompareArgs)
+    X(sum_local_single, LOCAL_SUM, LocalArgs)                                                      \
+    X(sum_lines, LINES, LineSumArgs)                                                               \
+    X(encode_entries, SCATTER, LastAxisArgs) X(gather_last_axis, SCATTER, LastAxisArgs) X(         \
+        gather_last_axis_cached, SCATTER, LastAxisArgs) X(sum_last_axis, SCATTER, LastAxisArgs)    \
+        X(map_packed, MAP, Map) X(copy_flat, MAP, Map) X(double_by_row, MAP, Map) X(               \
+            double_by_column, MAP, Map) X(double_by_element, MAP, Map) X(map_transposed, MAP, Map) \
+            X(reduce_squares, REDUCE, RowReduction) X(reduce_short, REDUCE, RowReduction)          \
+                X(reduce_staged, REDUCE, RowReduction) X(reduce_products, REDUCE, RowReduction)    \
+                    X(reduce_single, REDUCE, RowReduction) X(allclose_flat, COMPARE, CompareArgs)  \
+                        X(allclose_packed, COMPARE, CompareArgs)                                   \
+                            X(allclose_single, COMPARE, CompareArgs)                               \
+                                X(allclose_transposed, COMPARE, CompareArgs)                       \
+                                    X(compare_flat, COMPARE, CompareArgs)                          \
+                                        X(compare_packed, COMPARE, CompareArgs)                    \
+                                            X(compare_single, COMPARE, CompareArgs)                \
+                                                X(compare_transposed, COMPARE, CompareArgs)
 
 #define CPU_KERNELS(X)                                                                             \
     X(sum_spans, SUM, SumArgs)                                                                     \
@@ -111,8 +110,8 @@
     X(extreme_single, EXTREME, ExtremeArgs)                                                        \
     X(extreme_packed, EXTREME, ExtremeArgs)                                                        \
     X(extreme_local_packed, LOCAL_EXTREME, LocalArgs)                                              \
-    X(extreme_local_single, LOCAL_EXTREME, LocalArgs) X(take_single, TAKE, TakeArgs)               \
-        X(take_packed, TAKE, TakeArgs)
+    X(extreme_local_single, LOCAL_EXTREME, LocalArgs)                                              \
+    X(take_single, TAKE, TakeArgs) X(take_packed, TAKE, TakeArgs)
 #define CPU_BIT_KERNELS(X) X(extreme_spans, EXTREME, ExtremeArgs) X(take_spans, TAKE, TakeArgs)
 #define CELL_KERNELS(X) X(claim_cells, EXTREME, CellArgs) X(store_cells, EXTREME, CellArgs)
 
@@ -144,6 +143,21 @@
 #define EXACT_KERNELS(X)                                                                           \
     GPU_EXACT_KERNELS(X) CPU_EXACT_KERNELS(X) FLOAT_KERNELS(X) RECORD_KERNELS(X) PLANE_KERNELS(X)
 
+/* For floats; and for the accumulators, which coordinates are. */
+#define POINT_KERNELS(X)                                                                           \
+    X(deposit_in_planes, POINTS, DepositArgs)                                                      \
+    X(deposit_in_volumes, POINTS, DepositArgs)                                                     \
+    X(scalars_in_planes, POINTS, DepositArgs)                                                      \
+    X(scalars_in_volumes, POINTS, DepositArgs)                                                     \
+    X(differentiate_scalars, POINTS, InterpolateArgs)                                              \
+    X(join_cell_runs, POINTS, DepositArgs)                                                         \
+    X(interpolate_points, POINTS, InterpolateArgs)                                                 \
+    X(differentiate_points, POINTS, InterpolateArgs)
+#define COORDINATE_KERNELS(X)                                                                      \
+    X(locate_points, POINTS, PointArgs)                                                            \
+    X(list_neighbours, POINTS, PointArgs)                                                          \
+    X(raise_bad_point, POINTS, PointArgs) X(find_box_starts, POINTS, DepositArgs)
+
 /* Those that only one shape has. */
 #define GPU_SHAPE_KERNELS(X)                                                                       \
     GPU_INDEX_KERNELS(X) GPU_KERNELS(X) ATOMIC_KERNELS(X) GPU_BIT_KERNELS(X) GPU_EXACT_KERNELS(X)
@@ -154,6 +168,8 @@
 #define ALL_KERNELS(X)                                                                             \
     DIGEST_KERNELS(X)                                                                              \
     BLANK_KERNELS(X)                                                                               \
+    POINT_KERNELS(X)                                                                               \
+    COORDINATE_KERNELS(X)                                                                          \
     INDEX_KERNELS(X)                                                                               \
     GPU_INDEX_KERNELS(X)                                                                           \
     TYPED_KERNELS(X)                                                                               \

@@ -2,8 +2,7 @@
 
 #define BLANK_TURNS 4096 /* the launch nearly always finds nothing to do, so it has few threads */
 
-/* Eight bytes of it. */
-static u64 blank_of(const Operand *output) {
+u64 blank_of(const Operand *output) {
     static const u64 nans[DTYPE_COUNT] = {[SAMESUM_F16] = 0x7e007e007e007e00,
                                           [SAMESUM_BF16] = 0x7fc07fc07fc07fc0,
                                           [SAMESUM_F32] = 0x7fc000007fc00000,

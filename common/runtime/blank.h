@@ -7,4 +7,7 @@
  * kernels do it themselves. */
 void blank_outputs(Call *call);
 
+/* Eight bytes of what an output is filled with. */
+u64 blank_of(const Operand *output);
+
 #endif

@@ -41,6 +41,7 @@ from samesum._operations.accumulator import Accumulator
 from samesum._operations.along_axis import add_along_axis, take_along_axis
 from samesum._operations.comparisons import Report, allclose, compare, digest
 from samesum._operations.indexed import (
+    assign,
     gather,
     gather_dot,
     index_add,
@@ -49,6 +50,7 @@ from samesum._operations.indexed import (
 )
 from samesum._operations.means_and_extremes import scatter_max, scatter_mean, scatter_min
 from samesum._operations.plan import Plan
+from samesum._operations.points import deposit, interpolate, interpolate_gradient
 from samesum._operations.row_sparse import Padded, RowSparse, coalesce
 from samesum._operations.sketches import Sketch, count_sketch, count_sketch_backward
 from samesum._operations.sums_of_arrays import add_n, square_sum, square_sum_backward
@@ -72,16 +74,20 @@ __all__ = [
     "add_along_axis",
     "add_n",
     "allclose",
+    "assign",
     "coalesce",
     "compare",
     "count_sketch",
     "count_sketch_backward",
+    "deposit",
     "devices",
     "digest",
     "gather",
     "gather_dot",
     "index_add",
     "index_add_backward",
+    "interpolate",
+    "interpolate_gradient",
     "scatter_max",
     "scatter_mean",
     "scatter_min",

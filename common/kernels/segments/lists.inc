@@ -31,3 +31,14 @@ KERNEL(list_segments, ListingArgs) {
                     a->writes_sizes ? offsets[segment + 1] - offsets[segment] : segment + 1);
     }
 }
+
+/* One item, one segment. */
+KERNEL(list_last_entries, LastEntryArgs) {
+    i64 segments = failed(a->fault) ? 0 : words_of(a->counts)[0];
+    FOR_EACH (segment, segments) {
+        u32 last = words_of(a->offsets)[segment + 1] - 1;
+        put_integer(a->entries, segment, a->order.buffer ? words_of(a->order)[last] : last);
+        if (a->places.buffer)
+            put_integer(a->places, segment, place_of(&a->walk, integer_at(a->keys, segment)).a);
+    }
+}
