@@ -16,6 +16,7 @@
 #define GROUP_ITEMS 4     /* an entry's columns for each thread, from which another group pays */
 #define PART_ENTRIES 5000 /* on average, at most */
 #define PART_KEYS 900     /* likewise */
+#define ENTRY_BYTES 18 /* of local memory for each of those, with room for a larger part */
 #define LEAST_ROUND 2048
 #define MOST_ROUND 8192
 #define HASHED_BYTES 66000 /* beyond which local memory takes too much of a unit's cache */
@@ -167,7 +168,7 @@ static i64 parts_for(const Tuning *tuning, LocalWork w, i64 chunks) {
     i64 waves = bytes <= LARGE_BYTES || !differ ? 1 : bytes <= HUGE_BYTES ? 2 : 4;
     i64 items = (w.n + w.fills * w.rows) * w.columns;
     i64 groups = between(units, items / ((i64)GROUP_ITEMS * tuning->group), waves * wave);
-    i64 needed = larger(ceil_div(w.n, PART_ENTRIES),
+    i64 needed = larger(ceil_div(w.n, smaller(PART_ENTRIES, tuning->local_bytes / ENTRY_BYTES)),
                         ceil_div(smaller(w.n, power_of_two(w.rows)), PART_KEYS));
     groups = larger(groups, needed * chunks);
     return between(2, round_up(groups, groups > units ? wave : units) / chunks, MOST_PARTS);

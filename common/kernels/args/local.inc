@@ -25,7 +25,7 @@ typedef struct {
     u32 most_slices, slice_rate;    /* for each sample, in units of 2^-16 */
     u32 chunks;                  /* of columns */
     u32 member_flips;            /* for tests, all ones reverses the threads of a team */
-    u32 is_unusual;              /* the keys wrap, or are lines */
+    u32 is_unusual, unused;      /* the keys wrap, or are lines */
 } Partition;
 #define Partition_BUFFERS(X) X(keys., list) X(, tables)
 

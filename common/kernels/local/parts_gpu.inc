@@ -34,11 +34,13 @@ typedef struct {
     u32 next, kept;    /* where to go on among the part's entries, and those of this round so far */
 } LocalStage;
 
+enum { FAILED_BEFORE = 1, HAS_BROKEN_PLAN = 2 };
+
 typedef struct __attribute__((aligned(16))) {
     GroupPart part;
     u32 zero; /* see afresh */
     Class keys;
-    u32 first_bad, is_stopped;
+    u32 first_bad, stops;
     LocalStage stage;
     u32 before;                          /* the entries of all lower digits */
     u32 pieces;                          /* that are not empty */
@@ -149,15 +151,17 @@ INLINE Role role_of(const Partition *p, u32 part) {
 
 /* Whether the call has to stop, for a fault of its own or an earlier one. Every work-group knows
  * that before any writes. */
-INLINE bool must_stop(const LocalArgs *a, Thread self, Room room) {
-    u32 bad = room.state->first_bad;
-    if (bad == NONE_BAD && !room.state->is_stopped)
-        return false;
-    if (self.id == 0 && !failed(a->fault) && bad != NONE_BAD)
-        raise_bad_entry(a->fault, a->p.names, a->p.keys, &a->p.flat, bad);
-    else if (self.id == 0 && !failed(a->fault))
+INLINE bool must_stop(Room room) {
+    return room.state->first_bad != NONE_BAD || room.state->stops;
+}
+
+INLINE void raise_own_fault(const LocalArgs *a, Room room) {
+    if (room.state->stops & FAILED_BEFORE)
+        return;
+    if (room.state->stops)
         raise_fault(a->fault, FAULT_BROKEN_PLAN, fault_of(a->p.names, -1, -1, 0, 0, 0));
-    return true;
+    else if (room.state->first_bad != NONE_BAD)
+        raise_bad_entry(a->fault, a->p.names, a->p.keys, &a->p.flat, room.state->first_bad);
 }
 
 /* BATCH neighbouring entries of a partitioned part, and their keys' names. Those from `end` on

@@ -40,8 +40,8 @@ INLINE u32 open_part(const LocalArgs *a, Thread self) {
     Role role = role_of(p, number_of_part(a, self));
     GroupPart part = {role.first, role.slices ? 0 : role.number, p->n, 0, p->n};
     if (self.local_id == 0) {
-        stops = peek_u32(&AT(Fault, a->fault.at)->kind);
-        stops |= a->is_broken.buffer ? *words_of(a->is_broken) : 0;
+        stops = peek_u32(&AT(Fault, a->fault.at)->kind) ? FAILED_BEFORE : 0;
+        stops |= a->is_broken.buffer && *words_of(a->is_broken) ? HAS_BROKEN_PLAN : 0;
         room.state->first_bad = NONE_BAD, room.state->before = room.state->zero = 0;
     }
     if (UNLESS_NEEDLESS(p->tiles)) {
@@ -55,7 +55,7 @@ INLINE u32 open_part(const LocalArgs *a, Thread self) {
     }
     if (self.local_id == 0) {
         Class all = {0, 0};
-        room.state->is_stopped = stops, room.state->part = part, room.state->keys = all;
+        room.state->stops = stops, room.state->part = part, room.state->keys = all;
     }
     group_barrier();
     return a->steps == STEP_SLICES ? TASK_SLICES : TASK_CLASS;
@@ -76,7 +76,11 @@ INLINE u32 begin_class(const LocalArgs *a, Thread self) {
     if (self.local_id == 0)
         room.state->stage = whole;
     group_barrier();
-    return must_stop(a, self, room) ? TASK_NONE
+    if (self.id == 0)
+        raise_own_fault(a, room);
+    if (UNLESS_NEEDLESS(false))
+        group_barrier(); /* PoCL would take that branch for every thread */
+    return must_stop(room) ? TASK_NONE
            : room.state->is_full    ? TASK_ADVANCE
            : a->steps & STEP_FILL   ? TASK_FILL
                                     : first_round(a, room);
@@ -127,12 +131,12 @@ INLINE u32 take_over_slices(const LocalArgs *a, Thread self) {
     LOCAL GroupState *state = room.state;
     GroupPart part = state->part;
     Role slice = role_of(&a->p, number_of_part(a, self));
-    bool has_result = is_partial(part) && part.begin < part.end && !must_stop(a, self, room);
+    bool has_result = is_partial(part) && part.begin < part.end && !must_stop(room);
     u32 bits = has_result ? bits_of_slice(a, part.entries, slice.slices) : 0;
     if (self.local_id == 0) {
-        LongSegment whole = {first_partial(a, state->before), part.entries,
-                             key_of_mixed(&a->p, slice.first)};
-        room.long_segments[0] = whole;
+        LOCAL LongSegment *whole = room.long_segments; /* by member, or rusticl crashes */
+        whole->first = first_partial(a, state->before), whole->entries = part.entries;
+        whole->key = key_of_mixed(&a->p, slice.first);
         state->long_segments = 1, state->most_entries = part.entries;
         state->is_last = has_result && part.begin == 0;
 #ifdef fence_for_groups
