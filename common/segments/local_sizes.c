@@ -16,7 +16,6 @@
 #define GROUP_ITEMS 4     /* an entry's columns for each thread, from which another group pays */
 #define PART_ENTRIES 5000 /* on average, at most */
 #define PART_KEYS 900     /* likewise */
-#define ENTRY_BYTES 18 /* of local memory for each of those, with room for a larger part */
 #define LEAST_ROUND 2048
 #define MOST_ROUND 8192
 #define HASHED_BYTES 66000 /* beyond which local memory takes too much of a unit's cache */
@@ -168,7 +167,7 @@ static i64 parts_for(const Tuning *tuning, LocalWork w, i64 chunks) {
     i64 waves = bytes <= LARGE_BYTES || !differ ? 1 : bytes <= HUGE_BYTES ? 2 : 4;
     i64 items = (w.n + w.fills * w.rows) * w.columns;
     i64 groups = between(units, items / ((i64)GROUP_ITEMS * tuning->group), waves * wave);
-    i64 needed = larger(ceil_div(w.n, smaller(PART_ENTRIES, tuning->local_bytes / ENTRY_BYTES)),
+    i64 needed = larger(ceil_div(w.n, PART_ENTRIES),
                         ceil_div(smaller(w.n, power_of_two(w.rows)), PART_KEYS));
     groups = larger(groups, needed * chunks);
     return between(2, round_up(groups, groups > units ? wave : units) / chunks, MOST_PARTS);
@@ -200,5 +199,11 @@ bool size_local_work(const Tuning *tuning, LocalWork w, LocalArgs *a) {
                        .chunks = (u32)chunks,
                        .member_flips = tuning->forced.reverse ? 31 : 0};
     bool is_short = w.n <= ONE_LAUNCH_ENTRIES && !w.has_lines && tuning->forced.small;
-    return (is_short && size_parts(tuning, w, a, false)) || size_parts(tuning, w, a, true);
+    /* A device with less local memory takes smaller parts. */
+    for (; a->p.parts <= MOST_PARTS; a->p.parts *= 2) {
+        a->p.tiles = a->p.samples = 0;
+        if ((is_short && size_parts(tuning, w, a, false)) || size_parts(tuning, w, a, true))
+            return true;
+    }
+    return false;
 }

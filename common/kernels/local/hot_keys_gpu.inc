@@ -21,8 +21,9 @@ INLINE Samples samples_in(const Partition *p, LOCAL u32 *room) {
     return s;
 }
 
+/* Even NO_KEY has one. */
 INLINE LOCAL u32 *cell_of(const Partition *p, Samples s, u32 mixed) {
-    return s.cells + (mixed >> p->cell_shift);
+    return s.cells + ((mixed & p->key_mask) >> p->cell_shift);
 }
 
 /* Of the samples from `first` to `end`, `count` for each thread at most. They are spaced unevenly,
@@ -123,16 +124,16 @@ INLINE Sharing share_with_hot_keys(const Partition *p, Thread self, Samples s) {
         TABLE(u32, p, arrivals)[i] = 0;
     group_barrier_global();
     NO_UNROLL
-    for (u32 sample = self.local_id; own && (before & 0xffff) < hot_keys; sample += GROUP) {
+    for (u32 sample = self.local_id; own && sample < p->samples; sample += GROUP) {
         u32 count = s.counts[sample] + 1, first = (before >> 16) * rate >> 16;
-        if (count < p->hot_samples)
+        if (count < p->hot_samples || (before & 0xffff) >= hot_keys)
             continue;
         Role slice = {s.keys[sample], buckets + (before & 0xffff) + first, 0,
                       (((before >> 16) + count) * rate >> 16) - first + 1};
         *cell_of(p, s, slice.first) |= IS_HOT | slice.digit << 16;
         if (self.group == 0)
             list_slices(p, slice);
-        before += count << 16 | 1, own -= count << 16 | 1;
+        before += count << 16 | 1;
     }
     group_barrier();
     return sharing;

@@ -11,7 +11,7 @@ typedef struct {
 INLINE void count_tile(const Partition *p, Thread self, Sorter sorter, Samples samples,
                        Sharing sharing, LOCAL u32 *keys, u32 begin, u32 length) {
     u32 end = begin + min(start_of_stretch(self, length) + stretch_of(length), length);
-    FOR_OWN_ITEMS(i, length, 0, DEEP_BATCH) {
+    FOR_OWN_ITEMS (i, length, 0, DEEP_BATCH) {
         u32 mixed[DEEP_BATCH];
         load_checked_keys(p, begin + i, end, DEEP_BATCH, true, mixed,
                           &AFTER_SCAN(TileState, self)->first_bad);
@@ -19,7 +19,7 @@ INLINE void count_tile(const Partition *p, Thread self, Sorter sorter, Samples s
         for (int k = 0; k < DEEP_BATCH; k++) {
             if (k % 2 == 0 && i + k * TEAM >= i_end)
                 break;
-            u32 code = code_of(p, samples, sharing, mixed[k] & p->key_mask);
+            u32 code = code_of(p, samples, sharing, mixed[k]);
             if (i + k * TEAM < i_end)
                 keys[i + k * TEAM] = mixed[k] == NO_KEY ? NO_KEY : code;
             if (mixed[k] != NO_KEY)
@@ -31,7 +31,7 @@ INLINE void count_tile(const Partition *p, Thread self, Sorter sorter, Samples s
 KERNEL(partition_entries, Partition) {
     const Partition *p = a;
     LOCAL TileState *state = AFTER_SCAN(TileState, self);
-    LOCAL u32 *keys = (LOCAL u32 *)(state + 1), *counters = keys + p->tile;
+    LOCAL u32 *keys = AFTER_SCAN(u32, self) + sizeof(TileState) / 4, *counters = keys + p->tile;
     LOCAL u16 *starts = (LOCAL u16 *)(counters + TEAM_PAIRS * p->digits);
     LOCAL u32 *tags = (LOCAL u32 *)(starts + p->digits);
     Sorter sorter = sorter_in(counters, p->digits, (u32)self.local_id / TEAM);
@@ -56,7 +56,7 @@ KERNEL(partition_entries, Partition) {
         TABLE(u64, p, starts)[(u32)self.group * (p->digits / 4) + i] = ((LOCAL u64 *)starts)[i];
     if (self.local_id == 0)
         TABLE(u32, p, bad)[self.group] = state->first_bad;
-    FOR_OWN_ITEMS(i, length, p->member_flips, PLACE_BATCH) {
+    FOR_OWN_ITEMS (i, length, p->member_flips, PLACE_BATCH) {
         u32 digit[PLACE_BATCH], place[PLACE_BATCH];
         UNROLL
         for (int k = 0; k < PLACE_BATCH; k++) {

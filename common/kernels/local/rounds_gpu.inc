@@ -148,7 +148,7 @@ INLINE void group_round(const LocalArgs *a, Thread self, bool lists_singles) {
         if (place < end)
             list_runs(a, room, part, stage, slot, place, end - place, lists_singles);
     }
-    FOR_OWN_ITEMS(i, length, a->p.member_flips, PLACE_BATCH) {
+    FOR_OWN_ITEMS (i, length, a->p.member_flips, PLACE_BATCH) {
         u32 word[PLACE_BATCH], slot[PLACE_BATCH], place[PLACE_BATCH];
         UNROLL
         for (int k = 0; k < PLACE_BATCH; k++) {

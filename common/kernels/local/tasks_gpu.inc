@@ -80,10 +80,10 @@ INLINE u32 begin_class(const LocalArgs *a, Thread self) {
         raise_own_fault(a, room);
     if (UNLESS_NEEDLESS(false))
         group_barrier(); /* PoCL would take that branch for every thread */
-    return must_stop(room) ? TASK_NONE
-           : room.state->is_full    ? TASK_ADVANCE
-           : a->steps & STEP_FILL   ? TASK_FILL
-                                    : first_round(a, room);
+    return must_stop(room)        ? TASK_NONE
+           : room.state->is_full  ? TASK_ADVANCE
+           : a->steps & STEP_FILL ? TASK_FILL
+                                  : first_round(a, room);
 }
 
 /* What follows a round, and its levels if it has any. */

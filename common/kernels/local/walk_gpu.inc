@@ -27,7 +27,7 @@ INLINE u32 OP(_round)(const LocalArgs *a, Thread self, Seat seat, Lanes lanes) {
     NO_UNROLL
     for (int done = (int)(job - runs) * BATCH; done < singles; done += (int)a->teams * BATCH)
         OP(_singles_of)
-        (a, room, seat.column, room.runs + (a->most_runs - 1 - done), singles - done, lanes);
+    (a, room, seat.column, room.runs + (a->most_runs - 1 - done), singles - done, lanes);
 #endif
     return after_round(a, room_in(a, afresh(self)));
 }
@@ -52,7 +52,7 @@ INLINE u32 OP(_level)(const LocalArgs *a, Thread self, Seat seat, u32 task, Lane
         to.at = to.is_last ? s.key : first;
         if (count > 1)
             OP(_partial_results)
-            (a, lane_of_column(a, seat.column, job % pieces), first, count, 1u << bits, to, own);
+        (a, lane_of_column(a, seat.column, job % pieces), first, count, 1u << bits, to, own);
     }
     return most_nodes > 0     ? task + (fan_bits << APART_SHIFT)
            : task & OF_SLICES ? TASK_NONE
@@ -79,7 +79,7 @@ INLINE u32 OP(_fill_rows)(const LocalArgs *a, Thread self, Seat seat, Lanes lane
 
 INLINE void OP(_locally)(const LocalArgs *a, Thread self, Lanes lanes) {
     Seat seat = seat_of(a, self, lanes);
-    FOR_TASKS(task) {
+    FOR_TASKS (task) {
         if (task == TASK_ROUND)
             task = OP(_round)(a, afresh(self), seat, lanes);
         else if (task == TASK_FILL)

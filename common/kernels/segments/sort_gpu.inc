@@ -60,7 +60,7 @@ INLINE void start_tile(const SortArgs *a, Thread self, u32 tile) {
     group_barrier();
     for (int digit = self.local_id; a->band_bits && digit < 1 << a->bits; digit += GROUP)
         AT(u16, a->within.at)
-        [((u64)tile << a->bits) + digit] = (u16)((LOCAL u32 *)self.shared)[digit];
+    [((u64)tile << a->bits) + digit] = (u16)((LOCAL u32 *)self.shared)[digit];
     group_barrier();
 }
 
@@ -76,7 +76,7 @@ KERNEL(count_keys, SortArgs) {
     LOCAL u32 *counts = (LOCAL u32 *)self.shared, *lows = counts + COUNTS_PITCH;
     bool wide = a->is_wide, descends = wide;
     clear_counts(self);
-    FOR_TILES(tile) {
+    FOR_TILES (tile) {
         u32 first = tile * SORT_TILE + self.local_id, last = (u32)a->n - 1;
         i64 key[SORT_ITEMS];
         FOR_ITEMS (k) {
@@ -113,7 +113,7 @@ KERNEL(count_keys, SortArgs) {
 
 KERNEL(count_digits, SortArgs) {
     clear_counts(self);
-    FOR_TILES(tile) {
+    FOR_TILES (tile) {
         u32 first = tile * SORT_TILE + self.local_id, digit[SORT_ITEMS];
         if (a->is_wide) {
             FOR_ITEMS (k) {
