@@ -196,6 +196,7 @@ add_test(NAME every-device.check-2 COMMAND samesum_cli check --list 2 --cases 88
 add_test(NAME every-device.check-3 COMMAND samesum_cli check --list 3 --cases 51 --seed 1)
 add_test(NAME every-device.check-4 COMMAND samesum_cli check --list 4 --cases 32 --seed 1)
 add_test(NAME every-device.check-5 COMMAND samesum_cli check --list 5 --cases 73 --scales 24 --seed 1)
+add_test(NAME every-device.check-6 COMMAND samesum_cli check --list 6 --cases 20 --seed 1)
 
 option(SAMESUM_FUZZER "Build the libFuzzer target; see scripts/fuzz" OFF)
 if(SAMESUM_FUZZER)

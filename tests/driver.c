@@ -82,8 +82,8 @@ Test(driver, memory_that_it_only_promised_is_missed_before_the_first_write) {
     samesum_tensor *values = VECTOR(SAMESUM_F32, 1, 2), *ids = IDS(1, 1);
     int live = driver.live_buffers;
     driver.commits_nothing = true;
-    EXPECT_ERROR(samesum_index_add(ctx, out, INDEX(ids), values, OPTIONS(.a = values)), SAMESUM_NO_MEMORY,
-                 "index_add: OpenCL is out of memory in clEnqueueFillBuffer");
+    EXPECT_ERROR(samesum_index_add(ctx, out, INDEX(ids), values, OPTIONS(.a = values)),
+                 SAMESUM_NO_MEMORY, "index_add: OpenCL is out of memory in clEnqueueFillBuffer");
     cr_expect_eq(driver.live_buffers, live);
     EXPECT_ALL(out, UNWRITTEN);
 }

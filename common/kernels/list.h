@@ -62,6 +62,7 @@
     X(list_addends, MATRIX, AddendArgs)                                                            \
     X(write_verdict, COMPARE, VerdictArgs)
 
+/* clang-format off */
 #define GPU_KERNELS(X)                                                                             \
     X(sum_packed, SUM, SumArgs)                                                                    \
     X(sum_tile_packed, SUM, SumArgs)                                                               \
@@ -74,20 +75,30 @@
     X(sum_local_packed, LOCAL_SUM, LocalArgs)                                                      \
     X(sum_local_single, LOCAL_SUM, LocalArgs)                                                      \
     X(sum_lines, LINES, LineSumArgs)                                                               \
-    X(encode_entries, SCATTER, LastAxisArgs) X(gather_last_axis, SCATTER, LastAxisArgs) X(         \
-        gather_last_axis_cached, SCATTER, LastAxisArgs) X(sum_last_axis, SCATTER, LastAxisArgs)    \
-        X(map_packed, MAP, Map) X(copy_flat, MAP, Map) X(double_by_row, MAP, Map) X(               \
-            double_by_column, MAP, Map) X(double_by_element, MAP, Map) X(map_transposed, MAP, Map) \
-            X(reduce_squares, REDUCE, RowReduction) X(reduce_short, REDUCE, RowReduction)          \
-                X(reduce_staged, REDUCE, RowReduction) X(reduce_products, REDUCE, RowReduction)    \
-                    X(reduce_single, REDUCE, RowReduction) X(allclose_flat, COMPARE, CompareArgs)  \
-                        X(allclose_packed, COMPARE, CompareArgs)                                   \
-                            X(allclose_single, COMPARE, CompareArgs)                               \
-                                X(allclose_transposed, COMPARE, CompareArgs)                       \
-                                    X(compare_flat, COMPARE, CompareArgs)                          \
-                                        X(compare_packed, COMPARE, CompareArgs)                    \
-                                            X(compare_single, COMPARE, CompareArgs)                \
-                                                X(compare_transposed, COMPARE, CompareArgs)
+    X(encode_entries, SCATTER, LastAxisArgs)                                                       \
+    X(gather_last_axis, SCATTER, LastAxisArgs)                                                     \
+    X(gather_last_axis_cached, SCATTER, LastAxisArgs)                                              \
+    X(sum_last_axis, SCATTER, LastAxisArgs)                                                        \
+    X(map_packed, MAP, Map)                                                                        \
+    X(copy_flat, MAP, Map)                                                                         \
+    X(double_by_row, MAP, Map)                                                                     \
+    X(double_by_column, MAP, Map)                                                                  \
+    X(double_by_element, MAP, Map)                                                                 \
+    X(map_transposed, MAP, Map)                                                                    \
+    X(reduce_squares, REDUCE, RowReduction)                                                        \
+    X(reduce_short, REDUCE, RowReduction)                                                          \
+    X(reduce_staged, REDUCE, RowReduction)                                                         \
+    X(reduce_products, REDUCE, RowReduction)                                                       \
+    X(reduce_single, REDUCE, RowReduction)                                                         \
+    X(allclose_flat, COMPARE, CompareArgs)                                                         \
+    X(allclose_packed, COMPARE, CompareArgs)                                                       \
+    X(allclose_single, COMPARE, CompareArgs)                                                       \
+    X(allclose_transposed, COMPARE, CompareArgs)                                                   \
+    X(compare_flat, COMPARE, CompareArgs)                                                          \
+    X(compare_packed, COMPARE, CompareArgs)                                                        \
+    X(compare_single, COMPARE, CompareArgs)                                                        \
+    X(compare_transposed, COMPARE, CompareArgs)
+/* clang-format on */
 
 #define CPU_KERNELS(X)                                                                             \
     X(sum_spans, SUM, SumArgs)                                                                     \

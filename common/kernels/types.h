@@ -85,7 +85,7 @@ typedef uint64_t u64;
 #define ROUND_DIGITS_OF(group) (4 * (group))
 
 /* Grouping in local memory: the bits of a key's name and of a place in a tile, which share a word;
- * those of an entry, which shares one with a slot; and the longest runs that are taken in pairs. */
+ * those of an entry, which shares one with a slot; and the steps that a launch may take. */
 #define NAME_BITS 19
 #define TILE_BITS 12
 #define ENTRY_BITS 22

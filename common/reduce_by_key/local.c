@@ -14,8 +14,7 @@
 #define FEW_OUTER_ROWS 8
 #define FEW_ELEMENTS (1 << 20)
 
-/* A starting table is copied in passing up to so many rows for each entry, and so many bytes more.
- */
+/* A starting table is copied in passing up to so many rows for each entry, and bytes more. */
 #define COPIED_ROWS_EACH 2
 #define COPIED_BYTES (1 << 22)
 

@@ -7,8 +7,7 @@
 /* Four words for each sample. */
 typedef struct {
     LOCAL u32 *keys, *counts; /* by sample; the keys are mixed */
-    /* By a mixed key's high bits: the first sample there, and if it is hot, IS_HOT | digit << 16.
-     */
+    /* By a mixed key's high bits: the first sample there; if it is hot, IS_HOT | digit << 16. */
     LOCAL u32 *cells;
 } Samples;
 

@@ -1,5 +1,4 @@
-/* A round: a work-group sorts as many of its entries as it can hold by slot, and lists their runs.
- */
+/* A round: a work-group sorts as many of its entries as it can hold by slot, and lists the runs. */
 
 /* Replaces each slot's size by the sum of those before it, and puts the sum of all after them. An
  * empty stage comes before the first. */
@@ -126,10 +125,8 @@ INLINE bool find_rows(const LocalArgs *a, Thread self, Room room, u32 kept) {
     return is_disordered;
 }
 
-/* Sorts the words that have been counted, and lists their runs: one thread, one slot, and
- * the last threads first, since they have the fewest words. It follows a barrier, and ends with
- * one.
- */
+/* Sorts the words that have been counted, and lists their runs. One thread, one slot: the last
+ * threads first, since they have the fewest words. It follows a barrier, and ends with one. */
 INLINE void group_round(const LocalArgs *a, Thread self, bool lists_singles) {
     Room room = room_in(a, self);
     GroupPart part = room.state->part;

@@ -2,7 +2,7 @@
  * stretch of them, and each thread `items`, TEAM apart.
  *
  * Fetching an instruction for the first time takes longer than running it a few times. So the loops
- * here and in the two steps that follow are not unrolled, but for their loads. */
+ * here are not unrolled, but for their loads. */
 
 #define ROUND_DIGITS ROUND_DIGITS_OF(GROUP)
 #define ROUND_BITS (GROUP == 64 ? 8 : GROUP == 128 ? 9 : 10)
