@@ -13,8 +13,8 @@ foreach(isa IN LISTS instruction_sets)
     set(target samesum_cpu_${isa}_${element})
     samesum_add_kernels(${target} ${element} kernels.c)
     target_compile_definitions(${target} PRIVATE ISA=${isa} $<$<STREQUAL:${isa},baseline>:IS_BASELINE>)
-    # Kernels read memory as bits, and need selects between floats and & of bools to vectorise.
-    target_compile_options(${target} PRIVATE -fno-strict-aliasing -fno-trapping-math
+    # Kernels read memory as bits, and need selects between floats, roots and & of bools to vectorise.
+    target_compile_options(${target} PRIVATE -fno-strict-aliasing -fno-trapping-math -fno-math-errno
       "$<$<C_COMPILER_ID:Clang>:-Wno-pass-failed;-Wno-bitwise-instead-of-logical>"
       "$<$<STREQUAL:${isa},avx2>:-mavx2;-mf16c>")
     # Few processors run this copy then. It still vectorises, and builds faster.

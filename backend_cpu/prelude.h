@@ -2,6 +2,7 @@
 #ifndef SAMESUM_CPU_PRELUDE_H
 #define SAMESUM_CPU_PRELUDE_H
 
+#include <math.h>
 #include <string.h>
 
 #include "backend_cpu/kernels.h"

@@ -16,8 +16,8 @@ if(CMAKE_CUDA_ARCHITECTURES MATCHES "^75-virtual;80-real;(90.*)")
   endforeach()
 endif()
 
-# The sum rule: no fused multiply-add, subnormals kept, and exact division.
-set(flags -fmad=false -ftz=false -prec-div=true -Xfatbin=-compress-all)
+# The sum rule: no fused multiply-add, subnormals kept, and exact division and roots.
+set(flags -fmad=false -ftz=false -prec-div=true -prec-sqrt=true -Xfatbin=-compress-all)
 if(SAMESUM_WERROR)
   list(APPEND flags --Werror=all-warnings)
 endif()

@@ -67,6 +67,7 @@ constexpr __device__ bool may_raise(KernelId kernel) {
     case KERNEL_raise_bad_index:
     case KERNEL_raise_bad_element:
     case KERNEL_raise_bad_offset:
+    case KERNEL_raise_bad_bag:
     case KERNEL_raise_bad_point:
     case KERNEL_raise_bad_rows:
     case KERNEL_raise_bad_capacity:

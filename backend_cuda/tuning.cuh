@@ -28,6 +28,7 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_take_packed:
     case KERNEL_claim_cells:
     case KERNEL_extreme_single:
+    case KERNEL_reduce_packed:
     case KERNEL_reduce_squares:
     case KERNEL_reduce_staged:
         return 5;
@@ -61,6 +62,10 @@ constexpr int wanted_blocks(KernelId kernel, int element_size) {
     case KERNEL_gather_last_axis_cached:
     case KERNEL_reduce_short:
     case KERNEL_digest_words:
+    case KERNEL_update_packed:
+    case KERNEL_square_joined:
+    case KERNEL_square_joined_exactly:
+    case KERNEL_exact_rows_in_teams:
         return 4;
     case KERNEL_move_keys:
     case KERNEL_exact_single:

@@ -49,6 +49,7 @@ typedef struct {
     INLINE void name##_body(const Args *a, Thread self)
 
 #define multiply_high(x, y) mul_hi((u64)(x), (u64)(y))
+#define sqrtf sqrt
 #define count_bits(x) ((int)popcount(x))
 #define bits_of_float(x) as_uint((float)(x))
 #define float_of_bits(x) as_float((u32)(x))

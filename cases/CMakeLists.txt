@@ -21,6 +21,7 @@ add_library(samesum_cases STATIC
   generate_scatter.c
   generate_sketch.c
   generate_sparse.c
+  generate_tables.c
   judge.c
   list.c
   number.c
@@ -36,6 +37,7 @@ add_library(samesum_cases STATIC
   oracle_sketch.c
   oracle_sparse.c
   oracle_sums.c
+  oracle_tables.c
   print.c
   routes.c
   sequences.c

@@ -108,15 +108,22 @@ samesum_status call_coalesce(const case_stage *stage, const test_case *c) {
     return samesum_coalesce(stage->ctx, ARRAY(out)->sparse, INDEX, DENSE(x), OPTIONS);
 }
 
-samesum_status call_add_n(const case_stage *stage, const test_case *c) {
+samesum_status call_on_inputs(const case_stage *stage, const test_case *c) {
     array_storage *storage = must_allocate(c->input_count, sizeof *storage);
     samesum_array *inputs = must_allocate(c->input_count, sizeof *inputs);
     for (int i = 0; i < c->input_count; i++)
         inputs[i] = *fill_array(&storage[i], stage, &c->inputs[i]);
-    samesum_status status = samesum_add_n(stage->ctx, ARRAY(out), inputs, c->input_count, OPTIONS);
+    samesum_status status =
+        c->operation == CASE_ADD_N
+            ? samesum_add_n(stage->ctx, ARRAY(out), inputs, c->input_count, OPTIONS)
+            : samesum_square_sum_n(stage->ctx, DENSE(out), inputs, c->input_count, OPTIONS);
     free(inputs);
     free(storage);
     return status;
+}
+
+samesum_status call_sum(const case_stage *stage, const test_case *c) {
+    return samesum_sum(stage->ctx, ARRAY(out), ARRAY(x), OPTIONS);
 }
 
 samesum_status call_square_sum(const case_stage *stage, const test_case *c) {
@@ -205,4 +212,19 @@ samesum_status call_interpolate(const case_stage *stage, const test_case *c) {
 samesum_status call_interpolate_gradient(const case_stage *stage, const test_case *c) {
     return samesum_interpolate_gradient(stage->ctx, DENSE(out), POINTS, DENSE(x), DENSE(y),
                                         stage_view(stage, c->s), OPTIONS);
+}
+
+samesum_status call_update(const case_stage *stage, const test_case *c) {
+    samesum_optimiser optimiser = c->optimiser;
+    optimiser.state[0] = stage_view(stage, c->state[0]);
+    optimiser.state[1] = stage_view(stage, c->state[1]);
+    return samesum_update(stage->ctx, DENSE(out), c->index ? INDEX : NULL, ARRAY(x), &optimiser,
+                          OPTIONS);
+}
+
+samesum_status call_pool(const case_stage *stage, const test_case *c) {
+    samesum_bags bags = {stage_view(stage, c->bags.ids), stage_view(stage, c->index),
+                         c->bags.starts, c->bags.tables, c->bags.averages};
+    return samesum_pool(stage->ctx, DENSE(out), stage_view(stage, c->second_out),
+                        stage_view(stage, c->bags.source), DENSE(x), &bags, OPTIONS);
 }

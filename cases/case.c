@@ -17,7 +17,7 @@ uint64_t case_seed(case_operation operation, samesum_dtype dtype, int scale, uin
 }
 
 /* The oracle of exact sums is slow, so one operation takes the largest sizes for them all. Complex
- * data, sparse matrices and points have no kernels of their own to reach there. */
+ * data, sparse matrices, points and tables have no kernels of their own to reach there. */
 static int top_scale(const test_case *c) {
     if (c->is_complex || (c->operation >= CASE_COUNT_SKETCH_MATRIX && c->operation != CASE_DIGEST))
         return SCALE_MEDIUM;
@@ -86,6 +86,9 @@ static void run_oracle(generator *g) {
     expect_no_change(c->out.rows);
     expect_no_change(c->out.count);
     expect_no_change(c->second_out);
+    expect_no_change(c->bags.source);
+    expect_no_change(c->state[0]);
+    expect_no_change(c->state[1]);
     if (g->trap_rarity > 0) {
         c->visit_addends = set_trap;
         c->visitor = g;

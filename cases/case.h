@@ -90,6 +90,14 @@ typedef enum {
     CASE_INTERPOLATE_GRADIENT,
     CASE_EXACT_DEPOSIT,
     CASE_ASSIGN,
+    /* Training embedding tables. */
+    CASE_UPDATE,
+    CASE_POOL,
+    CASE_SUM,
+    CASE_SQUARE_SUM_N,
+    CASE_EXACT_SUM,
+    CASE_EXACT_SQUARE_SUM,
+    CASE_EXACT_SQUARE_SUM_N,
     CASE_OPERATIONS
 } case_operation;
 
@@ -130,6 +138,8 @@ typedef struct {
     bool is_negated; /* by its factor */
 } addend_origin;
 
+enum { MOST_TABLES = 5 };
+
 /* Operands that the operation does not take are NULL. Two members may share one: that is a call in
  * place. */
 typedef struct {
@@ -145,10 +155,10 @@ typedef struct {
     bool takes_every_path; /* `samesum check` runs it on each of the library's paths */
 
     operand_array out;
-    operand *second_out;   /* sketch_hashes' s, or the positions of maxima or minima */
+    operand *second_out;   /* sketch_hashes' s, the positions of extremes, or pool's index */
     operand_array x;       /* the first input that holds data */
     operand_array y;       /* gather_dot's and the comparisons' b; square_sum_backward's grad */
-    operand_array *inputs; /* add_n's */
+    operand_array *inputs; /* add_n's and square_sum_n's */
     int input_count;
     operand *s;
     operand *limbs[2];
@@ -158,6 +168,13 @@ typedef struct {
         operand *places[2]; /* its rows and columns; x has its values */
     } matrix;
     operand *coordinates, *grid_index; /* of points; `s` is their scale */
+    struct {
+        operand *ids, *source; /* the second is an output; `index` has the offsets */
+        int64_t tables, starts[MOST_TABLES + 1];
+        bool averages;
+    } bags;
+    samesum_optimiser optimiser; /* without its state, which follows; `out` is the table */
+    operand *state[2];
 
     operand *index;
     index_form index_form;

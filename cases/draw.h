@@ -174,6 +174,8 @@ entry_range draw_kept_entries(generator *g);
 /* Most likely a descent or a gap: the oracle decides. */
 void plant_disorder(generator *g, operand *line);
 
+void plant_bad_offset(generator *g, operand *offsets);
+
 /* A plan from offsets, for sizes.length entries. */
 void draw_offsets(generator *g, int64_t rows);
 

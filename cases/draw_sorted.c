@@ -38,7 +38,7 @@ static operand *draw_good_offsets(generator *g, const char *name, int64_t rows) 
     return offsets;
 }
 
-static void plant_bad_offset(generator *g, operand *offsets) {
+void plant_bad_offset(generator *g, operand *offsets) {
     int64_t r = random_below(&g->data, offsets->shape.at[0]);
     int64_t previous = r > 0 ? operand_integer(offsets, r - 1) : 0;
     /* The last one looks good once narrowed. */

@@ -17,6 +17,14 @@ indexed_shapes draw_table_and_index(generator *g);
 /* index_add's output, with alpha, accumulation and `a`. */
 void draw_table_to_add_to(generator *g, tuple table);
 
+/* generate_sparse.c */
+
+/* With no outer axes to spend it on, their share of the elements goes to the rows. */
+void fold_outer(generator *g);
+
+/* (length, inner...) */
+tuple draw_rows_shape(generator *g);
+
 /* generate_along_axis.c */
 
 /* The axis, and an index for each element with at least `least_rank` axes. */

@@ -1,15 +1,14 @@
 /* Cases for the operations of sparse.h. */
+#include "generate.h"
 #include "operations.h"
 
 enum { MOST_INPUTS = 3000, MOST_INPUTS_APART = 200 };
 
-/* (length, inner...) */
-static tuple draw_rows_shape(generator *g) {
+tuple draw_rows_shape(generator *g) {
     return tuple_joined(TUPLE(g->sizes.length), draw_axes(g, g->sizes.inner, highest_rank(g) - 1));
 }
 
-/* With no outer axes to spend it on, their share of the elements goes to the rows. */
-static void fold_outer(generator *g) {
+void fold_outer(generator *g) {
     g->sizes.length *= larger(g->sizes.outer, 1);
     g->sizes.rows *= larger(g->sizes.outer, 1);
     g->sizes.outer = 1;
@@ -135,6 +134,30 @@ void generate_square_sum(generator *g) {
     }
     draw_accumulate(g, false);
     draw_output(g, dtype, draw_sums_shape(g, logical));
+}
+
+void generate_square_sum_n(generator *g) {
+    test_case *c = g->c;
+    draw_order(g);
+    if (!g->is_sized)
+        draw_input_count(g);
+    c->input_count = (int)smaller(g->sizes.outer, MOST_INPUTS_APART);
+    c->inputs = must_allocate(c->input_count, sizeof *c->inputs);
+    samesum_dtype dtype = draw_wider_dtype(g);
+    bool mixes = dtype == SAMESUM_F32 && one_in(&g->form, 2);
+    for (int i = 0; i < c->input_count; i++) {
+        samesum_dtype own = mixes ? (samesum_dtype)random_below(&g->form, dtype + 1) : c->dtype;
+        tuple shape = draw_rows_shape(g);
+        if (!g->is_sized && one_in(&g->form, 2))
+            shape.at[0] = random_below(&g->form, shape.at[0] + 1);
+        if (one_in(&g->form, 3))
+            c->inputs[i] = draw_sparse_input(g, "input", own, shape, draw_logical_rows(g));
+        else
+            c->inputs[i].values = draw_input(g, "input", own, shape);
+    }
+    draw_alpha(g);
+    draw_accumulate(g, false);
+    draw_output(g, dtype, one_in(&g->form, 2) ? NO_AXES : TUPLE(1));
 }
 
 void generate_square_sum_backward(generator *g) {

@@ -9,7 +9,8 @@ static const int ends[NEWEST_CASE_LIST + 1] = {0,
                                                CASE_EXACT_SKETCH_TRANSPOSE + 1,
                                                CASE_COMPLEX_SKETCH_TRANSPOSE + 1,
                                                CASE_LARGE_SIZES + 1,
-                                               CASE_ASSIGN + 1};
+                                               CASE_ASSIGN + 1,
+                                               CASE_EXACT_SQUARE_SUM_N + 1};
 
 /* docs/check.md has them too. */
 static const uint64_t published[NEWEST_CASE_LIST + 1] = {

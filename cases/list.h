@@ -8,7 +8,7 @@
 
 #include "case.h"
 
-enum { NEWEST_CASE_LIST = 6, EVERY_DTYPE = -1, MAX_CASE_KINDS = CASE_OPERATIONS * DTYPE_COUNT };
+enum { NEWEST_CASE_LIST = 7, EVERY_DTYPE = -1, MAX_CASE_KINDS = CASE_OPERATIONS * DTYPE_COUNT };
 
 typedef struct {
     case_operation operation;

@@ -19,7 +19,7 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
     [CASE_PLAN_COUNTS] = {"plan_counts", INDICES, generate_plan_counts, oracle_plan_counts,
                           call_plan_counts},
     [CASE_COALESCE] = {"coalesce", ALL, generate_coalesce, oracle_coalesce, call_coalesce},
-    [CASE_ADD_N] = {"add_n", ALL, generate_add_n, oracle_add_n, call_add_n},
+    [CASE_ADD_N] = {"add_n", ALL, generate_add_n, oracle_add_n, call_on_inputs},
     [CASE_SQUARE_SUM] = {"square_sum", ALL, generate_square_sum, oracle_square_sum,
                          call_square_sum},
     [CASE_SQUARE_SUM_BACKWARD] = {"square_sum_backward", ALL, generate_square_sum_backward,
@@ -106,6 +106,14 @@ const operation_entry operation_table[CASE_OPERATIONS] = {
                                    oracle_interpolate_gradient, call_interpolate_gradient},
     [CASE_EXACT_DEPOSIT] = {.name = "exact_deposit", .dtypes = REALS},
     [CASE_ASSIGN] = {"assign", ONE_OF_EACH_SIZE, generate_assign, oracle_assign, call_assign},
+    [CASE_UPDATE] = {"update", REALS, generate_update, oracle_update, call_update},
+    [CASE_POOL] = {"pool", REALS, generate_pool, oracle_pool, call_pool},
+    [CASE_SUM] = {"sum", ALL, generate_square_sum, oracle_square_sum, call_sum},
+    [CASE_SQUARE_SUM_N] = {"square_sum_n", ALL, generate_square_sum_n, oracle_square_sum_n,
+                           call_on_inputs},
+    [CASE_EXACT_SUM] = {.name = "exact_sum", .dtypes = REALS},
+    [CASE_EXACT_SQUARE_SUM] = {.name = "exact_square_sum", .dtypes = REALS},
+    [CASE_EXACT_SQUARE_SUM_N] = {.name = "exact_square_sum_n", .dtypes = REALS},
 };
 
 const char *case_operation_name(case_operation operation) {
@@ -138,6 +146,9 @@ case_operation case_without_exact(case_operation operation) {
         [CASE_EXACT_COUNT_SKETCH_MATRIX] = CASE_COUNT_SKETCH_MATRIX,
         [CASE_EXACT_SKETCH_APPLY_MATRIX] = CASE_SKETCH_APPLY_MATRIX,
         [CASE_EXACT_DEPOSIT] = CASE_DEPOSIT,
+        [CASE_EXACT_SUM] = CASE_SUM,
+        [CASE_EXACT_SQUARE_SUM] = CASE_SQUARE_SUM,
+        [CASE_EXACT_SQUARE_SUM_N] = CASE_SQUARE_SUM_N,
     };
     /* The gaps in the table read as index_add. */
     bool is_exact = operation == CASE_EXACT_INDEX_ADD || plain[operation] != CASE_INDEX_ADD;

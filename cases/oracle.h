@@ -12,7 +12,7 @@ typedef struct addend_list addend_list;
 addend_list *sums_start(const test_case *c);
 void sums_append(const test_case *c, addend_list *sums, const tuple *position, number addend);
 
-/* Appends factor * input[from]. The operations that take `exact` use nothing else. */
+/* Appends factor * input[from]. The traps of exact sums are set in these addends alone. */
 void sums_append_input(const test_case *c, addend_list *sums, const tuple *position,
                        const operand *input, const tuple *from, number factor);
 

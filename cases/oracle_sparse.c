@@ -118,17 +118,36 @@ static tuple in_sums(const test_case *c, const operand *sums, int64_t row, int64
     return c->axis == 1 && sums->shape.rank == 1 ? TUPLE(row) : TUPLE(row, column);
 }
 
+/* Or for a plain sum, the elements. A square has no origin to show a visitor. */
 static void append_squares(test_case *c, addend_list *sums, row_list rows) {
     FOR_EACH (walk, stored_shape(&c->x)) {
         int64_t row = output_row(c, rows, stored_id(&c->x, walk.position.at[0]));
         tuple to = in_sums(c, c->out.values, row, walk.position.at[1]);
         number x = operand_value(c->x.values, &walk.position);
-        sums_append(c, sums, &to, number_product(c->dtype, x, x));
+        if (c->operation == CASE_SUM)
+            sums_append_input(c, sums, &to, c->x.values, &walk.position,
+                              number_from_double(c->dtype, 1));
+        else if (!c->visit_addends)
+            sums_append(c, sums, &to, number_product(c->dtype, x, x));
     }
 }
 
 void oracle_square_sum(test_case *c) {
     sum_rows(c, append_squares);
+}
+
+static void append_all_squares(test_case *c, addend_list *sums, row_list rows) {
+    (void)rows;
+    for (int i = 0; !c->visit_addends && i < c->input_count; i++) {
+        FOR_EACH (walk, stored_shape(&c->inputs[i])) {
+            number x = operand_value(c->inputs[i].values, &walk.position);
+            sums_append(c, sums, &TUPLE(0), number_product(c->dtype, x, x));
+        }
+    }
+}
+
+void oracle_square_sum_n(test_case *c) {
+    sum_rows(c, append_all_squares);
 }
 
 static void append_gradients(test_case *c, addend_list *sums, row_list rows) {

@@ -64,7 +64,7 @@ static void finish_element(const test_case *c, const tuple *position, addend_lis
     const operand *old = c->a ? c->a : out;
     bool is_exact = c->options.exact && is_real_type(c->dtype);
     number sum = {0};
-    bool averages = c->operation == CASE_SCATTER_MEAN;
+    bool averages = c->operation == CASE_SCATTER_MEAN || c->bags.averages;
     if (list.count > 0 && averages && !is_real_type(c->dtype))
         sum = whole_mean(list.addends, list.count);
     else if (list.count > 0)

@@ -66,6 +66,10 @@ void case_print(FILE *file, const test_case *c) {
         print_list(file, "shape", c->matrix.shape.at, 2);
         fprintf(file, "\n");
     }
+    if (c->optimiser.size)
+        fprintf(file, "  rule %d, lr %g, eps %g, weight_decay %g, step %" PRId64 "%s\n",
+                c->optimiser.rule, c->optimiser.lr, c->optimiser.eps, c->optimiser.weight_decay,
+                c->optimiser.step, c->optimiser.stochastic ? ", stochastic" : "");
     if (c->inputs)
         fprintf(file, "  %d inputs\n", c->input_count);
 

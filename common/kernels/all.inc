@@ -23,6 +23,9 @@
 #define MODULE_COMPARE
 #define MODULE_MATRIX
 #define MODULE_POINTS
+#define MODULE_UPDATE
+#define MODULE_JOINED
+#define MODULE_EXACT_ROWS
 #elif !defined(ONE_MODULE)
 #define MODULE_INDEX
 #define MODULE_SORT
@@ -40,7 +43,8 @@
 #include "keys/blocks_cpu.inc"
 #endif
 
-#if defined(MODULE_INDEX) || defined(MODULE_MATRIX) || defined(MODULE_DIGEST)
+#if defined(MODULE_INDEX) || defined(MODULE_MATRIX) || defined(MODULE_DIGEST) || \
+    defined(MODULE_UPDATE)
 #include "keys/seeded.inc"
 #endif
 
@@ -57,6 +61,7 @@
 #include "keys/rows.inc"
 #include "keys/hash.inc"
 #include "keys/offsets.inc"
+#include "keys/bags.inc"
 #include "segments/lists.inc"
 #include "accumulator/count.inc"
 #ifdef __OPENCL_VERSION__
@@ -68,7 +73,7 @@
 #endif
 
 #if defined(MODULE_SORT) || defined(MODULE_SUM) || defined(MODULE_EXACT) || \
-    defined(MODULE_EXTREME) || defined(MODULE_APPLY)
+    defined(MODULE_EXTREME) || defined(MODULE_APPLY) || defined(MODULE_UPDATE)
 #include "segments/runs.inc"
 #endif
 
@@ -156,7 +161,7 @@
 #include "scatter/plain_cpu.inc"
 #endif
 
-#if (defined(MODULE_EXACT) || defined(MODULE_LOCAL_EXACT) || \
+#if (defined(MODULE_EXACT) || defined(MODULE_LOCAL_EXACT) || defined(MODULE_EXACT_ROWS) || \
      (defined(MODULE_MATRIX) && !SHAPE_GPU)) && IS_FLOAT
 #include "combine/limbs.inc"
 #include "combine/terms.inc"
@@ -243,8 +248,29 @@
 #endif
 #endif
 
-#ifdef MODULE_REDUCE
+#if defined(MODULE_REDUCE) || defined(MODULE_EXACT_ROWS)
 #include "reduce_rows/tiles.inc"
+#endif
+
+#if defined(MODULE_EXACT_ROWS) && IS_FLOAT && DTYPE == ACC_DTYPE
+#include "reduce_rows/exact.inc"
+#endif
+
+#if (defined(MODULE_JOINED) || defined(MODULE_EXACT_ROWS)) && DTYPE == ACC_DTYPE
+#include "reduce_rows/joined.inc"
+#endif
+
+#if defined(MODULE_UPDATE) && IS_FLOAT
+#include "update/rules.inc"
+#include "update/runs.inc"
+#if SHAPE_GPU
+#include "update/gpu.inc"
+#else
+#include "update/cpu.inc"
+#endif
+#endif
+
+#ifdef MODULE_REDUCE
 #if SHAPE_GPU
 #include "reduce_rows/gpu.inc"
 #else

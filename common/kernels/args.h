@@ -18,6 +18,7 @@
 #include "args/matrices.inc"
 #include "args/digests.inc"
 #include "args/points.inc"
+#include "args/tables.inc"
 /* clang-format on */
 
 #endif

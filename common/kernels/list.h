@@ -20,6 +20,9 @@
     X(raise_broken_plan, INDEX, BrokenPlanArgs)                                                    \
     X(expand_offsets, INDEX, OffsetArgs)                                                           \
     X(raise_bad_offset, INDEX, OffsetArgs)                                                         \
+    X(check_bags, INDEX, BagArgs)                                                                  \
+    X(raise_bad_bag, INDEX, BagArgs)                                                               \
+    X(list_bags, INDEX, BagArgs)                                                                   \
     X(count_digits, SORT, SortArgs)                                                                \
     X(scan_counts, SORT, SortArgs)                                                                 \
     X(move_keys, SORT, SortArgs)                                                                   \
@@ -74,6 +77,7 @@
     X(sum_partials, SUM, SumArgs)                                                                  \
     X(sum_local_packed, LOCAL_SUM, LocalArgs)                                                      \
     X(sum_local_single, LOCAL_SUM, LocalArgs)                                                      \
+    X(reduce_packed, REDUCE, RowReduction)                                                         \
     X(sum_lines, LINES, LineSumArgs)                                                               \
     X(encode_entries, SCATTER, LastAxisArgs)                                                       \
     X(gather_last_axis, SCATTER, LastAxisArgs)                                                     \
@@ -169,16 +173,37 @@
     X(list_neighbours, POINTS, PointArgs)                                                          \
     X(raise_bad_point, POINTS, PointArgs) X(find_box_starts, POINTS, DepositArgs)
 
+/* For floats. */
+#define GPU_UPDATE_KERNELS(X)                                                                      \
+    X(update_packed, UPDATE, UpdateArgs) X(update_single, UPDATE, UpdateArgs)
+#define CPU_UPDATE_KERNELS(X) X(update_spans, UPDATE, UpdateArgs)
+
+/* For the accumulators, whose kernels take half types too; the exact ones for those of floats. */
+#define JOINED_KERNELS(X) X(place_pieces, JOINED, JoinedArgs) X(square_joined, JOINED, JoinedArgs)
+#define EXACT_ROW_KERNELS(X)                                                                       \
+    X(exact_rows_alone, EXACT_ROWS, ExactRowArgs) X(square_joined_exactly, EXACT_ROWS, JoinedArgs)
+#define GPU_EXACT_ROW_KERNELS(X)                                                                   \
+    X(exact_rows_in_teams, EXACT_ROWS, ExactRowArgs)                                               \
+    X(merge_words_in_teams, EXACT_ROWS, ExactRowArgs)
+
 /* Those that only one shape has. */
 #define GPU_SHAPE_KERNELS(X)                                                                       \
+    GPU_UPDATE_KERNELS(X)                                                                          \
+    GPU_EXACT_ROW_KERNELS(X)                                                                       \
     GPU_INDEX_KERNELS(X) GPU_KERNELS(X) ATOMIC_KERNELS(X) GPU_BIT_KERNELS(X) GPU_EXACT_KERNELS(X)
 #define CPU_SHAPE_KERNELS(X)                                                                       \
+    CPU_UPDATE_KERNELS(X)                                                                          \
     CPU_INDEX_KERNELS(X)                                                                           \
     CPU_KERNELS(X) CPU_MATRIX_KERNELS(X) CPU_BIT_KERNELS(X) CPU_EXACT_KERNELS(X)
 
 #define ALL_KERNELS(X)                                                                             \
     DIGEST_KERNELS(X)                                                                              \
     BLANK_KERNELS(X)                                                                               \
+    GPU_UPDATE_KERNELS(X)                                                                          \
+    CPU_UPDATE_KERNELS(X)                                                                          \
+    JOINED_KERNELS(X)                                                                              \
+    EXACT_ROW_KERNELS(X)                                                                           \
+    GPU_EXACT_ROW_KERNELS(X)                                                                       \
     POINT_KERNELS(X)                                                                               \
     COORDINATE_KERNELS(X)                                                                          \
     INDEX_KERNELS(X)                                                                               \

@@ -98,6 +98,9 @@ typedef uint64_t u64;
 #define SLOT_BITS 12
 #define INVERSE_BITS 31 /* of the fraction that divides such a place exactly */
 
+/* Entries of one item that finds their offsets. */
+#define OFFSET_STEP_OF(gpu_shape) ((gpu_shape) ? 8 : 256)
+
 /* Positions that a thread marks at a time. */
 #define START_STEP(gpu_shape) ((gpu_shape) ? 8 : START_WORD)
 

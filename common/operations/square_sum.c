@@ -1,5 +1,5 @@
-/* square_sum and its backward. Axes are merged until the kernels' four hold them; the rare layout
- * that has too many is packed. The rows of a row-sparse array stay an axis of their own. */
+/* sum, square_sum and its backward. Axes are merged until the kernels' four hold them; the rare
+ * layout that has too many is packed. The rows of a row-sparse array stay an axis of their own. */
 #include "common/operations/squares.h"
 #include "common/operations/sums.h"
 #include "common/primitives/map.h"
@@ -23,7 +23,7 @@ static void sum_columns(Call *call, const Squares *s, Axis summed, Axes kept) {
     Reduction sum = {.out = with_strides(start_view(call, &s->sums), placed, SUMS),
                      .values = with_strides(start_view(call, &s->stored), placed, X),
                      .extents = {placed[0].extent, mid.extent, inner.extent},
-                     .squares = true,
+                     .squares = s->kind == REDUCE_SQUARES,
                      .store = store_for(call, &s->options, s->stored.dtype)};
     Segments all_rows = equal_segments(1, summed.extent);
     all_rows.stored_length = list_of(count_view(call, s->x->sparse));
@@ -48,11 +48,14 @@ static bool sum_squares(Call *call, const Squares *s, bool puts_rows) {
     Axes kept = axes_of(operands, s->kept & mergeable);
     sort_axes(&kept, X);
     merge_axes(&kept);
+    Rule rule = rule_for(&s->options, s->stored.dtype);
+    if (rule == EXACT)
+        sort_axes(&summed, X);
     merge_axes(&summed);
     Axis rows = rows_of(operands);
     if (puts_rows) /* the one stored row may go to any of the output's */
         rows.stride[SUMS] = byte_stride(&s->sums, 0);
-    if (suits_columns(s, &summed, &kept)) {
+    if (rule != EXACT && suits_columns(s, &summed, &kept)) {
         sum_columns(call, s, x ? rows : summed.axis[0], kept);
         return true;
     }
@@ -64,15 +67,19 @@ static bool sum_squares(Call *call, const Squares *s, bool puts_rows) {
     placed[2] = take_axis(&kept, 0);
     if (summed.count + kept.count > 0)
         return false;
-    reduce_rows(call,
-                &(RowReduction){.out = with_strides(start_view(call, &s->sums), placed, SUMS),
-                                .a = with_strides(start_view(call, &s->stored), placed, X),
-                                .put = list_view(call, puts_rows ? &x->rows : NULL),
-                                .count = count_view(call, x),
-                                .count_scale = sums_rows && x->count.memory ? placed[3].extent : 0,
-                                .rows = placed[1].extent,
-                                .extents = {placed[0].extent, placed[2].extent, placed[3].extent},
-                                .store = store_for(call, &s->options, s->stored.dtype)});
+    RowReduction sum = {.out = with_strides(start_view(call, &s->sums), placed, SUMS),
+                        .a = with_strides(start_view(call, &s->stored), placed, X),
+                        .put = list_view(call, puts_rows ? &x->rows : NULL),
+                        .count = count_view(call, x),
+                        .count_scale = sums_rows && x->count.memory ? placed[3].extent : 0,
+                        .rows = placed[1].extent,
+                        .extents = {placed[0].extent, placed[2].extent, placed[3].extent},
+                        .store = store_for(call, &s->options, s->stored.dtype),
+                        .kind = s->kind};
+    if (rule == EXACT)
+        reduce_rows_exactly(call, &sum);
+    else
+        reduce_rows(call, &sum);
     return true;
 }
 
@@ -118,20 +125,38 @@ static void square_sum(Call *call, const samesum_array *out, const Squares *s) {
     }
 }
 
+static samesum_status check_and_sum(Call *call, const samesum_array *out, const samesum_array *x,
+                                    const samesum_options *options, ReduceKind kind) {
+    Squares s = {.kind = kind};
+    TRY(check_array_output(call, out));
+    TRY(check_options(&s.options, options,
+                      TAKES_AXIS | TAKES_EXACT | (out->dense ? TAKES_STORE : TAKES_ALPHA)));
+    TRY(check_array_input(call, "x", x));
+    REQUIRE(out->dense || x->sparse, SAMESUM_BAD_ARGUMENT, "x is dense, so out must be too");
+    TRY(check_squares(&s, x, "out", out));
+    TRY(check_sum(call, &s.options, &s.sums, s.stored.dtype));
+    if (is_complex(s.stored.dtype)) {
+        s.kept |= 1u << s.stored.rank;
+        s.stored = parts_of(&s.stored);
+        s.sums = parts_of(&s.sums);
+    }
+    while (next_pass(call))
+        square_sum(call, out, &s);
+    return call->status;
+}
+
+samesum_status samesum_sum(samesum_context *ctx, const samesum_array *out, const samesum_array *x,
+                           const samesum_options *options) {
+    Call call;
+    TRY(begin_linear_call(&call, ctx, "sum"));
+    return check_and_sum(&call, out, x, options, REDUCE_PLAIN);
+}
+
 samesum_status samesum_square_sum(samesum_context *ctx, const samesum_array *out,
                                   const samesum_array *x, const samesum_options *options) {
     Call call;
-    Squares s = {0};
     TRY(begin_call(&call, ctx, "square_sum"));
-    TRY(check_array_output(&call, out));
-    TRY(check_options(&s.options, options, TAKES_AXIS | (out->dense ? TAKES_STORE : TAKES_ALPHA)));
-    TRY(check_array_input(&call, "x", x));
-    REQUIRE(out->dense || x->sparse, SAMESUM_BAD_ARGUMENT, "x is dense, so out must be too");
-    TRY(check_squares(&s, x, "out", out));
-    TRY(check_sum(&call, &s.options, &s.sums, s.stored.dtype));
-    while (next_pass(&call))
-        square_sum(&call, out, &s);
-    return call.status;
+    return check_and_sum(&call, out, x, options, REDUCE_SQUARES);
 }
 
 /* result = (2 * x) * the gradient. False, with nothing launched, if there are too many axes. */

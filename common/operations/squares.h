@@ -1,4 +1,4 @@
-/* The arguments of square_sum and of its backward, and their checks. */
+/* The arguments of sum, of square_sum and of its backward, and their checks. */
 #ifndef SAMESUM_OPERATIONS_SQUARES_H
 #define SAMESUM_OPERATIONS_SQUARES_H
 
@@ -7,6 +7,7 @@
 
 typedef struct {
     samesum_options options;
+    ReduceKind kind;
     const samesum_array *x;
     samesum_tensor stored; /* x's stored rows */
     samesum_tensor sums;   /* the stored sums or their gradient, with 1 along the summed axes */

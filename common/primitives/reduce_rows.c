@@ -16,9 +16,9 @@ static i64 flatten(RowReduction *args, Extents extents) {
 
 static bool has_whole_packs(const Call *call, const RowReduction *args) {
     int lanes = PACK_LANES(size_of(args->a.dtype));
-    return call->packs && args->kind != REDUCE_PLAIN && args->inner.by % lanes == 0 &&
-           args->count_scale % lanes == 0 && is_packed(args->a, lanes) &&
-           (args->kind == REDUCE_SQUARES || is_packed(args->b, lanes));
+    return call->packs && args->inner.by % lanes == 0 && args->count_scale % lanes == 0 &&
+           is_packed(args->a, lanes) &&
+           (args->kind != REDUCE_PRODUCTS || is_packed(args->b, lanes));
 }
 
 /* Whether the tiles of every work-group follow each other in memory. */
@@ -31,17 +31,20 @@ static bool is_one_stretch(const Call *call, const RowReduction *args) {
 }
 
 static bool has_short_rows(const RowReduction *args) {
-    return args->kind == REDUCE_SQUARES && args->length <= SHORT_ROW && !args->take.buffer &&
+    return args->kind != REDUCE_PRODUCTS && args->length <= SHORT_ROW && !args->take.buffer &&
            args->inner.by == args->length && args->mid.by == 1 && !args->count_scale;
 }
 
 static KernelId kernel_for(const Call *call, const RowReduction *args) {
+    static const KernelId in_packs[] = {[REDUCE_PLAIN] = KERNEL_reduce_packed,
+                                        [REDUCE_SQUARES] = KERNEL_reduce_squares,
+                                        [REDUCE_PRODUCTS] = KERNEL_reduce_products};
     if (!call->tuning->gpu_shape)
         return KERNEL_reduce_spans;
     if (has_short_rows(args))
         return KERNEL_reduce_short;
     if (has_whole_packs(call, args))
-        return args->kind == REDUCE_SQUARES ? KERNEL_reduce_squares : KERNEL_reduce_products;
+        return in_packs[args->kind];
     return is_one_stretch(call, args) ? KERNEL_reduce_staged : KERNEL_reduce_single;
 }
 
@@ -92,13 +95,18 @@ static void reduce_to_partials(Call *call, RowReduction *args) {
     args->count_scale = args->count_scale ? tiles : 0;
 }
 
-void reduce_rows(Call *call, const RowReduction *r) {
+RowReduction with_flat_addends(const Call *call, const RowReduction *r) {
     RowReduction args = *r;
     args.fault = call->ctx->fault;
     args.length = r->extents.outer * r->extents.inner;
     args.mid = divider(r->extents.mid);
-    args.kind = r->b.buffer ? REDUCE_PRODUCTS : REDUCE_SQUARES;
+    args.kind = r->b.buffer ? REDUCE_PRODUCTS : r->kind;
     args.inner = divider(flatten(&args, r->extents));
+    return args;
+}
+
+void reduce_rows(Call *call, const RowReduction *r) {
+    RowReduction args = with_flat_addends(call, r);
     for (choose_tiles(call, &args); args.tiles.by > 1; choose_tiles(call, &args))
         reduce_to_partials(call, &args);
     launch_tiles(call, &args);

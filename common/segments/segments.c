@@ -63,7 +63,8 @@ Segments carve_segments(Call *call, i64 n, i64 rows, bool is_sorted) {
 
 /* Marks the positions that begin a segment, lists the segments, and cuts long ones. `unchecked` is
  * an index whose bad entries have been noted or, if it is said to be sorted, are to be; or NULL. */
-static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index *unchecked) {
+static void fill_any_tables(Call *call, const Segments *s, Keys sorted, const Index *unchecked,
+                            bool ascends) {
     const Tuning *tuning = call->tuning;
     TableArgs args = {call->ctx->fault, sorted, *s, .checks = unchecked && unchecked->is_sorted,
                       .spread = divider(s->spread)};
@@ -76,7 +77,7 @@ static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index 
     args.tiles = ceil_div(s->n, args.tile);
     args.tile_starts = scratch_words(call, args.tiles);
     bool may_have_gaps = args.checks && sorted.bounds == BOUNDS_SKIP; /* which only its keys show */
-    if (tuning->gpu_shape && s->n >= FAR_KEYS && s->rows < INT32_MAX && !may_have_gaps)
+    if (tuning->gpu_shape && s->n >= FAR_KEYS && s->rows < INT32_MAX && ascends && !may_have_gaps)
         args.last_keys = scratch_words(call, ceil_div(s->n, START_WORD));
     i64 marks = s->levels > 1 ? ceil_div(s->n * s->spread, RUN) : 1,
         cutters = groups_for(call, marks, RUN);
@@ -90,6 +91,16 @@ static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index 
         raise_bad_index(call, unchecked);
     }
     LAUNCH_SHARING(call, KERNEL_cut_runs, UNTYPED, args, cutters, SCAN_LOCAL_BYTES(group) + 8);
+}
+
+static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index *unchecked) {
+    fill_any_tables(call, s, sorted, unchecked, true);
+}
+
+Segments segments_of_groups(Call *call, View keys, i64 n, i64 rows) {
+    Segments s = carve_segments(call, n, rows, true);
+    fill_any_tables(call, &s, checked_keys(keys, rows), NULL, false);
+    return s;
 }
 
 static Segments segments_of_sorted(Call *call, SortBuffers sorted, Segments s,

@@ -35,6 +35,10 @@ Segments segments_by_sort(Call *call, View keys, View payload, i64 n, i64 rows, 
 Segments segments_of_parts(Call *call, View parts, i64 count, i64 n, i64 rows, bool skips,
                            int take_bits, View *take);
 
+/* Of checked keys, none skipped, that have their entries side by side already. Unlike those of
+ * other segments, they need not ascend. */
+Segments segments_of_groups(Call *call, View keys, i64 n, i64 rows);
+
 Segments equal_segments(i64 count, i64 length);
 
 /* The keys in input order, and a u32 that says whether the build met an error. */

@@ -32,7 +32,7 @@ typedef enum {
 
 /* For `axis` and `accumulate`: the operation's own default. */
 #define SAMESUM_AUTO INT32_MIN
-/* For the `axis` of square_sum and its backward: each axis along which the sums have extent 1. */
+/* For the `axis` of sum, square_sum and its backward: each along which the sums have extent 1. */
 #define SAMESUM_UNIT_AXES (INT32_MIN + 1)
 
 /* Each operation lists the options that it takes, and refuses any other that is not at its

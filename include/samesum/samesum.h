@@ -16,6 +16,7 @@
 #include "samesum/sketch.h"
 #include "samesum/sparse.h"
 #include "samesum/status.h"
+#include "samesum/tables.h"
 #include "samesum/tensor.h"
 
 #endif

@@ -1,5 +1,5 @@
 /* Operations that make or take row-sparse arrays. None waits, and all take every real dtype. All
- * but square_sum and its backward take complex data too.
+ * but the sums of squares and their backward take complex data too.
  *
  * Time and memory follow the capacities, never num_rows. Found on the device: SAMESUM_BAD_ROWS for
  * an input's ids or count, and SAMESUM_BAD_CAPACITY for a result with more rows than its output
@@ -32,10 +32,23 @@ SAMESUM_API samesum_status samesum_add_n(samesum_context *ctx, const samesum_arr
  * Only stored rows are addends. `out` may keep or drop the summed axes. For several, set `axis` to
  * SAMESUM_UNIT_AXES, and give `out` x's rank and extent 1 along them. If x is row-sparse and its
  * axis 0 is not summed, `out` may be row-sparse, and then gets x's rows.
- * Options: axis, accumulate, alpha. */
+ * Options: axis, accumulate, alpha, exact. */
 SAMESUM_API samesum_status samesum_square_sum(samesum_context *ctx, const samesum_array *out,
                                               const samesum_array *x,
                                               const samesum_options *options);
+
+/* The same for the sum of x itself. */
+SAMESUM_API samesum_status samesum_sum(samesum_context *ctx, const samesum_array *out,
+                                       const samesum_array *x, const samesum_options *options);
+
+/* out = alpha * the sum of x * x over `count` >= 0 arrays of any shapes, as if their stored rows
+ * were flattened and joined.
+ *
+ * `out` has one element. Each input has its dtype, or is f16 or bf16 where it is f32.
+ * Options: accumulate, alpha, exact. */
+SAMESUM_API samesum_status samesum_square_sum_n(samesum_context *ctx, const samesum_tensor *out,
+                                                const samesum_array *inputs, int64_t count,
+                                                const samesum_options *options);
 
 /* out = (2 * x) * grad. `out` has x's shape, and is row-sparse with x's rows if x is row-sparse.
  *

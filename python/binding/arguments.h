@@ -11,6 +11,7 @@ struct Arguments {
     nb::handle self, a, b, x, grad, values, index, s, size, shape, axis, length, path;
     nb::handle source, weights, alpha, bounds, ordered, sorted, exact, accumulate, a_is, offset;
     nb::handle per_head, reverses, keepdims, rtol, atol, equal_nan, ulps;
+    nb::handle rule, state, lr, eps, betas, weight_decay, step, seed, averages;
     nb::handle dtype, out, device;
     nb::handle ignored;
 };
@@ -35,6 +36,7 @@ void define_sketches(nb::module_ &module);
 void define_comparisons(nb::module_ &module);
 void define_digest();
 void define_points(nb::module_ &module);
+void define_tables(nb::module_ &module);
 void define_plans(nb::module_ &module);
 void define_accumulators(nb::module_ &module);
 void define_torch_routes(nb::module_ &module);

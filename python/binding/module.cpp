@@ -157,6 +157,7 @@ NB_MODULE(_core, module) {
     define_queues(module);
     module.def("read_opencl", read_opencl);
     define_points(module);
+    define_tables(module);
     define_plans(module);
     define_accumulators(module);
     define_torch_routes(module);

@@ -53,7 +53,8 @@ from samesum._operations.plan import Plan
 from samesum._operations.points import deposit, interpolate, interpolate_gradient
 from samesum._operations.row_sparse import Padded, RowSparse, coalesce
 from samesum._operations.sketches import Sketch, count_sketch, count_sketch_backward
-from samesum._operations.sums_of_arrays import add_n, square_sum, square_sum_backward
+from samesum._operations.sums_of_arrays import add_n, square_sum, square_sum_backward, sum
+from samesum._operations.update import update
 
 # New pickles name this module. Those of releases 0.1 and 0.2 name the others.
 for _stored in (Accumulator, Device, Padded, Plan, Report, RowSparse, Sketch):
@@ -94,7 +95,9 @@ __all__ = [
     "scatter_sum",
     "square_sum",
     "square_sum_backward",
+    "sum",
     "synchronize",
     "take_along_axis",
     "trim",
+    "update",
 ]

@@ -97,6 +97,7 @@ sampled_grid_gradient: _Operation
 table_partial: _Operation
 values_partial: _Operation
 weights_partial: _Operation
+pool: _Operation
 plan: _Operation
 plan_from_offsets: _Operation
 plan_rebuild: _Operation

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef enum { REDUCE_PLAIN, REDUCE_SQUARES, REDUCE_PRODUCTS } ReduceKind;
 
-/* Each (row, mid) sums its (outer, inner) addends, tile by tile. With no b, they are squares. */
+/* Each (row, mid) sums its (outer, inner) addends, tile by tile. Only products have a b. */
 typedef struct {
     View fault, out, a, b;
     View put, take, b_take, count; /* each optional */
@@ -29,13 +29,47 @@ typedef struct {
     i64 rows;
     Extents extents; /* none is 0 */
     Store store;
-    i64 length; /* from here on, `reduce_rows` sets them */
+    i64 length; /* from here on, `reduce_rows` sets all but the kind */
     Divider mid, inner, tiles;
     i32 team_bits; /* log2 of a tile's threads on a GPU, and of its addends on a CPU */
-    i32 kind;      /* a ReduceKind; plain addends are partial sums */
+    i32 kind;      /* a ReduceKind; plain addends may be partial sums */
 } RowReduction;
 #define RowReduction_BUFFERS(X) X(, fault) X(, out) X(, a) X(, b) X(, put) X(, take) X(, b_take) \
     X(, count) X(store., alpha)
+
+/* For an exact sum: a thread's addends before its words could overflow, the words of an f32, and
+ * the addends of a work-group. */
+#define EXACT_STRIP 128
+#define TALLIED_WORDS 8
+#define EXACT_TILE_OF(gpu_shape, group) (((gpu_shape) ? (group) : 256) * EXACT_STRIP)
+
+/* An `a` or an `out` of i64 holds the words of a tile's exact sum in each element's place. */
+typedef struct {
+    RowReduction rows;
+    i64 tile; /* addends */
+    i64 packs;
+} ExactRowArgs;
+#define ExactRowArgs_BUFFERS(X) X(rows., fault) X(rows., out) X(rows., a) X(rows., put) \
+    X(rows., count) X(rows.store., alpha)
+
+/* One of many contiguous arrays. Addresses are in bytes from the table of pieces. */
+typedef struct {
+    i64 values, count;
+    i64 length; /* its elements or, if it has a count, those of a row */
+    i64 first;  /* its place among all the elements or, in an exact sum, among the tiles */
+    i32 dtype, has_count;
+} Piece;
+
+#define JOINED_STRIP 16 /* addends of a GPU thread */
+
+typedef struct {
+    View fault;
+    List pieces; /* `count`, and an empty one */
+    List sums;   /* an accumulator or the exact words for each tile */
+    i64 count, tiles;
+    i64 packs;
+} JoinedArgs;
+#define JoinedArgs_BUFFERS(X) X(, fault) X(, pieces) X(, sums)
 
 typedef struct {
     View fault, out, a;

@@ -14,6 +14,13 @@ typedef struct {
     u64 infinities;  /* two counts */
 } Limbs;
 
+#define STORED_WORDS (LIMBS + 1) /* the same in memory */
+
+/* Each count becomes 0 or 1, so that 2^20 of them can be added again. */
+INLINE u64 infinities_in(u64 counts) {
+    return (counts & LIMB_MASK ? PLUS_INFINITY : 0) | (counts >> 32 ? MINUS_INFINITY : 0);
+}
+
 /* An addend is `magnitude` units, shifted up by `position`; or else it has `infinities`. */
 typedef struct {
     u64 magnitude, infinities;

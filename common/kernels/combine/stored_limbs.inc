@@ -2,8 +2,6 @@
  * but the last is in -2^31..2^31-1, so that those above a sum are 0 whatever its sign. The words
  * are the caller's and may hold anything, so they add as unsigned ones. */
 
-#define STORED_WORDS (LIMBS + 1)
-
 /* Leaves the limb's share of x in it, and returns the carry. */
 INLINE u64 settle_limb(GLOBAL u64 *limb, u64 x) {
     u64 carry = (u64)((i64)(x + ((u64)1 << 31)) >> 32);
@@ -28,11 +26,6 @@ INLINE void add_to_stored(GLOBAL u64 *words, Acc x) {
         u64 piece = (parts.magnitude >> done & 0x7fffffff) << (position & 31);
         add_at_limb(words, position >> 5, parts.is_negative ? 0 - piece : piece);
     }
-}
-
-/* Each count becomes 0 or 1, so that 2^20 of them can be added again. */
-INLINE u64 infinities_in(u64 counts) {
-    return (counts & LIMB_MASK ? PLUS_INFINITY : 0) | (counts >> 32 ? MINUS_INFINITY : 0);
 }
 
 INLINE void add_limbs_to_stored(GLOBAL u64 *words, const Limbs *sum) {

@@ -1,6 +1,6 @@
 /* Keys from offsets. */
 
-#define OFFSET_STEP (SHAPE_GPU ? 8 : 256)
+#define OFFSET_STEP OFFSET_STEP_OF(SHAPE_GPU)
 
 /* How many of the offsets are at most `entry`, which is known to be from `low` to `high`. Bad ones
  * give some number in that range. */
@@ -54,9 +54,13 @@ KERNEL(expand_offsets, OffsetArgs) {
     }
 }
 
+INLINE void raise_offset(const OffsetArgs *a, i64 i) {
+    raise_fault(a->fault, fault_of_offset(a, i),
+                fault_of(a->names, -1, i, integer_at(a->offsets, i), least_offset(a, i), a->n));
+}
+
 KERNEL(raise_bad_offset, OffsetArgs) {
     i64 i = self.id == 0 ? take_first_bad(a->fault) : -1;
     if (i >= 0)
-        raise_fault(a->fault, fault_of_offset(a, i),
-                    fault_of(a->names, -1, i, integer_at(a->offsets, i), least_offset(a, i), a->n));
+        raise_offset(a, i);
 }

@@ -71,6 +71,10 @@ INLINE void reduce_tiles(const RowReduction *a, Thread self, bool packed, int ki
     }
 }
 
+KERNEL(reduce_packed, RowReduction) {
+    reduce_tiles(a, self, true, REDUCE_PLAIN);
+}
+
 KERNEL(reduce_squares, RowReduction) {
     reduce_tiles(a, self, true, REDUCE_SQUARES);
 }
@@ -120,7 +124,7 @@ KERNEL(reduce_staged, RowReduction) {
     }
 }
 
-/* The squares of rows of at most SHORT_ROW elements. One item, BATCH rows that lie far apart. */
+/* Rows of at most SHORT_ROW elements or squares. One item, BATCH rows that lie far apart. */
 KERNEL(reduce_short, RowReduction) {
     i64 rows = failed(a->fault) ? 0 : stored_rows(a->count, a->rows);
     i64 apart = (rows + BATCH - 1) / BATCH;
@@ -142,7 +146,7 @@ KERNEL(reduce_short, RowReduction) {
         for (int k = 0; k < BATCH; k++) {
             UNROLL
             for (int i = 0; i < SHORT_ROW; i++)
-                x[k][i] = i < length ? x[k][i] * x[k][i] : IDENTITY;
+                x[k][i] = i < length ? x[k][i] * (a->kind == REDUCE_PLAIN ? 1 : x[k][i]) : IDENTITY;
             State sum = tree_of(x[k], SHORT_ROW);
             if (item + k * apart < rows)
                 store_element(sum, alpha, a->store.accumulate, a->out.at + row[k] * a->out.row,

@@ -48,14 +48,18 @@ int64_t room_for(const Call &call, const std::vector<samesum_array> &inputs,
     return room <= 2 * needed ? room : needed;
 }
 
+// The first member that is an array, if there is one.
+nb::handle first_placed(nb::handle sequence) {
+    for (const nb::handle each : sequence)
+        if (Place::of(each).library)
+            return each;
+    return {};
+}
+
 nb::object add_n(const A &given) {
     const nb::tuple arrays(given.x);
-    nb::handle placed; // the first that is an array
-    Place place;
-    for (const nb::handle each : arrays)
-        if (!placed && (place = Place::of(each)).library)
-            placed = each;
-    Call call(given, placed ? place : first_place(std::array{given.out}));
+    const nb::handle placed = first_placed(arrays);
+    Call call(given, {placed ? placed : given.out});
     if (arrays.size() == 0)
         call.fail(SAMESUM_BAD_ARGUMENT, "arrays is empty");
     Name name("arrays");
@@ -120,7 +124,7 @@ void set_axes(Call &call, Axes axes, int rank, const Array &sums) {
     view.rank = rank;
 }
 
-nb::object square_sum(const A &given) {
+template <auto function> nb::object sum_along_axes(const A &given) {
     Call call(given, {given.x, given.out});
     const Array x = call.array("x", given.x, {given.out});
     const Axes axes = summed_axes(call, x.shape.rank);
@@ -129,7 +133,28 @@ nb::object square_sum(const A &given) {
         call.output(summed_shape(x.shape, axes, keeps_axes), accumulator_of(x.values->dtype),
                     keeps_axes && !axes[0] ? capacity_of(x) : std::nullopt);
     set_axes(call, axes, x.shape.rank, out);
-    return call.run(samesum_square_sum, &out.array, &x.array, call.read_options(x.values->dtype));
+    return call.run(function, &out.array, &x.array, call.read_options(x.values->dtype));
+}
+
+// A list that holds no array, or that has axes to name or keep, is the nested form of one array.
+nb::object square_sum(const A &given) {
+    const bool may_be_many = (PyList_Check(given.x.ptr()) || PyTuple_Check(given.x.ptr())) &&
+                             !is_given(given.axis) && !Call::flag(given.keepdims);
+    const nb::tuple arrays = may_be_many ? nb::tuple(given.x) : nb::tuple();
+    const nb::handle placed = first_placed(arrays);
+    if (!placed)
+        return sum_along_axes<samesum_square_sum>(given);
+    Call call(given, {placed});
+    const int dtype = call.dtype("x", placed.attr(NAME(dtype)));
+    std::vector<samesum_array> inputs;
+    inputs.reserve(arrays.size());
+    Name name("x");
+    for (const nb::handle each : arrays) {
+        name.number++;
+        inputs.push_back(call.array(name, each, dtype).array);
+    }
+    return call.run(samesum_square_sum_n, &call.output({}, accumulator_of(dtype)), inputs.data(),
+                    static_cast<int64_t>(inputs.size()), call.read_options(dtype));
 }
 
 nb::object square_sum_backward(const A &given) {
@@ -204,6 +229,7 @@ nb::object parts(const A &given) {
 void define_row_sparse(nb::module_ &module) {
     implement("coalesce", coalesce);
     implement("add_n", add_n);
+    implement("sum", sum_along_axes<samesum_sum>);
     implement("square_sum", square_sum);
     implement("square_sum_backward", square_sum_backward);
     implement("RowSparse.to_dense", to_dense);

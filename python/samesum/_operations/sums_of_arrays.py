@@ -34,13 +34,38 @@ def add_n(
 
 
 @operation
-def square_sum(
+def sum(
     x: Array | RowSparse,
     axis: int | Sequence[int] | None = None,
     *,
     keepdims: bool = False,
     alpha: float | Array = 1,
     ordered: bool = True,
+    exact: bool = False,
+    dtype: DType | None = None,
+    out: Array | RowSparse | None = None,
+    accumulate: bool = False,
+    device: DeviceLike = None,
+) -> Array | RowSparse:
+    """The sum along one axis, several or all, in row-major order. The result is as `square_sum`'s.
+
+    Integers wrap in their own dtype, unlike NumPy's.
+
+    >>> x = np.float32([[2**24, 1, 1, 1, -(2**24)]])
+    >>> samesum.sum(x, axis=1), samesum.sum(x, axis=1, exact=True)
+    (array([2.], dtype=float32), array([3.], dtype=float32))
+    """
+
+
+@operation
+def square_sum(
+    x: Array | RowSparse | Sequence[Array | RowSparse],
+    axis: int | Sequence[int] | None = None,
+    *,
+    keepdims: bool = False,
+    alpha: float | Array = 1,
+    ordered: bool = True,
+    exact: bool = False,
     dtype: DType | None = None,
     out: Array | RowSparse | None = None,
     accumulate: bool = False,
@@ -49,13 +74,16 @@ def square_sum(
     """The sum of ``x * x`` along one axis, several or all, in row-major order.
 
     Half types give float32 by default. A row-sparse ``x`` with ``keepdims`` gives a row-sparse
-    result unless axis 0 is summed; all else is dense.
+    result unless axis 0 is summed; all else is dense. With no axis, ``x`` may be a list of dense
+    and row-sparse arrays of any shapes, which count as if they were flattened and joined.
 
     >>> x = samesum.RowSparse([1, 3], [[1.0, 2.0], [3.0, 4.0]], (5, 2))
     >>> samesum.square_sum(x, axis=1)
     array([ 0.,  5.,  0., 25.,  0.])
     >>> samesum.square_sum(np.ones((2, 3, 4)), axis=(0, -1))
     array([8., 8., 8.])
+    >>> samesum.square_sum([x, np.ones((2, 3))], exact=True)
+    array(36.)
     """
 
 

@@ -21,8 +21,10 @@ from samesum import Accumulator, RowSparse, _core
 from samesum._arrays import Bounds
 from samesum.distributed import _messages
 from samesum.distributed._messages import Group, Ranks, in_step
+from samesum.torch import EmbeddingBags
+from samesum.torch._tables.gradient import BagGradient, Entries
 
-__all__ = ["HookState", "all_reduce", "coalesce", "exact_hook"]
+__all__ = ["HookState", "all_reduce", "average_gradient", "coalesce", "exact_hook"]
 
 
 def coalesce(
@@ -179,6 +181,30 @@ def _merge_all(x: Accumulator, ranks: Ranks, alpha: float, dtype: object) -> Acc
     total.carry()
     _core.wait(total.limbs)
     return total
+
+
+def average_gradient(bags: EmbeddingBags, group: Group = None) -> None:
+    """Gives every rank's replica of ``bags`` the mean of their gradients, before a step.
+
+    The ids and pooled gradients travel, and are joined in rank order. So replicas that start alike
+    stay alike, bit for bit. A rank may have any batch, or no gradient.
+
+    >>> loss.backward()  # doctest: +SKIP
+    >>> samesum.distributed.average_gradient(model.bags)  # doctest: +SKIP
+    """
+    with in_step("average_gradient", group) as ranks:
+        weight = bags.weight
+        ranks.use(weight.device)
+        own = BagGradient(weight, []) if weight.grad is None else weight.grad
+        if not isinstance(own, BagGradient):
+            raise TypeError("weight.grad did not come from the module's own backward")
+        ranks.require("bags", bags.rows, bags.dim, weight.dtype)
+        index, source, weights, values = own.entries()
+        ones = values.new_ones(index.shape)
+        per_id = ranks.gather(index.long(), source.long(), ones if weights is None else weights)
+        (pooled,) = ranks.gather(values * (1 / ranks.size))
+        parts = [Entries(*x) for x in zip(*per_id, pooled, strict=True) if len(x[-1])]
+    weight.grad = BagGradient(weight, parts) if parts else weight.grad
 
 
 @dataclass(frozen=True)

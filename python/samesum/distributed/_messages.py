@@ -99,6 +99,12 @@ class Ranks:
         )
         return received, arriving
 
+    def gather(self, *sent: Tensor) -> list[list[Tensor]]:
+        """Sends all the rows of each to every rank. Gives each one's pieces, by rank."""
+        copies = (torch.cat([x] * self.size) for x in sent)
+        received, counts = self.swap([len(sent[0])] * self.size, *copies)
+        return [list(x.split(counts)) for x in received]
+
 
 @contextlib.contextmanager
 def in_step(name: str, group: Group) -> Iterator[Ranks]:
@@ -138,10 +144,8 @@ def by_rank(entries: list[Any], counts: list[int], shape: Sequence[int]) -> list
 
 def share_rows(mine: RowSparse, ranks: Ranks) -> RowSparse:
     """Every owner's finished rows."""
-    rows, values = (torch.cat([part] * ranks.size) for part in (mine.rows, mine.values))
-    finished = by_rank(
-        *ranks.swap([len(rows) // ranks.size] * ranks.size, rows, values), mine.shape
-    )
+    pieces = zip(*ranks.gather(mine.rows, mine.values), strict=True)
+    finished = [RowSparse(rows, values, mine.shape) for rows, values in pieces]
     total = samesum.add_n(finished).trimmed()  # owners share no row, so this only merges
     return RowSparse(total.rows, total.values, mine.shape)
 

@@ -11,6 +11,7 @@ tensor([1., 0., 2.])
 """
 
 from samesum._recordings import Difference
+from samesum.torch import optim
 from samesum.torch._agreement.recording import first_difference, record
 from samesum.torch._agreement.replaying import compare_operators
 from samesum.torch._functions.along_axis import (
@@ -40,12 +41,14 @@ from samesum.torch._operators import autograd_functions, batching  # noqa: F401 
 from samesum.torch._switch.coverage import Coverage
 from samesum.torch._switch.lifetime import disable, enable, reproducible
 from samesum.torch._switch.lifetime import inherit as _inherit
+from samesum.torch._tables.bags import EmbeddingBags
 
 _inherit()
 
 __all__ = [
     "Coverage",
     "Difference",
+    "EmbeddingBags",
     "add_along_axis",
     "add_n",
     "aggregate",
@@ -61,6 +64,7 @@ __all__ = [
     "gather",
     "gather_dot",
     "index_add",
+    "optim",
     "record",
     "reproducible",
     "scatter_max",

@@ -1,0 +1,1 @@
+"""Embedding tables that are trained together, and their gradient."""
