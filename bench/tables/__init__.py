@@ -10,8 +10,9 @@ if TYPE_CHECKING:
 USUAL = ("index_add", "add_n", "square_sum", "allclose", "count_sketch")
 ON_THE_CPU = ("host", "sparse_sketch")
 SCATTERS = ("scatter_sum", "scatter_max", "scatter_mean", "along_axis")
+TRAINING = ("embedding_tables", "plain_sums")
 SWITCH = ("steps", "stock_steps", "compiled_steps", "overrides")
-NAMES = (*USUAL, *SCATTERS, *SWITCH, *ON_THE_CPU, "sweep", "opencl")
+NAMES = (*USUAL, *SCATTERS, *TRAINING, *SWITCH, *ON_THE_CPU, "sweep", "opencl")
 
 
 class Table(Protocol):

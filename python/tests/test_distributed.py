@@ -1,5 +1,6 @@
 """Sums over Gloo, between processes on this machine."""
 
+import copy
 import itertools
 import multiprocessing
 import os
@@ -16,8 +17,9 @@ from torch.overrides import TorchFunctionMode
 import samesum
 from float_modes import MODES, float_mode
 from samesum import Accumulator
-from samesum.distributed import HookState, all_reduce, coalesce, exact_hook
+from samesum.distributed import HookState, all_reduce, average_gradient, coalesce, exact_hook
 from samesum.distributed._messages import condensed
+from samesum.torch import EmbeddingBags, optim
 from support import noise, same
 
 SHAPE = (2**40, 3)
@@ -256,6 +258,35 @@ def check_sums_in_rank_order(group):
     check_sum(halves, rank, group, exact=True)
 
 
+def check_replicas(group, device="cpu"):
+    """Each equals one process that runs every rank's backward in turn. One rank rests each step."""
+    rank, ranks = dist.get_rank(group), dist.get_world_size(group)
+    torch.manual_seed(0)
+    replica = EmbeddingBags([30, 9], 4, dtype=torch.bfloat16).to(device)
+    alone = copy.deepcopy(replica)
+    optimisers = [optim.Adam(x.parameters(), lr=0.1) for x in (replica, alone)]
+    for step in range(4):
+        for each in set(range(ranks)) - {step}:
+            n = 10 * (each + 1)
+            ids, offsets = torch.randint(9, (n,)).to(device), torch.arange(0, n + 1, 5).to(device)
+            weights = torch.randn(n).to(device) if each == 1 else None
+            for bags in (replica, alone)[each != rank :]:
+                bags(ids, offsets, weights).square().sum().backward()
+        average_gradient(replica, group)
+        if alone.weight.grad is not None:
+            alone.weight.grad.mul_(1 / ranks)
+        for optimiser in optimisers:
+            optimiser.step()
+            optimiser.zero_grad()
+        same(replica.weight.detach(), alone.weight.detach())
+    if ranks > 1:
+        with pytest.raises(ValueError, match="differ in shape"):
+            average_gradient(EmbeddingBags([3 + rank], 4), group)
+    wrapped = torch.nn.parallel.DistributedDataParallel(replica, process_group=group)
+    with pytest.raises(TypeError, match="average_gradient in place of DDP"):
+        wrapped(torch.tensor([1, 2]).to(device), torch.arange(3).to(device)).sum().backward()
+
+
 def worker(rank, store):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     torch.set_num_threads(1)
@@ -269,6 +300,7 @@ def worker(rank, store):
         check_exact_sums(group)
         check_bounds(group)
         check_numpy_accumulators(group)
+        check_replicas(group)
     dist.destroy_process_group()
 
 
@@ -311,5 +343,6 @@ def test_gpu_gradients_go_through_nccl(cuda, tmp_path, monkeypatch):
             with pytest.raises(ValueError, match="rank 0 has a bad input"):
                 all_reduce(bad)
         check_exact_sums(None, cuda)
+        check_replicas(None, cuda)
     finally:
         dist.destroy_process_group()

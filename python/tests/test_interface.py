@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-MODULES = "", ".testing", ".torch", ".distributed", ".jax", ".torch_scatter"
+MODULES = "", ".testing", ".torch", ".torch.optim", ".distributed", ".jax", ".torch_scatter"
 
 
 def signature(function):

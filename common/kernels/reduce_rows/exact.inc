@@ -242,7 +242,11 @@ INLINE void add_words(Limbs *sum, const Tile *tile, i64 first, i64 count, int te
     clear_limbs(sum);
     for (i64 i = first, end = least(first + count, tile->length); i < end; i += team) {
         const GLOBAL i64 *words = AT(i64, tile->a) + i * STORED_WORDS;
+#if DTYPE == DTYPE_f64 /* whose limbs would spill */
+        NO_UNROLL
+#else
         UNROLL
+#endif
         for (int k = 0; k < LIMBS; k++)
             sum->limb[k] += words[k];
         sum->infinities |= infinities_in((u64)words[LIMBS]);

@@ -129,9 +129,10 @@ template <auto function> nb::object sum_along_axes(const A &given) {
     const Array x = call.array("x", given.x, {given.out});
     const Axes axes = summed_axes(call, x.shape.rank);
     const bool keeps_axes = Call::flag(given.keepdims);
-    const Array out =
-        call.output(summed_shape(x.shape, axes, keeps_axes), accumulator_of(x.values->dtype),
-                    keeps_axes && !axes[0] ? capacity_of(x) : std::nullopt);
+    const int dtype = x.values->dtype;
+    const Array out = call.output(summed_shape(x.shape, axes, keeps_axes),
+                                  is_complex(dtype) ? dtype : accumulator_of(dtype),
+                                  keeps_axes && !axes[0] ? capacity_of(x) : std::nullopt);
     set_axes(call, axes, x.shape.rank, out);
     return call.run(function, &out.array, &x.array, call.read_options(x.values->dtype));
 }
