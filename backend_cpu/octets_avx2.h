@@ -23,3 +23,17 @@ INLINE void sum_octets(float *to, const float *x) {
     _mm256_storeu_ps(to, _mm256_permute2f128_ps(first, second, 0x20) +
                              _mm256_permute2f128_ps(first, second, 0x31));
 }
+
+/* The sum of the four doubles at x, in each of four octets. */
+INLINE __m256d sum_wide_quartets(const double *x) {
+    __m256d first = _mm256_hadd_pd(_mm256_loadu_pd(x), _mm256_loadu_pd(x + 8));
+    __m256d second = _mm256_hadd_pd(_mm256_loadu_pd(x + 16), _mm256_loadu_pd(x + 24));
+    return _mm256_permute2f128_pd(first, second, 0x20) +
+           _mm256_permute2f128_pd(first, second, 0x31);
+}
+
+#define HAS_SUM_WIDE_OCTETS
+INLINE void sum_wide_octets(double *to, const double *x) {
+    _mm256_storeu_pd(to, sum_wide_quartets(x) + sum_wide_quartets(x + 4));
+    _mm256_storeu_pd(to + 4, sum_wide_quartets(x + 32) + sum_wide_quartets(x + 36));
+}

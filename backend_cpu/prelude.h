@@ -59,7 +59,7 @@ BIT_CAST(double_of_bits, double, u64)
 
 /* What compilers do not find by themselves. widen_octet turns eight f16 at an address into floats,
  * and narrow_octet turns them back, with NaNs as the quiet one. sum_octets gives the ordered sums
- * of eight octets of floats. */
+ * of eight octets of floats, and sum_wide_octets those of doubles. */
 #if defined(__AVX2__) && defined(__F16C__)
 #include "backend_cpu/octets_avx2.h"
 #elif defined(__aarch64__)

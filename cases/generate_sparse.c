@@ -103,6 +103,12 @@ static tuple draw_squared(generator *g, bool sums_are_sparse) {
     tuple shape = TUPLE(g->sizes.length, g->sizes.inner);
     if (!g->is_sized && one_in(&g->form, 3))
         shape = TUPLE(g->sizes.inner, g->sizes.length);
+    if (c->operation == CASE_SUM && c->axis < 0 && !g->is_sized && one_in(&g->form, 2)) {
+        shape = TUPLE(8 + shape.at[0] % 300, 32 + shape.at[1] % 100);
+        g->transposed = "x";
+        c->x.values = draw_input(g, "x", c->dtype, shape);
+        return shape;
+    }
     if (one_in(&g->form, 2)) {
         c->x.values = draw_input(g, "x", c->dtype, shape);
         return shape;

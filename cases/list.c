@@ -16,6 +16,7 @@ static const int ends[NEWEST_CASE_LIST + 1] = {0,
 static const uint64_t published[NEWEST_CASE_LIST + 1] = {
     [1] = 0x0dc870f1a3b7ba55, [2] = 0x0b1f9d882550eb4f, [3] = 0xcfc407c7caaedf45,
     [4] = 0xb20c8cd1ff50f0b3, [5] = 0x132d7f7e34bab7d8, [6] = 0x9f22c7f9af96426c,
+    [7] = 0xc4745925bccd125d,
 };
 
 case_list standard_case_list(int version, int only) {

@@ -58,14 +58,8 @@ def _norm(case: Case) -> Problem:
         "samesum exact": lambda: eager(samesum.square_sum, arrays, exact=True),
         "torch": lambda: eager(lambda: total_norm(arrays).square()),
     }
-    return Problem(
-        "square_sum",
-        ways,
-        lambda: joined.double().square().sum(),
-        case.element,
-        case.n,
-        joined.nbytes,
-    )
+    expected = joined.double().square().sum()
+    return Problem("square_sum", ways, lambda: expected, case.element, case.n, joined.nbytes)
 
 
 def problems(case: Case) -> list[Problem]:

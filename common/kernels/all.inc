@@ -275,6 +275,7 @@
 #include "reduce_rows/gpu.inc"
 #else
 #include "reduce_rows/cpu.inc"
+#include "reduce_rows/across_cpu.inc"
 #endif
 #endif
 

@@ -111,6 +111,7 @@
     X(merge_tables, SCATTER, ScatterArgs)                                                          \
     X(map_spans, MAP, Map)                                                                         \
     X(reduce_spans, REDUCE, RowReduction)                                                          \
+    X(reduce_across, REDUCE, RowReduction)                                                         \
     X(compare_spans, COMPARE, CompareArgs)
 
 /* In GPU shape, for f32, f64, i32 and i64. */

@@ -129,6 +129,30 @@ INLINE const State *trees_of_tiles(State *from, State *to, int count, int width)
     return from;
 }
 
+/* Sets `n` sums, a multiple of an octet, to the trees of as many octets. */
+INLINE void trees_of_each_octet(State *to, const State *from, int n) {
+#ifdef trees_of_octets
+    for (int i = 0; i < n; i += OCTET)
+        trees_of_octets(to + i, from + i * OCTET);
+#else
+    FOR_SPAN (i, n) {
+        to[i] = tree_of_octet(from + i * OCTET);
+    }
+#endif
+}
+
+/* Pairs the next two subtrees of `n` sums, in x and y. Where bit `level` of a sum's place is set, x
+ * is the right half of a pair instead, and y waits for the next turn. */
+INLINE void pair_across(State *x, const State *y, State *waiting, const Bits *place, int level,
+                        int n) {
+    Bits bit = (Bits)1 << level;
+    FOR_SPAN (i, n) {
+        State before = waiting[i], after = y[i];
+        x[i] = combine(x[i], place[i] & bit ? before : after); /* either side gives the same bits */
+        waiting[i] = after;
+    }
+}
+
 /* `climb` for spans. Subtree `number` is at `depth` on a stack, above the larger ones that wait.
  * Returns the next one's depth. After the last, the whole tree is at the bottom. */
 INLINE int climb_stack(State (*stack)[SPAN], int depth, int number, bool is_last, int n) {

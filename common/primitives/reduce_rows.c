@@ -1,5 +1,11 @@
 #include "common/primitives/reduce_rows.h"
 
+/* A CPU sums a transposed matrix across its rows from so many rows and columns on. That reads up to
+ * two blocks more of each row, so a row has at least so many blocks. */
+#define ACROSS_ROWS 8
+#define ACROSS_WIDTH 16
+#define ACROSS_BLOCKS 8
+
 /* Addends that lie along one stride need no division to find them. */
 static i64 flatten(RowReduction *args, Extents extents) {
     View *a = &args->a, *b = &args->b;
@@ -76,6 +82,16 @@ static void launch_tiles(Call *call, const RowReduction *args) {
                                                   : group * sizeof(u64));
 }
 
+static void take_partials(RowReduction *args, View sums, i64 tiles) {
+    args->a = sums;
+    args->b = args->b_take = (View){0};
+    args->kind = REDUCE_PLAIN;
+    args->length = tiles;
+    args->inner = divider(tiles);
+    /* Tiles past a count hold padding, so all that matters from here on is whether it is 0. */
+    args->count_scale = args->count_scale ? tiles : 0;
+}
+
 /* Sums each tile into scratch, and makes those sums the addends. */
 static void reduce_to_partials(Call *call, RowReduction *args) {
     int dtype = accumulator_of(args->a.dtype);
@@ -85,14 +101,25 @@ static void reduce_to_partials(Call *call, RowReduction *args) {
     first.put = (View){0};
     first.store = plain_store(dtype);
     launch_tiles(call, &first);
+    take_partials(args, first.out, tiles);
+}
 
-    args->a = first.out;
-    args->b = args->b_take = (View){0};
-    args->kind = REDUCE_PLAIN;
-    args->length = tiles;
-    args->inner = divider(tiles);
-    /* Tiles past a count hold padding, so all that matters from here on is whether it is 0. */
-    args->count_scale = args->count_scale ? tiles : 0;
+static bool suits_across(const Call *call, const RowReduction *args) {
+    return !call->tuning->gpu_shape && args->kind != REDUCE_PRODUCTS && !args->count.buffer &&
+           args->rows * args->mid.by == 1 && args->a.outer == size_of(args->a.dtype) &&
+           args->extents.outer >= ACROSS_ROWS && args->extents.inner >= ACROSS_WIDTH;
+}
+
+/* Sums blocks of addends into scratch, and makes those sums the addends. */
+static void reduce_across(Call *call, RowReduction *args) {
+    RowReduction first = *args;
+    first.team_bits = (i32)smaller(bits_for(args->inner.by / ACROSS_BLOCKS + 1) - 1, RUN_BITS);
+    i64 blocks = ceil_div(args->length, (i64)1 << first.team_bits);
+    first.out = scratch_rows(call, accumulator_of(args->a.dtype), 1, (Extents){1, 1, blocks});
+    i64 items = ceil_div(args->extents.outer, SPAN) * ceil_div(args->inner.by, ACROSS_COLUMNS);
+    LAUNCH(call, KERNEL_reduce_across, args->a.dtype, first,
+           groups_for(call, items, args->length / items));
+    take_partials(args, first.out, blocks);
 }
 
 RowReduction with_flat_addends(const Call *call, const RowReduction *r) {
@@ -107,6 +134,8 @@ RowReduction with_flat_addends(const Call *call, const RowReduction *r) {
 
 void reduce_rows(Call *call, const RowReduction *r) {
     RowReduction args = with_flat_addends(call, r);
+    if (suits_across(call, &args))
+        reduce_across(call, &args);
     for (choose_tiles(call, &args); args.tiles.by > 1; choose_tiles(call, &args))
         reduce_to_partials(call, &args);
     launch_tiles(call, &args);

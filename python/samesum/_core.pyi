@@ -98,6 +98,7 @@ table_partial: _Operation
 values_partial: _Operation
 weights_partial: _Operation
 pool: _Operation
+copy: _Operation
 plan: _Operation
 plan_from_offsets: _Operation
 plan_rebuild: _Operation

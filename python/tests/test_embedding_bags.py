@@ -165,10 +165,8 @@ def test_what_cannot_use_the_gradient_raises(torch_device, use):
 
 
 def test_a_scaler_unscales_the_gradient_and_skips_an_overflow(torch_device):
-    plain, scaled, (ids, offsets, _, grad) = (
-        *map(module, [torch_device] * 2),
-        batch(1, torch_device),
-    )
+    plain, scaled = module(torch_device), module(torch_device)
+    ids, offsets, _, grad = batch(1, torch_device)
     backward(plain, 1)
     optim.SGD(plain.parameters()).step()
     scaler, optimiser = torch.amp.GradScaler(torch_device), optim.SGD(scaled.parameters())
@@ -216,12 +214,9 @@ def test_clipping_sees_every_kind_of_gradient(torch_device):
     ],
 )
 def test_bad_bags_are_refused(torch_device, ids, offsets, error, message):
-    bags, given = (
-        module(torch_device),
-        [torch.tensor(x, device=torch_device) for x in (ids, offsets)],
-    )
+    given = [torch.tensor(x, device=torch_device) for x in (ids, offsets)]
     with pytest.raises(error, match=message):
-        (bags(*given), samesum.synchronize())
+        (module(torch_device)(*given), samesum.synchronize())
 
 
 @pytest.mark.parametrize("samples", [0, 2])
@@ -258,6 +253,13 @@ def test_a_compiled_module_and_a_copy_have_the_same_gradient():
     same(dense(compiled), dense(bags))
     backward(copied := copy.deepcopy(bags), 1)
     same(dense(copied), dense(bags))
+
+
+def test_runs_can_be_compared():
+    def step():
+        train(bags := module(), optim.Adam(bags.parameters()), range(3))
+
+    assert samesum.torch.first_difference(step) is None
 
 
 def test_a_step_does_not_wait_for_the_gpu(cuda):

@@ -37,6 +37,8 @@ typedef struct {
 #define RowReduction_BUFFERS(X) X(, fault) X(, out) X(, a) X(, b) X(, put) X(, take) X(, b_take) \
     X(, count) X(store., alpha)
 
+#define ACROSS_COLUMNS 2048 /* of one item of a CPU that sums a transposed matrix */
+
 /* For an exact sum: a thread's addends before its words could overflow, the words of an f32, and
  * the addends of a work-group. */
 #define EXACT_STRIP 128

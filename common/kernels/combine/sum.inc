@@ -34,4 +34,6 @@ INLINE State addend_of(Acc value, Acc weight, bool exists) {
 /* Optional: the trees of eight octets at once, where a prelude has instructions for them. */
 #if defined(HAS_SUM_OCTETS) && DTYPE <= DTYPE_f32
 #define trees_of_octets sum_octets
+#elif defined(HAS_SUM_WIDE_OCTETS) && DTYPE == DTYPE_f64
+#define trees_of_octets sum_wide_octets
 #endif

@@ -3,16 +3,17 @@
 
 #define MOST_TILES 128 /* of one item */
 #define FLAT_TERMS 512
+#define STREAM_AHEAD 4096 /* bytes */
 
-INLINE void load_terms(Acc *x, const RowReduction *a, u64 from, int n) {
-    if (a->kind == REDUCE_SQUARES && a->a.inner == SIZE && DTYPE != DTYPE_f16) {
+INLINE void load_terms(Acc *x, const RowReduction *a, u64 from, i64 apart, int n) {
+    if (a->kind == REDUCE_SQUARES && apart == SIZE && DTYPE != DTYPE_f16) {
         FOR_SPAN (i, n) {
             Acc value = decode(load_bits(from, i, SIZE), DTYPE);
             x[i] = value * value;
         }
         return;
     }
-    load_span(x, from, a->a.inner, n, DTYPE);
+    load_span(x, from, apart, n, DTYPE);
     if (a->kind == REDUCE_SQUARES) {
         FOR_SPAN (i, n) {
             x[i] = x[i] * x[i];
@@ -35,7 +36,7 @@ INLINE int load_tile(Acc *x, const RowReduction *a, const Tile *tile, int width)
     i64 inner = outer ? split(&outer, a->inner) : 0;
     for (int done = 0; done < count; outer++, inner = 0) {
         int n = (int)least(a->inner.by - inner, count - done);
-        load_terms(x + done, a, tile->a + outer * a->a.outer + inner * a->a.inner, n);
+        load_terms(x + done, a, tile->a + outer * a->a.outer + inner * a->a.inner, a->a.inner, n);
         if (a->kind == REDUCE_PRODUCTS)
             multiply_terms(x + done, a, tile->b + outer * a->b.outer + inner * a->b.inner, n);
         done += n;
@@ -59,7 +60,7 @@ INLINE void reduce_flat(const RowReduction *a, Thread self, i64 rows) {
         i64 first = item * together;
         int held = (int)least(rows - first, together);
         u64 from = a->a.at + first * a->a.row;
-        load_terms(terms, a, from, held * length);
+        load_terms(terms, a, from, SIZE, held * length);
         fetch_lines(from + 2 * held * a->a.row, held * a->a.row);
         const Acc *sums = spare;
         if (length == 1 << a->team_bits) {
@@ -73,10 +74,68 @@ INLINE void reduce_flat(const RowReduction *a, Thread self, i64 rows) {
     }
 }
 
+INLINE bool rows_are_streams(const RowReduction *a) {
+    return a->length > 2 * RUN && a->kind != REDUCE_PRODUCTS && !a->take.buffer &&
+           a->inner.by == a->length && a->a.inner == SIZE;
+}
+
+/* The trees of `n` words of two addends. */
+INLINE void load_pairs(Acc *x, u64 from, int n, bool squares) {
+    FOR_SPAN (i, n) {
+        Bits word = load_bits(from, i, WORD);
+        Acc left = decode(part_of(word, 0), DTYPE), right = decode(part_of(word, 1), DTYPE);
+        x[i] = squares ? combine(left * left, right * right) : combine(left, right);
+    }
+}
+
+/* Of up to a tile of contiguous addends. It sums a span's octets as soon as it has them, so that
+ * memory is never idle. */
+INLINE State sum_stream(const RowReduction *a, u64 from, int count) {
+    const int octets = SPAN / OCTET;
+    State terms[SPAN], sums[SPAN_TILE / OCTET], spare[SPAN_TILE / OCTET / 2];
+    bool takes_pairs = IN_WORD == 2 && (from | (u64)count * SIZE) % WORD == 0;
+    int done = 0, width = octets, bytes = SPAN * (takes_pairs ? WORD : SIZE);
+    for (count >>= takes_pairs; done * OCTET < count; done += octets, from += bytes) {
+        int n = (int)least(count - done * OCTET, SPAN);
+        fetch_lines(from + STREAM_AHEAD, bytes);
+        if (!takes_pairs)
+            load_terms(terms, a, from, SIZE, n);
+        else if (a->kind == REDUCE_SQUARES)
+            load_pairs(terms, from, n, true);
+        else
+            load_pairs(terms, from, n, false);
+        FOR_SPAN (i, SPAN - n) {
+            terms[n + i] = IDENTITY;
+        }
+        trees_of_each_octet(sums + done, terms, octets);
+    }
+    while (width < done)
+        width *= 2;
+    FOR_SPAN (i, width - done) {
+        sums[done + i] = IDENTITY;
+    }
+    return *trees_of_tiles(sums, spare, 1, width);
+}
+
+/* One item, one tile. */
+OUTLINED void reduce_streams(const RowReduction *RESTRICT a, Thread self, i64 tiles) {
+    i64 width = (i64)1 << a->team_bits;
+    FOR_EACH (item, tiles) {
+        Tile tile = find_tile(a, item, tiles, a->kind);
+        i64 first = tile.number * width;
+        int count = first < tile.length ? (int)least(tile.length - first, width) : 0;
+        store_tile(a, &tile, sum_stream(a, tile.a + first * SIZE, count));
+    }
+}
+
 KERNEL(reduce_spans, RowReduction) {
     i64 tiles = failed(a->fault) ? 0 : count_tiles(a);
     if (rows_are_flat(a)) {
         reduce_flat(a, self, tiles);
+        return;
+    }
+    if (rows_are_streams(a)) {
+        reduce_streams(a, self, tiles);
         return;
     }
     int width = 1 << a->team_bits;

@@ -107,10 +107,18 @@ nb::object pool(const A &given) {
                     call.read_options(table.dtype));
 }
 
+// Its new array on the host has huge pages, which PyTorch's own copy would wait longer for.
+nb::object copy(const A &given) {
+    Call call(given, {given.a});
+    const auto &a = call.input("grad", given.a);
+    return call.run(samesum_copy, &call.fresh(a, a.dtype), &a);
+}
+
 } // namespace
 
 void define_tables(nb::module_ &module) {
     implement("update", update);
+    define(module, "copy", "EmbeddingBags", copy, {&A::a});
     define(module, "pool", "EmbeddingBags", pool,
            {&A::a, &A::size, &A::index, &A::offset, &A::weights, &A::averages, &A::exact});
 }

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from samesum._torch_private import needed_by
+from samesum._torch_private.tensors import WrapperTensor
 
 with needed_by("samesum.torch's comparisons of runs"):
     from torch.utils._python_dispatch import TorchDispatchMode
@@ -35,7 +36,7 @@ def written_by(op: Any) -> dict[int | str, bool]:
 
 def dense_parts(x: torch.Tensor) -> list[torch.Tensor]:
     """The ordinary tensors that hold its data."""
-    if x.is_meta or x._is_zerotensor():
+    if x.is_meta or x._is_zerotensor() or isinstance(x, WrapperTensor):
         return []
     if x.is_nested:
         return list(x.unbind())

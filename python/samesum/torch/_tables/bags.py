@@ -35,7 +35,7 @@ class _Pooling(torch.autograd.Function):
         index, source, weights, offsets, weight = ctx.saved_tensors
         # Copies, since the caller may use its own tensors again before the step.
         dtype = torch.promote_types(grad.dtype, torch.float32)
-        values = grad.to(dtype, copy=True, memory_format=torch.contiguous_format)
+        values = _core.copy(grad) if grad.dtype == dtype else grad.to(dtype)
         if offsets is not None:
             values /= offsets.diff().clamp(min=1).view(grad.shape[1::-1]).T[..., None]
         values = values.flatten(0, 1)
