@@ -1,7 +1,7 @@
-add_library(example_support STATIC edge_list.c recommender_step.c support.c)
+add_library(example_support STATIC edge_list.c support.c)
 target_link_libraries(example_support PUBLIC samesum::samesum m)
 
-set(examples message_passing pagerank recommender sketch)
+set(examples message_passing pagerank sketch)
 if(SAMESUM_HAS_CUDA)
   list(APPEND examples recommender_graph)
 endif()
@@ -18,7 +18,6 @@ foreach(example IN LISTS examples)
 endforeach()
 
 if(SAMESUM_HAS_CUDA)
-  target_sources(recommender_graph PRIVATE recommender_clip.cu)
   target_link_libraries(recommender_graph PRIVATE CUDA::cudart_static)
 endif()
 

@@ -9,7 +9,7 @@ find_library(CRITERION_LIBRARY criterion REQUIRED)
 
 set(operation_suites
   index_add gather along_axis scatter plan row_sparse add_n square_sum count_sketch sketch compare
-  exact matrix digest points)
+  exact matrix digest points tables)
 set(contract_suites sorted skew sum_rule layouts indices unordered errors allocator context large)
 set(host_suites oracle command interface fuzz)
 list(APPEND contract_suites accumulator accumulator_file complex starting_table)
@@ -197,6 +197,7 @@ add_test(NAME every-device.check-3 COMMAND samesum_cli check --list 3 --cases 51
 add_test(NAME every-device.check-4 COMMAND samesum_cli check --list 4 --cases 32 --seed 1)
 add_test(NAME every-device.check-5 COMMAND samesum_cli check --list 5 --cases 73 --scales 24 --seed 1)
 add_test(NAME every-device.check-6 COMMAND samesum_cli check --list 6 --cases 20 --seed 1)
+add_test(NAME every-device.check-7 COMMAND samesum_cli check --list 7 --dtype f32 --cases 28 --seed 1)
 
 option(SAMESUM_FUZZER "Build the libFuzzer target; see scripts/fuzz" OFF)
 if(SAMESUM_FUZZER)

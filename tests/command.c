@@ -124,6 +124,11 @@ Test(command, check_of_list_6_gives_the_published_digests) {
     EXPECT_LINE("^cpu +640 of 640 cases identical, digest 9f22c7f9af96426c$");
 }
 
+Test(command, check_of_list_7_gives_the_published_digests) {
+    cr_expect_eq(run(SAMESUM, "check cpu --list 7"), 0);
+    EXPECT_LINE("^cpu +1152 of 1152 cases identical, digest c4745925bccd125d$");
+}
+
 Test(command, check_runs_every_list_with_the_digests_of_each_alone) {
     cr_expect_eq(run(SAMESUM, "check cpu --cases 1000 --seed 7 --scales 12"), 0);
     EXPECT_LINE("^cpu +1000 of 1000 cases identical, digest 37f3d04484db4120$");

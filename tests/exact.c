@@ -195,7 +195,7 @@ static bool takes_exact(case_operation operation) {
     for (int other = CASE_EXACT_INDEX_ADD; other < CASE_OPERATIONS; other++)
         if (case_without_exact(other) == operation)
             return true;
-    return false;
+    return operation == CASE_UPDATE || operation == CASE_POOL;
 }
 
 static bool takes_options(case_operation operation) {

@@ -5,6 +5,11 @@ DEVICE_SUITE(square_sum);
 Test(square_sum, matches_the_oracle) {
     check_random_cases(CASE_SQUARE_SUM);
     check_random_cases(CASE_SQUARE_SUM_BACKWARD);
+    check_random_cases(CASE_SUM);
+    check_random_cases(CASE_SQUARE_SUM_N);
+    check_share_of_random_cases(CASE_EXACT_SUM, 2);
+    check_share_of_random_cases(CASE_EXACT_SQUARE_SUM, 4);
+    check_share_of_random_cases(CASE_EXACT_SQUARE_SUM_N, 2);
 }
 
 Test(square_sum, matches_the_oracle_at_the_edges_of_tiles) {
@@ -14,6 +19,10 @@ Test(square_sum, matches_the_oracle_at_the_edges_of_tiles) {
     CHECK_EDGES(CASE_SQUARE_SUM, SIZES(1, EDGE, 8, 2), 4, 64, 1024, 4096);
     CHECK_EDGES(CASE_SQUARE_SUM, SIZES(1, EDGE, 1, 2), 8192, 262144);
     CHECK_EDGES(CASE_SQUARE_SUM_BACKWARD, SIZES(1, 7, EDGE, 2), 4, 16, 256);
+    CHECK_EDGES(CASE_SUM, SIZES(1, 3, EDGE, 2), 4, 128, 512, 2048);
+    CHECK_EDGES(CASE_EXACT_SUM, SIZES(1, 1, EDGE, 2), 128, 256, 16384);
+    CHECK_EDGES(CASE_SQUARE_SUM_N, SIZES(3, 1, EDGE, 2), 16, 2048);
+    CHECK_EDGES(CASE_EXACT_SQUARE_SUM_N, SIZES(EDGE, 1, 3, 2), 16, 128);
 }
 
 /* Of shape (5, 2), with rows {1: [1, 2], 3: [3, 4]}. */

@@ -15,6 +15,7 @@ from bench.libraries import Job
 from bench.runner import Problem
 
 RATE, EPS = 0.01, 1e-3
+BATCH_SECONDS = 0.02
 RULES = ("SGD", "Adagrad", "RowwiseAdagrad", "Adam")
 _OF_TORCH = {"SGD": "SGD", "Adagrad": "Adagrad", "Adam": "SparseAdam"}
 _OF_FBGEMM = {"SGD": "SGD", "Adagrad": "ADAGRAD", "RowwiseAdagrad": "ROWWISE_ADAGRAD"}
@@ -158,7 +159,7 @@ def problems(case: Case) -> list[Problem]:
             torch.float32,
             case.n,
             read=lambda tables: torch.cat([each.detach() for each in tables]),
-            batch_seconds=0.02,
+            batch_seconds=BATCH_SECONDS,
         )
         for rule in RULES
     ]

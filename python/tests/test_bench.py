@@ -52,6 +52,7 @@ def assert_all_right(rows):
         ("scatter_max", "ctr|edge-weights"),
         ("scatter_mean", "ctr|edge-weights"),
         ("along_axis", "graph-batch|top-k"),
+        ("plain_sums", "whole-odd|few-columns|gradients-bf16"),
         ("sparse_sketch", "into.200$"),
         ("sweep", "last.axis,.rows.64|strided.f32|2.inputs"),
     ],
@@ -62,6 +63,13 @@ def test_every_contender_is_right(bench, table, cases):
     contests = Results(Path()).contests("cpu", table)
     assert len({contest.first.case for contest in contests}) == cases.count("|") + 1
     assert all(report.speed(contest) for contest in contests)
+
+
+def test_a_step_of_embedding_tables_is_right_under_each_rule(bench, monkeypatch):
+    monkeypatch.setattr("bench.tables.embedding_tables.BATCH_SECONDS", 1e-9)
+    assert bench("embedding_tables --scale 0.002 --case four-tables") == 0
+    assert_all_right(saved())
+    assert sum(row.is_ours for row in saved()) == 4
 
 
 def test_the_host_table_has_every_operation_from_both_libraries(bench):

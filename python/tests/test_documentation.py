@@ -82,6 +82,12 @@ def test_the_graph_example_trains_twice_to_the_same_weights(torch_device, tmp_pa
     )
 
 
+def test_the_recommender_learns_and_resumes_to_the_same_bits(torch_device):
+    done = python(ROOT / "examples/train_recommender.py", "--steps=80", "--device", torch_device)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "yes: on cpu, the tables alone" in done.stdout
+
+
 @pytest.fixture
 def read_edges(tmp_path):
     read = runpy.run_path(str(ROOT / "examples/train_gnn.py"))["read_edges"]

@@ -57,12 +57,14 @@ static void spoil_view(reader *input, const case_stage *stage) {
 
 static void spoil_scalar(reader *input, test_case *c) {
     int32_t *const narrow[] = {&c->options.axis, &c->options.accumulate, &c->options.bounds,
-                               &c->options.a_is};
-    int64_t *const integers[] = {
-        &c->options.offset, &c->out.num_rows,   &c->x.num_rows,         &c->y.num_rows,
-        &c->sketch.in_dim,  &c->sketch.out_dim, &c->sketch.nnz,         &c->extents.at[0],
-        &c->extents.at[1],  &c->offsets_end,    &c->matrix.shape.at[0], &c->matrix.shape.at[1]};
-    double *const reals[] = {&c->options.alpha, &c->tolerance.rtol, &c->tolerance.atol};
+                               &c->options.a_is, &c->optimiser.rule};
+    int64_t *const integers[] = {&c->options.offset, &c->out.num_rows,       &c->x.num_rows,
+                                 &c->y.num_rows,     &c->sketch.in_dim,      &c->sketch.out_dim,
+                                 &c->sketch.nnz,     &c->extents.at[0],      &c->extents.at[1],
+                                 &c->offsets_end,    &c->matrix.shape.at[0], &c->matrix.shape.at[1],
+                                 &c->optimiser.step, &c->bags.starts[0],     &c->bags.starts[1]};
+    double *const reals[] = {&c->options.alpha, &c->tolerance.rtol, &c->tolerance.atol,
+                             &c->optimiser.lr,  &c->optimiser.eps,  &c->optimiser.betas[0]};
     int choice = read_byte(input);
     if (choice % 4 == 0)
         *narrow[choice / 4 % LENGTH_OF(narrow)] = (int32_t)read_integer(input);
@@ -74,8 +76,10 @@ static void spoil_scalar(reader *input, test_case *c) {
 
 /* Adds an optional operand, swaps it for another or takes it away. */
 static void spoil_roles(reader *input, test_case *c) {
-    operand **const roles[] = {&c->device_alpha, &c->source,  &c->weights,   &c->a,         &c->s,
-                               &c->x.count,      &c->y.count, &c->out.count, &c->second_out};
+    operand **const roles[] = {
+        &c->device_alpha, &c->source,      &c->weights,   &c->a,          &c->s,
+        &c->x.count,      &c->y.count,     &c->out.count, &c->second_out, &c->state[0],
+        &c->state[1],     &c->bags.source, &c->bags.ids};
     operand **role = roles[read_byte(input) % LENGTH_OF(roles)];
     int serial = read_byte(input) % (c->operand_count + 1);
     *role = serial < c->operand_count ? c->operands[serial] : NULL;
