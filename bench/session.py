@@ -34,7 +34,7 @@ def _device(table: str, request: Namespace) -> str:
 
 
 def _scale(table: str, request: Namespace) -> float:
-    is_reduced = request.device == "cpu" and table not in tables.ON_THE_CPU
+    is_reduced = request.device == "cpu" and table not in tables.NEVER_REDUCED
     return float(request.scale or (CPU_SCALE if is_reduced else 1))
 
 

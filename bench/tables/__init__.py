@@ -9,9 +9,10 @@ if TYPE_CHECKING:
 
 USUAL = ("index_add", "add_n", "square_sum", "allclose", "count_sketch")
 ON_THE_CPU = ("host", "sparse_sketch")
+NEVER_REDUCED = (*ON_THE_CPU, "broad")
 SCATTERS = ("scatter_sum", "scatter_max", "scatter_mean", "along_axis")
 SWITCH = ("steps", "stock_steps", "compiled_steps", "overrides")
-NAMES = (*USUAL, *SCATTERS, *SWITCH, *ON_THE_CPU, "sweep", "opencl")
+NAMES = (*USUAL, *SCATTERS, *SWITCH, *ON_THE_CPU, "broad", "sweep", "opencl")
 
 
 class Table(Protocol):
