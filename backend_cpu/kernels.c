@@ -20,6 +20,9 @@ const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {
     CPU_EXACT_KERNELS(ENTRY)
     ENTRY(accumulate_addends, EXACT, SumArgs)
 #endif
+#if IS_FLOAT && DTYPE == ACC_DTYPE && !defined(IS_BASELINE)
+    ENTRY(store_limbs, EXACT, LimbArgs)
+#endif
 #if SIZE >= 4
     CPU_MATRIX_KERNELS(ENTRY)
 #endif

@@ -44,6 +44,7 @@ INLINE u64 multiply_high(u64 x, u64 y) {
 }
 
 #define count_bits __builtin_popcountll
+#define highest_bit(x) (63 - __builtin_clzll(x))
 
 #define BIT_CAST(name, To, From)                                                                   \
     INLINE To name(From from) {                                                                    \

@@ -140,6 +140,10 @@ INLINE int count_bits(u32 x) {
     return __popc(x);
 }
 
+INLINE int highest_bit(u64 x) {
+    return 63 - __clzll((long long)x);
+}
+
 INLINE int count_bits(u64 x) {
     return __popcll(x);
 }

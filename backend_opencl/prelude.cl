@@ -50,6 +50,7 @@ typedef struct {
 
 #define multiply_high(x, y) mul_hi((u64)(x), (u64)(y))
 #define count_bits(x) ((int)popcount(x))
+#define highest_bit(x) (63 - (int)clz((u64)(x)))
 #define bits_of_float(x) as_uint((float)(x))
 #define float_of_bits(x) as_float((u32)(x))
 #define bits_of_double(x) as_ulong((double)(x))

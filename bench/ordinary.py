@@ -109,6 +109,13 @@ def _csr(x: Any) -> Any:
     return scipy.sparse.csr_array((x.weights, x.source, x.offsets), (x.rows, x.rows))
 
 
+def _csr_rows(x: Any) -> Any:
+    import scipy.sparse
+
+    rows = zip(x.parts, x.ids, strict=True)
+    return [scipy.sparse.csr_array((part, ids, [0, len(ids)]), (1, x.n)) for part, ids in rows]
+
+
 def _total(x: Any) -> samesum.Accumulator:
     total = samesum.Accumulator.like(x.table)
     total.add(x.index, x.values)
@@ -119,6 +126,7 @@ _PREPARED: dict[str, Callable[[Any], Any]] = {
     "plan": lambda x: samesum.Plan(x.index, x.rows),
     "bags": lambda x: samesum.Plan.from_offsets(x.offsets, x.n),
     "csr": _csr,
+    "csr_rows": _csr_rows,
     "sparse": lambda x: [
         samesum.RowSparse(ids, part, (x.n, *x.row))
         for ids, part in zip(x.ids, x.parts, strict=True)
@@ -236,7 +244,7 @@ CALLS = {
         _BINCOUNT,
     ),
     "scatter_sum, sorted": Call(
-        "f32 1 sorted, f64 1 sorted many, i64 1 sorted, f64 16 sorted",
+        "f32 1 sorted, f64 1 sorted many, i64 1 sorted, i64 1 sorted many, f64 16 sorted",
         _scatter_sum(sorted=True),
         _sums,
         _sums_at,
@@ -359,6 +367,7 @@ CALLS = {
         "f32 1, f64 1, f32 32",
         lambda x: samesum.add_n(x.sparse),
         lambda x: functools.reduce(torch.add, x.coo).coalesce(),
+        others={"SciPy": lambda x: NotImplemented if x.row else sum(x.csr_rows)},
     ),
     "RowSparse.add_to": Call(
         "f64 1, f32 32",

@@ -23,8 +23,8 @@ SMALL_VARIANTS = 3
 """The first few of each call are also timed on small data."""
 OWN = {
     "Accumulator.add": "f32 1, f64 1, f64 1 few, f32 32",
-    "Accumulator.result": "f32 1, f64 1, f32 32",
-    "jax.segment_sum": "f32 1, f64 1, f32 32",
+    "Accumulator.result": "f32 1, f64 1, f32 1 many",
+    "jax.segment_sum": "f32 1, f64 1 many, f32 32",
     "jax.segment_max": "f32 1, f32 32",
 }
 
@@ -48,6 +48,7 @@ def _read(result: Any) -> Tensor:
         result = result.result()
     result = result[0] if isinstance(result, tuple) else result
     result = result.to_dense() if hasattr(result, "to_dense") else result
+    result = result.toarray()[0] if hasattr(result, "toarray") else result
     if isinstance(result, np.ndarray) and result.dtype.kind == "c":
         result = torch.from_numpy(result)
     found = as_tensor(result)

@@ -115,6 +115,11 @@
 #include "tree.inc"
 #include "store.inc"
 
+#if (defined(MODULE_SUM) || defined(MODULE_SCATTER) || defined(MODULE_EXACT) || \
+     defined(MODULE_EXTREME)) && !SHAPE_GPU
+#include "scatter/columns_cpu.inc"
+#endif
+
 #if defined(MODULE_SUM) || defined(MODULE_EXACT)
 #include "reduce_by_key/addends.inc"
 #if SHAPE_GPU
@@ -177,6 +182,9 @@
 #include "accumulator/add.inc"
 #if DTYPE == ACC_DTYPE
 #include "accumulator/elements.inc"
+#endif
+#if !SHAPE_GPU
+#include "scatter/exact_table_cpu.inc"
 #endif
 #if HAS_PLANES
 #include "scatter/exact_planes.inc"

@@ -11,6 +11,7 @@
     X(locate_lines, INDEX, LineArgs)                                                               \
     X(raise_bad_element, INDEX, BadElementArgs)                                                    \
     X(check_rows, INDEX, RowIdArgs)                                                                \
+    X(merge_parts, INDEX, MergeArgs)                                                               \
     X(raise_bad_rows, INDEX, RowIdArgs)                                                            \
     X(raise_bad_capacity, INDEX, ResultArgs)                                                       \
     X(write_rows, INDEX, ResultArgs)                                                               \
@@ -32,7 +33,6 @@
     X(list_segments, INDEX, ListingArgs)
 #define GPU_INDEX_KERNELS(X)                                                                       \
     X(partition_entries, GROUPING, Partition)                                                      \
-    X(merge_parts, INDEX, MergeArgs)                                                               \
     X(count_keys, SORT, SortArgs)                                                                  \
     X(move_wide_keys, SORT, SortArgs)                                                              \
     X(key_runs, SORT, RunOrderArgs)                                                                \
@@ -74,11 +74,12 @@
     X(sum_local_packed, LOCAL_SUM, LocalArgs)                                                      \
     X(sum_local_single, LOCAL_SUM, LocalArgs)                                                      \
     X(sum_lines, LINES, LineSumArgs)                                                               \
-    X(encode_entries, SCATTER, LastAxisArgs) X(gather_last_axis, SCATTER, LastAxisArgs) X(         \
-        gather_last_axis_cached, SCATTER, LastAxisArgs) X(sum_last_axis, SCATTER, LastAxisArgs)    \
-        X(map_packed, MAP, Map) X(copy_flat, MAP, Map) X(double_by_row, MAP, Map) X(               \
-            double_by_column, MAP, Map) X(double_by_element, MAP, Map) X(map_transposed, MAP, Map) \
-            X(reduce_squares, REDUCE, RowReduction) X(reduce_short, REDUCE, RowReduction)          \
+    X(encode_entries, SCATTER, LastAxisArgs)                                                       \
+    X(gather_last_axis, SCATTER, LastAxisArgs) X(gather_last_axis_cached, SCATTER, LastAxisArgs)   \
+        X(sum_last_axis, SCATTER, LastAxisArgs) X(map_packed, MAP, Map) X(copy_flat, MAP, Map) X(  \
+            double_by_row, MAP, Map) X(double_by_column, MAP, Map) X(double_by_element, MAP, Map)  \
+            X(map_transposed, MAP, Map) X(reduce_squares, REDUCE,                                  \
+                                          RowReduction) X(reduce_short, REDUCE, RowReduction)      \
                 X(reduce_staged, REDUCE, RowReduction) X(reduce_products, REDUCE, RowReduction)    \
                     X(reduce_single, REDUCE, RowReduction) X(allclose_flat, COMPARE, CompareArgs)  \
                         X(allclose_packed, COMPARE, CompareArgs)                                   \
@@ -104,8 +105,8 @@
     X(scatter_last_axis, SCATTER, LastAxisArgs)                                                    \
     X(scatter_local, SCATTER, ScatterArgs)
 
-/* For the one dtype of each size that MOVES_BITS. Cells hold at most 4 bytes, and on a GPU they
- * need 64-bit atomics. */
+/* For the one dtype of each size that MOVES_BITS. A GPU's cells hold at most 4 bytes, and need
+ * 64-bit atomics. */
 #define GPU_BIT_KERNELS(X)                                                                         \
     X(extreme_single, EXTREME, ExtremeArgs)                                                        \
     X(extreme_packed, EXTREME, ExtremeArgs)                                                        \
@@ -130,7 +131,8 @@
     X(exact_packed, EXACT, SumArgs)                                                                \
     X(exact_tile, EXACT, SumArgs)                                                                  \
     X(exact_local_packed, LOCAL_EXACT, LocalArgs) X(exact_local_single, LOCAL_EXACT, LocalArgs)
-#define CPU_EXACT_KERNELS(X) X(exact_spans, EXACT, SumArgs)
+#define CPU_EXACT_KERNELS(X)                                                                       \
+    X(exact_spans, EXACT, SumArgs) X(fill_terms, EXACT, TermArgs) X(settle_terms, EXACT, TermArgs)
 #define FLOAT_KERNELS(X) X(exact_single, EXACT, SumArgs) X(accumulate_addends, EXACT, SumArgs)
 #define RECORD_KERNELS(X)                                                                          \
     X(exact_records, EXACT, SumArgs)                                                               \

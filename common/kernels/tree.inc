@@ -12,7 +12,7 @@ INLINE State tree_of(State *x, int count) {
     UNROLL
     for (int level = 1; level <= RUN_BITS; level++) {
         UNROLL
-        for (int i = 0; i < RUN / 2; i++) {
+        for (int i = 0; i < (SHAPE_GPU ? RUN : count) / 2; i++) {
             if (i < count >> level)
                 x[i] = combine(x[2 * i], x[2 * i + 1]);
         }
@@ -127,6 +127,30 @@ INLINE const State *trees_of_tiles(State *from, State *to, int count, int width)
         from = to, to = spare;
     }
     return from;
+}
+
+/* Of 1 to OCTET spans. It may overwrite those after them, up to that many. */
+INLINE void tree_of_spans(State *to, State (*x)[SPAN], int count, int n) {
+    int whole = count > 4 ? OCTET : count > 2 ? 4 : 2;
+    for (; count < whole; count++) {
+        FOR_SPAN (i, n) {
+            x[count][i] = IDENTITY;
+        }
+    }
+    if (whole == OCTET) {
+        FOR_SPAN (i, n) {
+            to[i] = combine(tree_of_four(x[0][i], x[1][i], x[2][i], x[3][i]),
+                            tree_of_four(x[4][i], x[5][i], x[6][i], x[7][i]));
+        }
+    } else if (whole == 4) {
+        FOR_SPAN (i, n) {
+            to[i] = tree_of_four(x[0][i], x[1][i], x[2][i], x[3][i]);
+        }
+    } else {
+        FOR_SPAN (i, n) {
+            to[i] = combine(x[0][i], x[1][i]);
+        }
+    }
 }
 
 /* `climb` for spans. Subtree `number` is at `depth` on a stack, above the larger ones that wait.

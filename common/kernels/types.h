@@ -65,7 +65,8 @@ typedef uint64_t u64;
 #define MAX_AXES 16
 #define OCTET_BITS 3 /* a CPU sums 8 addends without a loop */
 #define OCTET (1 << OCTET_BITS)
-#define SPAN_LEAST 6   /* elements of a row from which a CPU's vectors lie along it */
+#define WHOLE_SEGMENT (OCTET * RUN) /* addends that it can sum without partial sums in memory */
+#define SPAN_LEAST 6                /* elements of a row from which a CPU's vectors lie along it */
 #define PLAIN_WIDTH 15 /* elements of the widest rows that a CPU adds one by one, unordered */
 #define BLOCK_WIDTH 64 /* elements of the widest rows that a CPU maps several at a time */
 #define CACHE_LINE 64  /* bytes, on a CPU */
@@ -79,6 +80,7 @@ typedef uint64_t u64;
 /* An exact sum, for an accumulator of `size` bytes: its limbs, and the accumulators in the record
  * of a run's, a multiple of 4. */
 #define LIMBS_OF(size) ((size) == 8 ? 67 : 10)
+#define CELL_TERMS 4 /* the accumulators of an element, in a CPU's table */
 #define RECORD_WORDS_OF(size) (6 + (4 * LIMBS_OF(size) + (size)-1) / (size))
 
 /* The digits of a round in the sort of short lines: four for each thread. */

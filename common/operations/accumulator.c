@@ -108,6 +108,12 @@ static void add_entries(Call *call, const samesum_accumulator *total, Indexed x)
     Arrangement arranged;
     arrange(call, &x, INTO_TABLE, &arranged);
     Problem problem = {reduction_of(call, &x, &arranged), .index = &x.index, .rule = EXACT};
+    if (takes_path(call, &problem, run_exact_table)) {
+        TermArgs terms = fill_exact_table(call, &problem);
+        count_entries(call, total, (View){0}, x.index.n);
+        settle_exact_table(call, &terms);
+        return;
+    }
     SumArgs args = first_level(call, &problem, true);
     count_entries(call, total, (View){0}, x.index.n);
     do

@@ -20,6 +20,25 @@ typedef struct {
     Part *parts;
 } AddN;
 
+/* Dense inputs are summed in the order in which the first one lies in memory. */
+static const samesum_tensor *in_memory_order(const AddN *a, const samesum_tensor *t,
+                                             samesum_tensor *moved) {
+    const samesum_tensor *first = values_of(a->inputs);
+    if (a->row_axes || is_row_major(first))
+        return t;
+    *moved = *t;
+    for (int axis = 0; axis < t->rank; axis++) {
+        int place = 0;
+        for (int other = 0; other < t->rank; other++) {
+            i64 own = magnitude(first->strides[axis]), others = magnitude(first->strides[other]);
+            place += others > own || (others == own && other < axis);
+        }
+        moved->shape[place] = t->shape[axis];
+        moved->strides[place] = t->strides[axis];
+    }
+    return moved;
+}
+
 /* Where a kernel finds `t`, from the table. Without pointers it can only reach scratch. */
 static i64 stage(Call *call, View table, const samesum_tensor *t, int row_axes, i64 *stride) {
     samesum_tensor packed;
@@ -33,7 +52,8 @@ static i64 stage(Call *call, View table, const samesum_tensor *t, int row_axes, 
 }
 
 static Part part_of(Call *call, const AddN *a, View table, const samesum_array *input) {
-    const samesum_tensor *values = values_of(input);
+    samesum_tensor moved;
+    const samesum_tensor *values = in_memory_order(a, values_of(input), &moved);
     Part part = {.capacity = a->row_axes ? values->shape[0] : 1};
     part.values = stage(call, table, values, a->row_axes, &part.values_stride);
     if (input->dense)
@@ -62,7 +82,8 @@ static int list_parts(Call *call, const AddN *a, View table) {
 }
 
 static void add_n(Call *call, const AddN *a) {
-    const samesum_tensor *out = values_of(a->out);
+    samesum_tensor moved;
+    const samesum_tensor *out = in_memory_order(a, values_of(a->out), &moved);
     int dtype = part_dtype(values_of(a->inputs)->dtype);
     i64 num_rows = !a->row_axes ? 1 : a->out->dense ? out->shape[0] : a->out->sparse->num_rows;
     View table = scratch_bytes(call, (size_t)a->count * sizeof(Part));
@@ -75,7 +96,8 @@ static void add_n(Call *call, const AddN *a) {
     if (is_empty(out))
         return;
 
-    Rows rows = rows_of(call, out, a->row_axes);
+    Rows rows = a->row_axes || a->options.accumulate ? rows_of(call, out, a->row_axes)
+                                                     : rows_to_write(call, out);
     Reduction sum = {.out = rows.view,
                      .values = {table.at, table.buffer, .row = (i64)1 << take_bits,
                                 .inner = size_of(dtype), .dtype = dtype},

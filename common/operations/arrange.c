@@ -138,6 +138,24 @@ static void pack_operand(Call *call, const samesum_tensor *t, unsigned slowest, 
 
 enum { PACK_ENTRIES = 1, PACK_TABLE = 2 };
 
+/* Whether rows whose elements lie apart are each read often enough to be packed first. */
+static bool is_worth_packing(View from, Extents extents, i64 rows, i64 reads) {
+    return extents.inner > 1 && magnitude(from.inner) > larger(magnitude(from.row), CACHE_LINE) &&
+           rows <= reads;
+}
+
+static unsigned wanted_packs(const Indexed *x, Purpose purpose, const Arrangement *arranged) {
+    const Index *index = &x->index;
+    bool reads_table = purpose == INTO_ENTRIES || purpose == IN_ORDER;
+    if (reads_table && is_worth_packing(arranged->table, arranged->extents, index->rows, index->n))
+        return PACK_TABLE;
+    bool reads_source = purpose != INTO_ENTRIES && index->source.buffer;
+    return reads_source && is_worth_packing(arranged->entries, arranged->extents,
+                                            2 * index->source_rows, index->n)
+               ? PACK_ENTRIES
+               : 0;
+}
+
 void arrange(Call *call, const Indexed *x, Purpose purpose, Arrangement *arranged) {
     int axis = x->options.axis;
     Operands o = {.axis = axis, .heads = (unsigned)x->has_heads << (axis + 1)};
@@ -154,7 +172,8 @@ void arrange(Call *call, const Indexed *x, Purpose purpose, Arrangement *arrange
         samesum_tensor rows = packs & PACK_ENTRIES ? packed_layout(&entries, 0) : entries;
         if (set_rows(&o, TABLE, &table, x->indexed_axes) &&
             set_rows(&o, ENTRIES, &rows, x->index.lines ? x->indexed_axes : 1) &&
-            place_axes(call, &o, purpose, arranged))
+            place_axes(call, &o, purpose, arranged) &&
+            !(wanted_packs(x, purpose, arranged) & ~packs))
             break;
     }
     arranged->packs_output = false;

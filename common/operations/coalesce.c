@@ -1,5 +1,6 @@
 #include "samesum/sparse.h"
 
+#include "common/operations/plan.h"
 #include "common/operations/sums.h"
 
 static void coalesce(Call *call, const samesum_sparse *out, const Indexed *x) {
@@ -29,6 +30,14 @@ samesum_status samesum_coalesce(samesum_context *ctx, const samesum_sparse *out,
     TRY(check_input(&call, "values", values));
     /* The index addresses the logical rows, and the sums go to the stored ones. */
     x.table = logical_shape(&(samesum_array){.sparse = out});
+    /* A plan's keys are the row-major numbers of its destinations. */
+    samesum_plan flat;
+    samesum_index flattened = {.plan = &flat};
+    if (index && index->plan && !index->tensor) {
+        flat = *index->plan;
+        flat.shape = samesum_view(NULL, SAMESUM_U8, 1, &flat.segments.rows);
+        index = &flattened;
+    }
     TRY(check_index(&call, &x, index,
                     (IndexRole){.index = "index", .table = "out", .has_one_axis = true}));
     TRY(check_entries(&x, "values", values));

@@ -32,6 +32,17 @@ static inline Rows rows_of(Call *call, const samesum_tensor *given, int row_axes
     return rows;
 }
 
+/* One row, for a dense output that is written as a whole. Its old values are not packed. */
+static inline Rows rows_to_write(Call *call, const samesum_tensor *out) {
+    if (is_row_major(out) || out->rank < 2)
+        return rows_of(call, out, 0);
+    samesum_tensor packed = scratch_tensor(call, out->dtype, out->rank, out->shape);
+    Rows rows = rows_of(call, &packed, 0);
+    rows.original = out;
+    rows.packed = packed;
+    return rows;
+}
+
 /* Copies a packed output back. */
 static inline void finish_rows(Call *call, const Rows *rows) {
     if (rows->original)

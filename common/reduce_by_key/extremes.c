@@ -5,8 +5,9 @@
 #define PLANNED_MOST_ELEMENTS 4 /* and beat gathering them by a plan */
 
 Fit fit_extreme_cells(const Call *call, const Problem *p) {
-    if (size_of(p->r.values.dtype) > 4 ||
-        (call->tuning->gpu_shape && call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64))
+    if (call->tuning->gpu_shape
+            ? size_of(p->r.values.dtype) > 4 || call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64
+            : p->index->rows > INT32_MAX)
         return IMPOSSIBLE;
     return preferred_if(!takes_one_launch(call, p) &&
                         width_of(&p->r) <=
@@ -21,7 +22,7 @@ void run_extreme_cells(Call *call, Problem *p) {
     i64 width = width_of(&p->r), copies = copies_for(call, p), outer = extents.outer;
     int dtype = copy_dtype(p->r.values.dtype);
     extents.outer *= copies;
-    View cells = scratch_rows(call, SAMESUM_I64, s->rows, extents);
+    View cells = scratch_rows(call, SAMESUM_I64, s->rows * ceil_div(size_of(dtype), 4), extents);
     s->tables = list_of(cells);
     s->copies = (i32)copies;
     s->chunk = ceil_div(s->n, copies);

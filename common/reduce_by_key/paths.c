@@ -16,10 +16,15 @@ enum {
     ANY_ORDER = 32,
     LISTED = 64,
     EXTREME = 128, /* these two no other path can do */
-    EXACTLY = 256
+    EXACTLY = 256,
+    STREAMED = 512 /* reading every key costs less than walking the segments */
 };
+
+#define SHORT_SEGMENT 16 /* entries, up to which a CPU streams keys that are in order, too */
+
 enum {
     IN_INPUT_ORDER = INDEX | UNSORTED,
+    INTO_CELLS = INDEX | STREAMED,
     SCATTERING = GPU_SHAPE | ATOMICS | IN_INPUT_ORDER | ANY_ORDER
 };
 
@@ -36,7 +41,7 @@ static const struct {
     {"last_axis_atomics", SCATTERING, fit_last_axis_atomics, run_last_axis_atomics},
     {"local_atomics", SCATTERING, fit_local_atomics, run_local_atomics},
     {"global_atomics", SCATTERING, fit_global_atomics, run_global_atomics},
-    {"plain", CPU_SHAPE | IN_INPUT_ORDER | ANY_ORDER, fit_plain, run_plain},
+    {"plain", CPU_SHAPE | INTO_CELLS | ANY_ORDER, fit_plain, run_plain},
     {"trees", CPU_SHAPE | IN_INPUT_ORDER, fit_trees, run_trees},
     {"payload", IN_INPUT_ORDER, fit_payload, run_payload},
     {"slabs", INDEX, fit_slabs, run_slabs},
@@ -45,10 +50,11 @@ static const struct {
     {"staged", GPU_SHAPE | LISTED, fit_staged, run_staged},
     {"runs", 0, fit_runs, run_runs},
     {"exact_planes", EXACTLY | IN_INPUT_ORDER, fit_exact_planes, run_exact_planes},
+    {"exact_table", EXACTLY | CPU_SHAPE | INDEX, fit_exact_table, run_exact_table},
     {"exact_local", EXACTLY | GPU_SHAPE | INDEX, fit_local, run_local},
     {"exact_tiles", EXACTLY | GPU_SHAPE | LISTED, fit_exact_tiles, run_tiles},
     {"exact_runs", EXACTLY, fit_runs, run_runs},
-    {"extreme_cells", EXTREME | IN_INPUT_ORDER, fit_extreme_cells, run_extreme_cells},
+    {"extreme_cells", EXTREME | INTO_CELLS, fit_extreme_cells, run_extreme_cells},
     {"extreme_local", EXTREME | GPU_SHAPE | INDEX, fit_local, run_local},
     {"extreme_runs", EXTREME, fit_runs, run_extreme_runs},
 };
@@ -68,8 +74,11 @@ static unsigned at_hand(const Call *call, const Problem *p) {
     bool has_atomics =
         p->r.out.dtype == p->r.values.dtype &&
         (size == 4 || (size == 8 && !(call->ctx->device.lacks & SAMESUM_LACKS_ATOMICS_64)));
+    bool is_unsorted = p->index && !is_in_order(p);
+    bool is_streamed = is_unsorted || (p->index && !call->tuning->gpu_shape &&
+                                       p->index->n / SHORT_SEGMENT <= p->index->rows);
     return (call->tuning->gpu_shape ? GPU_SHAPE : CPU_SHAPE) | (has_atomics ? ATOMICS : 0) |
-           (p->index ? INDEX : 0) | (p->index && !is_in_order(p) ? UNSORTED : 0) |
+           (p->index ? INDEX : 0) | (is_unsorted ? UNSORTED : 0) | (is_streamed ? STREAMED : 0) |
            (is_listed ? LISTED : 0) | (p->rule == UNORDERED ? ANY_ORDER : 0) |
            (p->rule == EXACT ? EXACTLY : 0) | (p->extreme ? EXTREME : 0);
 }
@@ -85,6 +94,17 @@ void check_and_start(Call *call, const Problem *p) {
         return;
     check_alone(call, p->index);
     copy_tensor(call, p->start->out, p->start->from);
+}
+
+bool takes_path(const Call *call, const Problem *p, Runs *run) {
+    int path = 0, forced = call->tuning->forced.path;
+    while (paths[path].run != run)
+        path++;
+    Fit fit = fit_of(path, call, p);
+    bool is_taken = forced == path ? fit != IMPOSSIBLE : forced == UNFORCED && fit == PREFERRED;
+    if (is_taken)
+        trace(call, "path", paths[path].name, p->r.values.dtype);
+    return is_taken;
 }
 
 static void solve(Call *call, Problem problem) {
@@ -144,6 +164,8 @@ void reduce_segments(Call *call, const Reduction *r, const Segments *segments, c
 
 ScatterArgs by_unchecked_keys(Call *call, const Problem *p) {
     const Index *index = p->index;
+    if (index->is_sorted && !index->lines && !p->start)
+        check_alone(call, index);
     return (ScatterArgs){call->ctx->fault,
                          index->coordinates,
                          p->r,

@@ -31,13 +31,29 @@ typedef void Runs(Call *call, Problem *p);
 
 Applies fit_local, fit_lines, fit_distinct, fit_extreme_cells, fit_late_check,
     fit_last_axis_atomics, fit_local_atomics, fit_global_atomics, fit_plain, fit_trees, fit_payload,
-    fit_slabs, fit_tiles, fit_staged, fit_runs, fit_exact_planes, fit_exact_tiles;
+    fit_slabs, fit_tiles, fit_staged, fit_runs, fit_exact_planes, fit_exact_table, fit_exact_tiles;
 Runs run_local, run_lines, run_distinct, run_extreme_cells, run_extreme_runs, run_late_check,
     run_last_axis_atomics, run_local_atomics, run_global_atomics, run_plain, run_trees, run_payload,
-    run_slabs, run_tiles, run_staged, run_runs, run_exact_planes;
+    run_slabs, run_tiles, run_staged, run_runs, run_exact_planes, run_exact_table;
 
 static inline i64 width_of(const Reduction *r) {
     return r->extents.mid * r->extents.inner;
+}
+
+/* Whether each column of the values is contiguous, and their rows are not. */
+static inline bool is_transposed(const Reduction *r) {
+    return r->extents.outer * r->extents.mid == 1 && r->extents.inner > 1 &&
+           r->values.row == size_of(r->values.dtype) && r->values.inner != 0;
+}
+
+/* The same reduction, with those columns as outer rows of one element. */
+static inline Reduction with_columns_outside(Reduction r) {
+    if (is_transposed(&r)) {
+        r.extents = (Extents){r.extents.inner, 1, 1};
+        r.values.outer = r.values.inner;
+        r.out.outer = r.out.inner;
+    }
+    return r;
 }
 
 /* A GPU reduces so few entries in local memory by one launch, which no table in scratch beats. */
@@ -56,7 +72,8 @@ static inline bool is_in_order(const Problem *p) {
 /* Copies the starting table, if there is one, once the index has been checked. */
 void check_and_start(Call *call, const Problem *p);
 
-/* For the paths that read the keys in input order, by the index's own or by checked ones. */
+/* For the paths that read the keys in input order, by the index's own or by checked ones. Both
+ * check the order of an index that is said to be sorted. */
 ScatterArgs by_unchecked_keys(Call *call, const Problem *p);
 ScatterArgs by_checked_keys(Call *call, const Problem *p);
 
@@ -74,6 +91,13 @@ i64 groups_for_level(const Call *call, const Segments *s, const Level *level, It
 SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows);
 bool next_level(Call *call, SumArgs *args, Rule rule); /* false after the last */
 void reduce_later_levels(Call *call, SumArgs *args, Rule rule);
+
+/* exact_table.c. Between these two steps, nothing has been written yet. */
+TermArgs fill_exact_table(Call *call, const Problem *p);
+void settle_exact_table(Call *call, const TermArgs *args);
+
+/* For a caller that can use only one path: whether that one is preferred, or forced. */
+bool takes_path(const Call *call, const Problem *p, Runs *run);
 
 /* exact.c */
 void launch_exact_level(Call *call, SumArgs *args);

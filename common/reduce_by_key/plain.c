@@ -7,23 +7,39 @@
 /* A sort wins where it has so many times the threads, and the table lies beyond a core's cache. */
 #define SORT_THREADS 4
 #define NEAR_BYTES 2097152
+#define COLUMN_ENTRIES 256 /* from which a pass for each column pays */
 
-static i64 threads_for(const Call *call, const Problem *p) {
-    return smaller(groups_for(call, p->index->n, p->r.extents.inner), call->tuning->units);
+static i64 count_passes(const Problem *p) {
+    return p->r.extents.outer * p->r.extents.mid;
 }
 
+static i64 threads_for(const Call *call, const Problem *p) {
+    return smaller(groups_for(call, p->index->n, count_passes(p) * p->r.extents.inner),
+                   call->tuning->units);
+}
+
+static bool adds_into_output(const Problem *p) {
+    i64 size = size_of(p->r.out.dtype);
+    return size >= 4 && (p->r.extents.inner == 1 || p->r.out.inner == size);
+}
+
+/* Narrow integers and half types are summed in wider cells, so they need a table. */
 static i64 tables_for(const Call *call, const Problem *p) {
-    return smaller(threads_for(call, p), p->index->n / TABLE_TRAFFIC / p->index->rows);
+    const Index *index = p->index;
+    i64 worthwhile = larger(index->n / TABLE_TRAFFIC / index->rows,
+                            !adds_into_output(p) && index->rows / TABLE_TRAFFIC <= index->n);
+    return count_passes(p) > 1 ? 0 : smaller(threads_for(call, p), worthwhile);
 }
 
 Fit fit_plain(const Call *call, const Problem *p) {
-    Extents e = p->r.extents;
-    i64 tables = tables_for(call, p), size = size_of(p->r.out.dtype);
-    bool takes_sums = size >= 4 && (e.inner == 1 || p->r.out.inner == size);
-    if (e.outer * e.mid > 1 || e.inner > PLAIN_WIDTH || (tables == 0 && !takes_sums))
+    i64 tables = tables_for(call, p), passes = count_passes(p), size = size_of(p->r.out.dtype);
+    if (p->r.extents.inner > PLAIN_WIDTH || (tables == 0 && !adds_into_output(p)))
         return IMPOSSIBLE;
-    return preferred_if(threads_for(call, p) <= SORT_THREADS * larger(tables, 1) ||
-                        p->index->rows <= NEAR_BYTES / (e.inner * size));
+    if (passes > 1 && (p->r.extents.mid > 1 || p->index->n < COLUMN_ENTRIES ||
+                       magnitude(p->r.out.row) > magnitude(p->r.out.outer)))
+        return POSSIBLE;
+    return preferred_if(threads_for(call, p) <= SORT_THREADS * larger(tables, passes) ||
+                        p->index->rows <= NEAR_BYTES / (p->r.extents.inner * size));
 }
 
 void run_plain(Call *call, Problem *p) {
@@ -38,7 +54,8 @@ void run_plain(Call *call, Problem *p) {
             scratch_bytes(call, (size_t)(tables * args.rows * width * larger(size_of(dtype), 4))));
     else
         start_from_zero(call, &args.r, args.rows);
-    LAUNCH(call, KERNEL_scatter_plainly, dtype, args, larger(tables, 1));
+    LAUNCH(call, KERNEL_scatter_plainly, dtype, args,
+           tables ? tables : groups_for(call, count_passes(p), args.n * width));
     if (args.bounds != BOUNDS_SKIP)
         raise_bad_index(call, p->index);
     if (tables > 0)

@@ -49,6 +49,8 @@ SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows) {
     SumArgs args = {.fault = call->ctx->fault, .mid = divider(p->r.extents.mid)};
     args.segments = p->index ? segments_of_index(call, p->index, &p->r.take) : *p->segments;
     args.r = p->r;
+    if (p->index && p->index->source_rows <= INT32_MAX)
+        args.tiling.value_rows = (i32)p->index->source_rows;
     note_entries(call, args.segments.n);
     if (p->start)
         copy_tensor(call, p->start->out, p->start->from);
@@ -107,6 +109,7 @@ bool next_level(Call *call, SumArgs *args, Rule rule) {
         return false;
     args->r.weights = args->r.take = (View){0};
     args->r.squares = false;
+    args->tiling.value_rows = 0;
     args->segments.order = (List){0};
     args->r.values = args->level.partials;
     args->level = sum_level(call, args, number, (List){0}, rule);
@@ -123,8 +126,20 @@ Fit fit_runs(const Call *call, const Problem *p) {
     return PREFERRED;
 }
 
+/* A CPU's queue can, for rows of one span and for scalars that it gathers. */
+static bool sums_whole_segments(const Call *call, const SumArgs *args, Rule rule) {
+    const Segments *s = &args->segments;
+    Extents e = args->r.extents;
+    bool gathers = s->order.buffer || args->r.take.buffer || args->r.weights.buffer;
+    return !call->tuning->gpu_shape && call->packs && rule != EXACT && !s->are_equal &&
+           s->spread == 1 && e.outer * e.mid == 1 &&
+           (e.inner == 1 ? gathers : e.inner >= SPAN_LEAST && e.inner <= SPAN);
+}
+
 void run_runs(Call *call, Problem *p) {
     SumArgs args = first_level(call, p, true);
+    if (sums_whole_segments(call, &args, p->rule))
+        args.tiling.positions = WHOLE_SEGMENT;
     launch_level(call, &args, p->rule);
     reduce_later_levels(call, &args, p->rule);
 }

@@ -1,14 +1,15 @@
 /* Along the last axis, a slab of outer rows at a time is transposed in scratch, which makes it a
- * sum of wide rows. */
+ * sum of wide rows. The columns of transposed values count as such outer rows. */
 #include "common/primitives/last_axis.h"
 #include "common/reduce_by_key/paths.h"
 
 #define GPU_LEAST_ENTRIES 1024
 #define CPU_LEAST_ENTRIES 2048 /* below these, a row's gathers hit the nearest cache */
-#define LEAST_ROW_BYTES 32     /* once transposed */
-#define SHARE 8                /* a slab takes at most this part of the addends' size */
-#define INDEX_BYTES 16         /* and this much for each entry */
-#define CPU_BYTES 524288       /* unless its rows would be under a cache line */
+#define LEAST_COLUMNS 4
+#define LEAST_ROW_BYTES 32 /* once transposed */
+#define SHARE 8            /* a slab takes at most this part of the addends' size */
+#define INDEX_BYTES 16     /* and this much for each entry */
+#define CPU_BYTES 524288   /* unless its rows would be under a cache line */
 
 /* A seeded sketch takes each value several times, so a GPU sums a slab in bands that stay in its
  * cache. Where the columns are too many for that, it takes the runs in order of column. */
@@ -55,17 +56,22 @@ static i64 slab_width(const Call *call, const Problem *p) {
     i64 allowed = n * (r->extents.outer * size / SHARE + INDEX_BYTES);
     if (!call->tuning->gpu_shape) {
         i64 cached = smaller(CPU_BYTES / each, BLOCK_WIDTH);
-        allowed = smaller(allowed, larger(cached, CACHE_LINE / size) * each);
+        allowed = larger(smaller(allowed, cached * each), CACHE_LINE / size * each);
     }
     i64 width = smaller(allowed / each, r->extents.outer), band = band_width(call, p);
     i64 unit = band && band <= width ? band : sector;
-    return width / unit * unit;
+    return width == r->extents.outer && !call->tuning->gpu_shape ? width : width / unit * unit;
 }
 
 /* A slab copies every element of the values and of the output, so neither should outnumber the
  * addends. */
 Fit fit_slabs(const Call *call, const Problem *p) {
-    if (!is_along_last_axis(&p->r) || slab_width(call, p) == 0)
+    bool transposes = is_transposed(&p->r) && p->r.extents.inner >= LEAST_COLUMNS;
+    if (!transposes && !is_along_last_axis(&p->r))
+        return IMPOSSIBLE;
+    Problem outside = *p;
+    outside.r = with_columns_outside(p->r);
+    if (slab_width(call, &outside) == 0)
         return IMPOSSIBLE;
     i64 least = call->tuning->gpu_shape ? GPU_LEAST_ENTRIES : CPU_LEAST_ENTRIES;
     return preferred_if(p->index->n >=
@@ -128,11 +134,15 @@ static void sum_slab(Call *call, const Problem *p, const Segments *segments, i64
         run_runs(call, &(Problem){banded, .segments = segments});
     else
         reduce_segments(call, &banded, segments, NULL, ORDERED);
-    copy_matrix(call, transposed(out), transposed(wide.out), width, segments->rows);
+    if (out.row == size_of(out.dtype))
+        copy_matrix(call, transposed(out), transposed(wide.out), width, segments->rows);
+    else
+        copy_matrix(call, out, wide.out, segments->rows, width);
 }
 
 /* The slabs take turns in one stretch of scratch. */
 void run_slabs(Call *call, Problem *p) {
+    p->r = with_columns_outside(p->r);
     Segments segments = segments_of_index(call, p->index, &p->r.take);
     if (hashes_in_order(call, p->index)) {
         hash_in_order(call, p->index->hashing, p->r.take, segments.order);

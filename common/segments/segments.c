@@ -5,6 +5,7 @@
 #include "common/segments/tally.h"
 
 #define MERGE_MOST_PARTS 4    /* up to which a GPU's searching beats its sorting */
+#define CPU_MERGE_PARTS 16    /* up to which rounds of merging beat a CPU's radix sort */
 #define LEAST_TABLE_TILE 2048 /* positions */
 #define FAR_KEYS (1 << 21)    /* from which a GPU should read them only once */
 #define MOST_TABLE_TILE 262144
@@ -62,7 +63,8 @@ Segments carve_segments(Call *call, i64 n, i64 rows, bool is_sorted) {
 }
 
 /* Marks the positions that begin a segment, lists the segments, and cuts long ones. `unchecked` is
- * an index whose bad entries have been noted or, if it is said to be sorted, are to be; or NULL. */
+ * an index whose bad entries have been noted or, if it is said to be sorted, are to be; or NULL.
+ * Segments with no offsets serve only for that check. */
 static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index *unchecked) {
     const Tuning *tuning = call->tuning;
     TableArgs args = {call->ctx->fault, sorted, *s, .checks = unchecked && unchecked->is_sorted,
@@ -83,6 +85,10 @@ static void fill_tables(Call *call, const Segments *s, Keys sorted, const Index 
     args.marks_each = round_up(ceil_div(marks, cutters), tuning->group);
     size_t group = (size_t)tuning->group;
     LAUNCH_SHARING(call, KERNEL_mark_starts, UNTYPED, args, args.tiles, SCAN_LOCAL_BYTES(group));
+    if (!s->offsets.buffer) {
+        raise_bad_index(call, unchecked);
+        return;
+    }
     LAUNCH_SHARING(call, KERNEL_write_offsets, UNTYPED, args, larger(args.tiles, 1),
                    STARTS_LOCAL_BYTES(group));
     if (unchecked) {
@@ -146,9 +152,12 @@ Segments segments_of_index(Call *call, const Index *index, View *take) {
     unsigned wanted = has_segments(index)
                           ? 0
                           : WANT_KEYS | (index->is_sorted ? 0 : order_if_needed(call, n, rows));
-    Located located =
-        is_read_in_place ? (Located){0} : locate(call, index, wanted | take_if_any(index));
-    *take = located.take;
+    /* A CPU takes rows by the source itself, once that has been checked. */
+    bool takes_by_source = !call->tuning->gpu_shape && index->source.buffer && !index->lines &&
+                           index->source_bounds == BOUNDS_ERROR;
+    wanted |= takes_by_source ? 0 : take_if_any(index);
+    Located located = is_read_in_place ? (Located){0} : locate(call, index, wanted);
+    *take = takes_by_source ? index->source : located.take;
     if (has_segments(index))
         return *index->planned;
     if (index->is_sorted) {
@@ -164,26 +173,39 @@ Segments segments_of_index(Call *call, const Index *index, View *take) {
 
 void check_alone(Call *call, const Index *index) {
     View take;
-    if (index->is_sorted && !index->lines)
+    if (index->is_sorted && is_plain(index) && !may_skip(index) && index->n > 0) {
+        Segments marks = {.n = index->n, .rows = index->rows, .spread = 1};
+        marks.start_bits = scratch_words(call, ceil_div(index->n, START_WORD));
+        fill_tables(call, &marks, own_keys(index), index);
+    } else if (index->is_sorted && !index->lines) {
         segments_of_index(call, index, &take);
-    else
+    } else {
         locate(call, index, 0);
+    }
 }
 
 Segments segments_of_parts(Call *call, View parts, i64 count, i64 n, i64 rows, bool skips,
                            int take_bits, View *take) {
-    bool sorts = !call->tuning->gpu_shape || count > MERGE_MOST_PARTS;
+    bool on_gpu = call->tuning->gpu_shape;
+    bool sorts =
+        on_gpu ? count > MERGE_MOST_PARTS : count > CPU_MERGE_PARTS || suits_tallies(call, n, rows);
     Located located = locate_parts(call, parts, count, n, rows, take_bits,
                                    sorts && order_if_needed(call, n, rows));
     *take = located.take;
     if (sorts)
         return segments_by_sort(call, located.keys, located.order, n, rows, skips, 1);
-    SortBuffers sorted = {.spare_keys = located.keys};
+    SortBuffers sorted = {.keys = located.keys};
     sorted.payload = sortable_list(call, SAMESUM_I32, n);
-    sorted.keys = sortable_list(call, located.keys.dtype, n);
+    sorted.spare_keys = sortable_list(call, located.keys.dtype, n);
     sorted.spare_payload = sortable_list(call, SAMESUM_I32, n);
-    MergeArgs args = {call->ctx->fault, parts, located.keys, sorted.keys, sorted.payload, n, count};
-    LAUNCH(call, KERNEL_merge_parts, UNTYPED, args, groups_for(call, n, 1));
+    MergeArgs args = {call->ctx->fault, parts, .n = n, .part_count = count, .width = 1};
+    do {
+        args.keys = sorted.keys, args.sorted = sorted.spare_keys, args.order = sorted.spare_payload;
+        LAUNCH(call, KERNEL_merge_parts, UNTYPED, args, groups_for(call, n, 1));
+        sorted =
+            (SortBuffers){sorted.spare_keys, sorted.spare_payload, sorted.keys, sorted.payload};
+        args.earlier = list_of(sorted.payload);
+    } while (!on_gpu && (args.width *= 2) < count);
     return segments_of_sorted(call, sorted, listed_segments(call, n, rows, 1), NULL);
 }
 

@@ -10,7 +10,8 @@
 #include "samesum/plan.h"
 
 /* index_add into an empty row-sparse array: `out` gets the distinct rows of `index` (K = 1) and
- * their sums. A capacity of min(N, num_rows) always suffices.
+ * their sums. A plan may have several coordinates: its destinations are then the rows, in row-major
+ * order. A capacity of min(N, num_rows) always suffices.
  * Options: bounds, alpha, source, weights, sorted, exact. */
 SAMESUM_API samesum_status samesum_coalesce(samesum_context *ctx, const samesum_sparse *out,
                                             const samesum_index *index,

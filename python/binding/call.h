@@ -125,6 +125,7 @@ class Call {
   private:
     void choose_device();
     bool is_small_on_cpu() const;
+    bool view_number(samesum_tensor &view, nb::handle number, Like like);
     void allocate(samesum_tensor &view, const Shape &shape, int dtype);
     int output_dtype(int otherwise) const;
     Array row_sparse(const Name &name, nb::handle operand, Role role);

@@ -1,6 +1,8 @@
 // A call's inputs and outputs.
 #include "call.h"
 
+#include <algorithm>
+
 namespace {
 
 bool is_row_sparse(nb::handle operand) {
@@ -71,9 +73,31 @@ void Call::view(samesum_tensor &view, const Name &name, nb::handle operand, Like
     operands_.push_back(std::move(found));
 }
 
+// Python's own int or float, where it keeps its dtype on the host, as the 1 of a count does.
+bool Call::view_number(samesum_tensor &view, nb::handle number, Like like) {
+    const bool is_float = PyFloat_CheckExact(number.ptr());
+    if ((!is_float && !PyLong_CheckExact(number.ptr())) || place.ordinal != HOST)
+        return false;
+    const int dtype = is_float ? SAMESUM_F64 : SAMESUM_I64;
+    const bool is_alone = like.dtype == NO_DTYPE && !is_given(given.dtype) &&
+                          std::none_of(like.beside.begin(), like.beside.end(), is_given);
+    int overflow = 0;
+    void *memory = nullptr;
+    if (is_float)
+        memory = &(make<double>() = PyFloat_AsDouble(number.ptr()));
+    else
+        memory = &(make<int64_t>() = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow));
+    if (overflow || (like.dtype != dtype && !is_alone))
+        return false;
+    view = samesum_view(memory, static_cast<samesum_dtype>(dtype), 0, nullptr);
+    operands_.push_back({&view, Operand::READ, nb::borrow(number), {}, {}});
+    return true;
+}
+
 samesum_tensor &Call::input(const Name &name, nb::handle operand, Like like, Role role) {
     auto &tensor = make<samesum_tensor>();
-    view(tensor, name, operand, like, role);
+    if (role != DATA || !view_number(tensor, operand, like))
+        view(tensor, name, operand, like, role);
     return tensor;
 }
 

@@ -162,7 +162,9 @@ NB_MODULE(_core, module) {
     define_torch_routes(module);
 #ifdef SAMESUM_HAS_XLA
     module.def("xla_handlers", xla_handlers);
+    module.def("trim_xla", trim_idle_contexts);
 #else
     module.def("xla_handlers", [] { return nb::dict(); });
+    module.def("trim_xla", [] {});
 #endif
 }

@@ -5,3 +5,6 @@
 
 // For each (target, platform), a capsule for each of its stages.
 nanobind::dict xla_handlers();
+
+// Frees the scratch of the CPU contexts that no call is using.
+void trim_idle_contexts();

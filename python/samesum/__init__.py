@@ -16,7 +16,7 @@ The operations share these arguments:
 - ``ordered``: False allows atomics, and so gives up the same bits.
 - ``sorted``: says that the index never decreases, which is checked, and saves the sort.
 - ``exact``: rounds each element's exact sum once, so that the addends' order changes nothing.
-- ``dtype``: the result's; the data's, or float32 for float16 and bfloat16 data.
+- ``dtype``: the result's; the data's, or a wider one. Bools are counted in int64 by default.
 - ``out``, ``accumulate``: write into this array, or add to it.
 - ``device``: runs host arrays on that device, and not on the CPU; ``"auto"`` picks a GPU.
 

@@ -94,12 +94,13 @@ def synchronize() -> None:
 
 
 def trim() -> None:
-    """Frees the scratch memory that this thread keeps between calls.
+    """Frees the scratch memory that this thread keeps between calls, and `samesum.jax` on a CPU.
 
     Scratch for PyTorch's CUDA tensors is PyTorch's own, which ``torch.cuda.empty_cache`` frees.
 
     >>> samesum.trim()
     """
+    _core.trim_xla()
     for context in _core.host_contexts().values():
         context.trim()
     for _, _, context in _gpu_contexts_in_my_care():

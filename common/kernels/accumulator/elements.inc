@@ -17,15 +17,8 @@ KERNEL(merge_limbs, LimbArgs) {
 KERNEL(store_limbs, LimbArgs) {
     FOR_EACH (item, failed(a->fault) ? 0 : a->n) {
         Place place = place_of(&a->walk, item);
-        const GLOBAL i64 *words = AT(i64, a->limbs.at + place.b);
-        Limbs sum;
-        i64 any = words[LIMBS];
-        sum.infinities = (u64)any;
-        NO_UNROLL
-        for (int i = 0; i < LIMBS; i++)
-            any |= sum.limb[i] = words[i];
         State x[MAX_LANES];
-        x[0] = any ? round_limbs(&sum) : 0;
+        x[0] = round_stored(AT(i64, a->limbs.at + place.b));
         store_exact(x, 0, &a->store, 1, a->out.at + place.a, lanes_for(SINGLE, 1), a->out.dtype);
     }
 }

@@ -39,8 +39,11 @@ typedef struct {
     View fault, parts, keys, sorted, order;
     i64 n;
     i64 part_count;
+    i64 width;    /* on a CPU: the parts of each list that earlier rounds have merged, */
+    List earlier; /* and the order that they left */
 } MergeArgs;
-#define MergeArgs_BUFFERS(X) X(, fault) X(, parts) X(, keys) X(, sorted) X(, order)
+#define MergeArgs_BUFFERS(X) X(, fault) X(, parts) X(, keys) X(, sorted) X(, order) \
+    X(, earlier)
 
 /* A row-sparse result gets the first `count` of `n` keys. */
 typedef struct {

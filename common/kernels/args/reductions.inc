@@ -44,9 +44,10 @@ typedef struct {
 /* A work-group takes `positions` positions and a chunk of columns, which `team` threads cover. */
 typedef struct {
     Divider chunks, tiles;
-    i32 positions, team;
-    Divider inner;       /* for narrow rows, which it takes whole: their inner extent, */
-    i32 width, unused; /* and their elements */
+    i32 positions, team; /* on a CPU, a segment with up to that many positions is summed whole */
+    Divider inner;  /* for narrow rows, which it takes whole: their inner extent, */
+    i32 width;      /* and their elements */
+    i32 value_rows; /* for a CPU's queue: of the values, or 0 if they are unknown or too many */
 } Tiling;
 
 typedef struct {
@@ -72,10 +73,10 @@ typedef struct {
     i32 copies;      /* of the table; in local memory, a power of two */
     Divider batches; /* of entries, in one outer row */
     Divider chunks;  /* work-groups for one outer row's local table */
-    i64 chunk;       /* entries of each */
+    i64 chunk;       /* entries of each; for trees, the bytes of each thread's */
     List tables; /* on a CPU: the unfinished trees, or each thread's copy of the output */
     List counts; /* a u32 for each tree, if its cell is large */
-    i64 cell_bits;
+    i32 cell_bits, is_by_column;
 } ScatterArgs;
 #define ScatterArgs_BUFFERS(X) X(, fault) X(, keys) X(, tables) X(, counts) Reduction_BUFFERS(X)
 
@@ -107,7 +108,7 @@ typedef struct {
 #define ExtremeArgs_BUFFERS(X) X(, fault) X(, out) X(, values) X(, take) Segments_BUFFERS(X) \
     X(level., partials) X(level., lookup) X(, entries) X(, partial_entries) X(extreme., positions)
 
-/* The tables hold a u64 for each element of the output, by (outer, copy, row, mid, inner). */
+/* The tables hold a Claim for each element of the output, by (outer, copy, row, mid, inner). */
 typedef struct {
     ScatterArgs scatter;
     Extreme extreme;
@@ -149,6 +150,19 @@ typedef struct {
 #define PlaneArgs_BUFFERS(X) X(scatter., fault) X(scatter., keys) X(scatter., tables) \
     X(scatter.r., out) X(scatter.r., values) X(scatter.r., weights) X(scatter.r., take) \
     X(scatter.r.store., alpha) X(, window)
+
+/* The tables hold accumulators by (outer, mid, span, copy); with a mean, `counts` has a u32 for each
+ * of their rows. Without `limbs`, the output holds each element's limbs, which get the sums. */
+typedef struct {
+    ScatterArgs scatter;
+    List limbs;             /* `slots` elements' for each stripe */
+    Divider spans;          /* along the inner axis */
+    i64 groups, table_words; /* the spans of all the outer rows and heads */
+    i64 stripes, stripe, slots;
+} TermArgs;
+#define TermArgs_BUFFERS(X) X(scatter., fault) X(scatter., keys) X(scatter., tables) \
+    X(scatter., counts) X(scatter.r., out) X(scatter.r., values) X(scatter.r., weights) \
+    X(scatter.r., take) X(scatter.r.store., alpha) X(, limbs)
 
 /* Each outer row of the output and of the values is contiguous. */
 typedef struct {

@@ -18,11 +18,40 @@ INLINE Bits bits_of_grade(Grading grading, Bits grade) {
     return flipped_if_negative(grading, grade ^ (Bits)grading.flips);
 }
 
+/* Of two claims to a cell, the stronger has the higher grade, or else the lower entry. All its bits
+ * are 0 where there is none. */
 #if SIZE <= 4
-/* Of two claims to a cell, the larger has the higher grade, or else the lower entry. None is 0. */
-INLINE u64 claim_of(Bits grade, i64 entry) {
+typedef u64 Claim;
+
+INLINE Claim claim_of(Bits grade, i64 entry) {
     return (u64)grade << 32 | ~(u32)entry;
 }
+
+INLINE Claim stronger(Claim x, Claim y) {
+    return x > y ? x : y;
+}
+
+#define GRADE_OF_CLAIM(claim) ((Bits)((claim) >> 32))
+#define RANK_OF_CLAIM(claim) ((u32)(claim))
+#else
+typedef struct {
+    u64 grade, rank;
+} Claim;
+
+INLINE Claim claim_of(Bits grade, i64 entry) {
+    Claim claim = {grade, ~(u32)entry};
+    return claim;
+}
+
+/* With masks, since a compiler would branch on what no processor can predict. */
+INLINE Claim stronger(Claim x, Claim y) {
+    u64 wins = -(u64)((x.grade > y.grade) | ((x.grade == y.grade) & (x.rank > y.rank)));
+    Claim claim = {x.grade > y.grade ? x.grade : y.grade, y.rank ^ ((x.rank ^ y.rank) & wins)};
+    return claim;
+}
+
+#define GRADE_OF_CLAIM(claim) ((claim).grade)
+#define RANK_OF_CLAIM(claim) ((u32)(claim).rank)
 #endif
 
 INLINE i64 position_of(Divider after, Divider length, i64 entry) {

@@ -11,7 +11,7 @@
 #define HAS_ATOMICS (SIZE == 4 || (SIZE == 8 && HAS_ATOMICS_64))
 /* Kernels that do no arithmetic serve all the dtypes of a size; see copy_dtype. */
 #define MOVES_BITS (DTYPE == DTYPE_bf16 || DTYPE >= DTYPE_u8)
-#define HAS_CELLS (MOVES_BITS && SIZE <= 4 && (!SHAPE_GPU || HAS_ATOMICS_64))
+#define HAS_CELLS (MOVES_BITS && (!SHAPE_GPU || (SIZE <= 4 && HAS_ATOMICS_64)))
 #define HAS_PLANES (DTYPE <= DTYPE_f32 && (!SHAPE_GPU || HAS_ATOMICS_64))
 
 #if SIZE == 8

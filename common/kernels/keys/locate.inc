@@ -66,43 +66,51 @@ INLINE void add_coordinate(i64 *key, const i64 *entry, View list, i64 extent, in
     }
 }
 
-/* One item, BATCH entries that lie far apart. */
+/* BATCH entries from `first` on, of those before `end`. */
+INLINE void locate_batch(const LocateArgs *a, i64 first, i64 apart, i64 end) {
+    i64 entry[BATCH], key[BATCH], row[BATCH];
+    UNROLL
+    for (int k = 0; k < BATCH; k++) {
+        entry[k] = least(first + k * apart, end - 1);
+        key[k] = 0;
+        row[k] = a->source.buffer || a->source_rows == 1 ? 0 : entry[k];
+    }
+    add_coordinate(key, entry, a->index, a->extents[0], a->bounds);
+    for (int c = 1; c < a->coordinates; c++)
+        add_coordinate(key, entry, coordinate_list(a, c), extent_of(a, c), a->bounds);
+    if (a->source.buffer)
+        add_coordinate(row, entry, a->source, a->source_rows, a->source_bounds);
+    UNROLL
+    for (int k = 0; k < BATCH; k++) {
+        if (first + k * apart >= end)
+            continue;
+        bool bad = key[k] < 0 || row[k] < 0;
+        if (bad && (key[k] < 0 ? a->bounds : a->source_bounds) != BOUNDS_SKIP)
+            note_bad(a->fault, entry[k]);
+        if (a->keys.buffer)
+            put_integer(a->keys, entry[k], bad ? a->rows : key[k]);
+        if (a->take.buffer)
+            put_integer(a->take, entry[k], bad ? a->source_rows : row[k]);
+        if (a->order.buffer)
+            AT(u32, a->order.at)[entry[k]] = (u32)entry[k];
+    }
+}
+
+/* One item, BATCH entries that lie far apart; on a CPU, one block of entries. */
 KERNEL(locate, LocateArgs) {
-#if !SHAPE_GPU
-    if (is_usual_index(a)) {
-        locate_usual(a, self);
-        return;
+#if SHAPE_GPU
+    i64 apart = (a->n + BATCH - 1) / BATCH;
+    FOR_EACH (item, apart)
+        locate_batch(a, item, apart, a->n);
+#else
+    FOR_EACH (block, (a->n + BLOCK_KEYS - 1) / BLOCK_KEYS) {
+        i64 first = block * BLOCK_KEYS, end = least(first + BLOCK_KEYS, a->n);
+        if (locate_usual(a, first, (int)(end - first)))
+            continue;
+        for (; first < end; first += BATCH)
+            locate_batch(a, first, 1, end);
     }
 #endif
-    i64 apart = (a->n + BATCH - 1) / BATCH;
-    FOR_EACH (item, apart) {
-        i64 entry[BATCH], key[BATCH], row[BATCH];
-        UNROLL
-        for (int k = 0; k < BATCH; k++) {
-            entry[k] = least(item + k * apart, a->n - 1);
-            key[k] = 0;
-            row[k] = a->source.buffer || a->source_rows == 1 ? 0 : entry[k];
-        }
-        add_coordinate(key, entry, a->index, a->extents[0], a->bounds);
-        for (int c = 1; c < a->coordinates; c++)
-            add_coordinate(key, entry, coordinate_list(a, c), extent_of(a, c), a->bounds);
-        if (a->source.buffer)
-            add_coordinate(row, entry, a->source, a->source_rows, a->source_bounds);
-        UNROLL
-        for (int k = 0; k < BATCH; k++) {
-            if (item + k * apart >= a->n)
-                continue;
-            bool bad = key[k] < 0 || row[k] < 0;
-            if (bad && (key[k] < 0 ? a->bounds : a->source_bounds) != BOUNDS_SKIP)
-                note_bad(a->fault, entry[k]);
-            if (a->keys.buffer)
-                put_integer(a->keys, entry[k], bad ? a->rows : key[k]);
-            if (a->take.buffer)
-                put_integer(a->take, entry[k], bad ? a->source_rows : row[k]);
-            if (a->order.buffer)
-                AT(u32, a->order.at)[entry[k]] = (u32)entry[k];
-        }
-    }
 }
 
 /* An entry that is not out of range was noted for breaking the order of a sorted index. */

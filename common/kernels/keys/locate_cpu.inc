@@ -1,54 +1,57 @@
-/* Checked keys on a CPU, for the usual index: one contiguous list of integers, with no source. */
+/* Checked keys on a CPU, in loops that vectorise. */
 
-#define KEY_BLOCK 4096
-
-INLINE bool is_usual_index(const LocateArgs *a) {
-    bool contiguous = a->index.row == (a->index.dtype == DTYPE_i64 ? 8 : 4);
-    return a->coordinates == 1 && a->index.dtype >= DTYPE_i32 && contiguous && !a->take.buffer &&
-           !a->source.buffer && (!a->keys.buffer || a->keys.dtype == DTYPE_i32);
+/* Gives `extent` for an integer that is out of range, and returns whether none is. */
+INLINE bool narrow_coordinates(u32 *key, View list, i64 first, int count, i64 extent, int bounds) {
+    if (narrow_keys(key, list, first, count, extent))
+        return true;
+    Keys keys = {list, extent, bounds};
+    bool is_bad = false;
+    for (int i = 0; i < count; i++) {
+        key[i] = (u32)key_of(keys, integer_at(list, first + i));
+        is_bad |= key[i] == extent;
+    }
+    return !is_bad;
 }
 
-INLINE i64 usual_key(const LocateArgs *a, i64 entry, bool wide) {
-    i64 value = wide ? AT(i64, a->index.at)[entry] : AT(i32, a->index.at)[entry];
-    i64 turn = a->bounds == BOUNDS_WRAP ? a->rows : 0;
-    return value + (value < 0 ? turn : 0);
-}
-
-/* Returns whether any key is bad. */
-INLINE bool write_keys(const LocateArgs *a, i64 first, i64 end, bool wide, bool keeps) {
-    u64 bad = 0;
+INLINE void put_block(View list, i64 first, const u32 *from, int count) {
+    if (!list.buffer)
+        return;
     VECTORIZE
-    for (i64 entry = first; entry < end; entry++) {
-        i64 key = usual_key(a, entry, wide);
-        bool is_bad = (key < 0) | (key >= a->rows);
-        bad |= is_bad;
-        if (keeps)
-            AT(i32, a->keys.at)[entry] = (i32)(is_bad ? a->rows : key);
-    }
-    return bad != 0;
+    for (int i = 0; i < count; i++)
+        AT(u32, list.at)[first + i] = from[i];
 }
 
-/* One item, one block of entries. */
-INLINE void locate_usual(const LocateArgs *a, Thread self) {
-    bool wide = a->index.dtype == DTYPE_i64;
-    FOR_EACH (block, (a->n + KEY_BLOCK - 1) / KEY_BLOCK) {
-        i64 first = block * KEY_BLOCK, end = least(first + KEY_BLOCK, a->n);
-        bool bad;
-        if (a->keys.buffer)
-            bad = wide ? write_keys(a, first, end, true, true)
-                       : write_keys(a, first, end, false, true);
-        else
-            bad = wide ? write_keys(a, first, end, true, false)
-                       : write_keys(a, first, end, false, false);
-        if (a->order.buffer) {
-            VECTORIZE
-            for (int i = 0; i < (int)(end - first); i++)
-                AT(u32, a->order.at)[first + i] = (u32)first + (u32)i;
-        }
-        if (bad && a->bounds != BOUNDS_SKIP) {
-            while (!outside(usual_key(a, first, wide), a->rows) && first + 1 < end)
-                first++;
-            note_bad(a->fault, first);
-        }
+/* The quick way, for a block whose entries are all in range, or skipped by a plain index.
+ * Otherwise false. */
+INLINE bool locate_usual(const LocateArgs *a, i64 first, int count) {
+    u32 key[BLOCK_KEYS], other[BLOCK_KEYS];
+    View list = a->index;
+    if (list.dtype < DTYPE_i32 || a->rows == 0 || (a->rows | a->source_rows) >> 31 ||
+        (a->take.buffer && !a->source.buffer))
+        return false;
+    bool may_skip = a->bounds == BOUNDS_SKIP && a->coordinates == 1 && !a->take.buffer;
+    bool is_read = !may_skip || a->keys.buffer;
+    if (is_read && !narrow_coordinates(key, list, first, count, a->extents[0], a->bounds) &&
+        !may_skip)
+        return false;
+    for (int c = 1; c < a->coordinates; c++) {
+        list.at += list.inner;
+        if (!narrow_coordinates(other, list, first, count, a->extents[c], a->bounds))
+            return false;
+        VECTORIZE
+        for (int i = 0; i < count; i++)
+            key[i] = key[i] * (u32)a->extents[c] + other[i];
     }
+    if (a->source.buffer &&
+        !narrow_coordinates(other, a->source, first, count, a->source_rows, a->source_bounds))
+        return false;
+    if (is_read)
+        put_block(a->keys, first, key, count);
+    put_block(a->take, first, other, count);
+    if (a->order.buffer) {
+        VECTORIZE
+        for (int i = 0; i < count; i++)
+            AT(u32, a->order.at)[first + i] = (u32)first + (u32)i;
+    }
+    return true;
 }

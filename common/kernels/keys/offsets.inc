@@ -1,6 +1,6 @@
 /* Keys from offsets. */
 
-#define OFFSET_STEP (SHAPE_GPU ? 8 : 256)
+#define OFFSET_STEP (SHAPE_GPU ? 8 : 4096)
 
 /* How many of the offsets are at most `entry`, which is known to be from `low` to `high`. Bad ones
  * give some number in that range. */
@@ -49,7 +49,17 @@ KERNEL(expand_offsets, OffsetArgs) {
                 passed = offsets_up_to(a, entry, passed);
                 next = passed > a->rows ? a->n : integer_at(a->offsets, passed);
             }
-            put_integer(a->keys, entry, passed ? passed - 1 : a->rows);
+            i64 key = passed ? passed - 1 : a->rows;
+            put_integer(a->keys, entry, key);
+#if !SHAPE_GPU
+            /* Whole octets, whose surplus the next row overwrites. */
+            for (; a->keys.dtype == DTYPE_i32 && entry + 1 < next && entry + OCTET < end;
+                 entry = least(entry + OCTET, next - 1)) {
+                VECTORIZE
+                for (int k = 1; k <= OCTET; k++)
+                    AT(i32, a->keys.at)[entry + k] = (i32)key;
+            }
+#endif
         }
     }
 }

@@ -34,7 +34,25 @@ INLINE i64 id_of(Part part, i64 i) {
     return part.has_rows ? *AT(i64, part.rows + i * part.rows_stride) : i;
 }
 
-/* One item, one part's count; after those, one item, one stored row. */
+INLINE void check_row(const RowIdArgs *a, const Part *part, i64 count, i64 position) {
+    i64 i = position - part->first, id = a->num_rows;
+    if (i < count) {
+        id = id_of(*part, i);
+        if (outside(id, a->num_rows) || (i > 0 && id <= id_of(*part, i - 1))) {
+            note_bad(a->fault, a->part_count + position);
+            id = a->num_rows;
+        }
+    }
+    if (a->keys.buffer) {
+        put_integer(a->keys, position, id);
+        AT(i64, a->take.at)[position] = (part->values + i * part->values_stride) >> a->take_bits;
+    }
+    if (a->order.buffer)
+        AT(u32, a->order.at)[position] = (u32)position;
+}
+
+/* One item, one part's count; after those, one item, one stored row. A CPU goes on to the end of
+ * its items in that part. */
 KERNEL(check_rows, RowIdArgs) {
     FOR_EACH (item, a->part_count + a->n) {
         if (item < a->part_count) {
@@ -45,21 +63,12 @@ KERNEL(check_rows, RowIdArgs) {
         }
         i64 position = item - a->part_count;
         Part part = part_at(a, part_holding(a, position));
-        i64 i = position - part.first;
-        i64 id = a->num_rows;
-        if (i < count_of(part)) {
-            id = id_of(part, i);
-            if (outside(id, a->num_rows) || (i > 0 && id <= id_of(part, i - 1))) {
-                note_bad(a->fault, item);
-                id = a->num_rows;
-            }
-        }
-        if (a->keys.buffer) {
-            put_integer(a->keys, position, id);
-            AT(i64, a->take.at)[position] = (part.values + i * part.values_stride) >> a->take_bits;
-        }
-        if (a->order.buffer)
-            AT(u32, a->order.at)[position] = (u32)position;
+        i64 count = count_of(part);
+        check_row(a, &part, count, position);
+#if !SHAPE_GPU
+        for (i64 end = least(item_end, a->part_count + part.first + part.capacity); item + 1 < end;)
+            check_row(a, &part, count, ++item - a->part_count);
+#endif
     }
 }
 
@@ -82,6 +91,7 @@ KERNEL(raise_bad_rows, RowIdArgs) {
                          a->num_rows - 1));
 }
 
+#if SHAPE_GPU
 /* The keys of a part that are below `bound`. */
 INLINE u32 count_below(View keys, i64 first, u32 length, u64 bound) {
     u32 below = 0;
@@ -91,7 +101,6 @@ INLINE u32 count_below(View keys, i64 first, u32 length, u64 bound) {
     return below + (length == 1 && (u64)integer_at(keys, below) < bound);
 }
 
-#if SHAPE_GPU
 /* One item, one key, which finds its place by searching the other parts. Equal keys keep the order
  * of their parts. After a fault the parts may not ascend, and each key stays where it is. */
 KERNEL(merge_parts, MergeArgs) {
@@ -108,6 +117,54 @@ KERNEL(merge_parts, MergeArgs) {
         }
         put_integer(a->sorted, place, key);
         AT(u32, a->order.at)[place] = (u32)position;
+    }
+}
+#else
+INLINE i64 first_of_part(const MergeArgs *a, i64 number) {
+    return number < a->part_count ? AT(Part, a->parts.at)[number].first : a->n;
+}
+
+/* Fills the places from `place` up to `stop`, among those of the lists that begin at `left` and
+ * `right`. The earlier list wins a tie. `dtype` is a constant. */
+INLINE void merge_lists(const MergeArgs *a, i64 left, i64 right, i64 end, i64 place, i64 stop,
+                        int dtype) {
+    View keys = a->keys, sorted = a->sorted;
+    keys.dtype = sorted.dtype = dtype;
+    keys.row = sorted.row = dtype == DTYPE_i32 ? 4 : 8;
+    i64 taken = place - left, i = left + taken - least(taken, end - right), left_end = right;
+    for (i64 high = least(left + taken, right); i < high;) {
+        i64 middle = (i + high) / 2, other = right + taken - (middle - left) - 1;
+        if (integer_at(keys, middle) <= integer_at(keys, other))
+            i = middle + 1;
+        else
+            high = middle;
+    }
+    const GLOBAL u32 *earlier = words_of(a->earlier);
+    for (i64 j = right + taken - (i - left); place < stop; place++) {
+        i64 x = integer_at(keys, least(i, a->n - 1)), y = integer_at(keys, least(j, a->n - 1));
+        i64 is_right = (i == left_end) | ((j < end) & (y < x));
+        i64 from = i + ((j - i) & -is_right);
+        put_integer(sorted, place, integer_at(keys, from));
+        AT(u32, a->order.at)[place] = a->earlier.buffer ? earlier[from] : (u32)from;
+        i += 1 - is_right, j += is_right;
+    }
+}
+
+/* One round, which merges neighbouring groups of `width` parts. One thread, one stretch of places.
+ * After a fault the parts may not ascend, and each place still gets some entry. */
+KERNEL(merge_parts, MergeArgs) {
+    i64 share = (a->n + self.count - 1) / self.count, place = self.id * share;
+    i64 stop = least(place + share, a->n);
+    for (i64 part = 0; place < stop; part += 2 * a->width) {
+        i64 left = first_of_part(a, part), right = first_of_part(a, part + a->width);
+        i64 end = first_of_part(a, part + 2 * a->width);
+        if (place >= end)
+            continue;
+        if (a->keys.dtype == DTYPE_i32)
+            merge_lists(a, left, right, end, place, least(end, stop), DTYPE_i32);
+        else
+            merge_lists(a, left, right, end, place, least(end, stop), DTYPE_i64);
+        place = end;
     }
 }
 #endif

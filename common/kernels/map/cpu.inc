@@ -163,13 +163,93 @@ INLINE void fetch_columns(const Map *a, MapItem it, int rows) {
         fetch_lines(address_of(a->a, it.outer, it.row + 2 * rows, it.mid, i), rows * SIZE);
 }
 
-INLINE void copy_block(const Map *a, MapItem it, const i64 *offset, int rows) {
+INLINE void copy_block(const Map *a, MapItem it, const i64 *offset, const i64 *out_offset,
+                       int rows) {
     for (i64 i = 0; i < a->extents.inner; i++) {
         u64 from = address_of(a->a, it.outer, 0, it.mid, i);
-        u64 to = address_of(a->out, it.outer, it.row, it.mid, i);
-        for (int r = 0; r < rows; r++, to += a->out.row)
+        u64 to = address_of(a->out, it.outer, 0, it.mid, i);
+        for (int r = 0; a->put.buffer && r < rows; r++)
+            store_bits(to + out_offset[r], 0, SIZE, load_bits(from + offset[r], 0, SIZE));
+        to += it.row * a->out.row;
+        for (int r = 0; !a->put.buffer && r < rows; r++, to += a->out.row)
             store_bits(to, 0, SIZE, load_bits(from + offset[r], 0, SIZE));
     }
+}
+
+INLINE void put_products(const Map *a, MapItem it, const Acc *x, const i64 *out_offset, int rows,
+                         Acc alpha) {
+    int width = (int)a->extents.inner;
+    for (int i = 0; i < width; i++) {
+        u64 to = address_of(a->out, it.outer, 0, it.mid, i);
+        for (int r = 0; r < rows; r++)
+            store_element(x[r * width + i], alpha, a->store.accumulate, to + out_offset[r],
+                          a->out.dtype);
+    }
+}
+
+/* Contiguous rows that are taken as they are. */
+
+#define FAR_TABLE_BYTES (1 << 19) /* from which its rows are worth fetching */
+
+INLINE bool copies_rows(const Map *a) {
+    bool are_contiguous = a->extents.inner == 1 || (a->a.inner == SIZE && a->out.inner == SIZE);
+    return MOVES_BITS && a->kind == MAP_COPY && a->a.buffer && a->take.buffer && !a->put.buffer &&
+           are_contiguous && a->extents.inner <= SPAN;
+}
+
+INLINE void copy_piece(u64 to, u64 from, int piece) {
+    FOR_SPAN (i, piece) {
+        store_bits(to, i, SIZE, load_bits(from, i, SIZE));
+    }
+}
+
+/* In pieces of a constant length, of which the last may overlap the one before. */
+INLINE void copy_pieces(const Map *a, MapItem it, const u32 *key, int rows, int width, int piece) {
+    u64 table = address_of(a->a, it.outer, 0, it.mid, 0);
+    u64 to = address_of(a->out, it.outer, it.row, it.mid, 0);
+    int far_rows = a->limit * a->a.row > FAR_TABLE_BYTES ? rows - FETCH_AHEAD : 0;
+    for (int r = 0; r < rows; r++, to += a->out.row) {
+        u64 from = table + key[r] * a->a.row;
+        if (r < far_rows)
+            fetch_span(table + key[r + FETCH_AHEAD] * a->a.row, width * SIZE);
+        for (int done = 0; done + piece < width; done += piece)
+            copy_piece(to + done * SIZE, from + done * SIZE, piece);
+        copy_piece(to + (width - piece) * SIZE, from + (width - piece) * SIZE, piece);
+    }
+}
+
+INLINE void copy_scalars(const Map *a, MapItem it, const u32 *key, int rows) {
+    u64 table = address_of(a->a, it.outer, 0, it.mid, 0);
+    u64 to = address_of(a->out, it.outer, it.row, it.mid, 0);
+    int done = 0;
+    for (; a->a.row == SIZE && a->out.row == SIZE && done + OCTET <= rows; done += OCTET) {
+        fetch_line(a->take.at + (it.row + done + BLOCK) * a->take.row);
+        UNROLL
+        for (int k = done; k < done + OCTET; k++)
+            store_bits(to, k, SIZE, load_bits(table, key[k], SIZE));
+    }
+    for (; done < rows; done++)
+        store_bits(to + done * a->out.row, 0, SIZE,
+                   load_bits(table + key[done] * a->a.row, 0, SIZE));
+}
+
+/* False, with nothing written, if a row is skipped. */
+INLINE bool copy_rows(const Map *a, MapItem it, int rows, i64 outer_end) {
+    u32 key[BLOCK];
+    int width = (int)a->extents.inner;
+    if (!narrow_keys(key, a->take, it.row, rows, a->limit))
+        return false;
+    for (; it.outer < outer_end; it.outer++) {
+        if (width == 1)
+            copy_scalars(a, it, key, rows);
+        else if (width * SIZE >= 32)
+            copy_pieces(a, it, key, rows, width, 32 / SIZE);
+        else if (width * SIZE >= 8)
+            copy_pieces(a, it, key, rows, width, 8 / SIZE);
+        else
+            copy_pieces(a, it, key, rows, width, 1);
+    }
+    return true;
 }
 
 /* Products that are written an octet at a time, with no buffer between. */
@@ -249,12 +329,28 @@ INLINE void gather_columns(const Map *a, MapItem it, int rows, i64 outer_end, Ac
     }
 }
 
+/* Rows that are taken from afar, or put there, go one by one once they fill a vector, as they can
+ * then be fetched ahead. */
+INLINE bool suits_blocks(const Map *a) {
+    return a->extents.inner > 0 &&
+           a->extents.inner <= (a->take.buffer || a->put.buffer ? SPAN_LEAST - 1 : BLOCK_WIDTH) &&
+           (a->put.buffer ? a->a.buffer != 0 : flat_stride(a, a->out, a->put) != 0);
+}
+
 /* False, with nothing written, if a row is skipped. */
 INLINE bool map_block(const Map *a, MapItem it, int rows, i64 outer_end, Acc alpha) {
     int width = (int)a->extents.inner, n = rows * width;
     i64 a_apart = flat_stride(a, a->a, a->take), b_apart = flat_stride(a, a->b, a->b_take);
     i64 out_apart = flat_stride(a, a->out, a->put);
-    i64 a_offset[BLOCK], b_offset[BLOCK];
+    i64 a_offset[BLOCK], b_offset[BLOCK], out_offset[BLOCK];
+    if (copies_rows(a) && copy_rows(a, it, rows, outer_end))
+        return true;
+    if (!suits_blocks(a))
+        return false;
+    if (a->put.buffer) {
+        find_rows(out_offset, a, a->out, a->put, it.row, rows);
+        a_apart = a->kind == MAP_COPY ? 0 : a_apart;
+    }
     if (writes_products(a) && a->take.buffer && width == 1 && a->a.row == SIZE &&
         gather_scalars(a, it, rows, outer_end, alpha))
         return true;
@@ -276,25 +372,20 @@ INLINE bool map_block(const Map *a, MapItem it, int rows, i64 outer_end, Acc alp
         } else if (a->kind == MAP_COPY && a_apart) {
             copy_span(out, out_apart, address_of(a->a, it.outer, it.row, it.mid, 0), a_apart, n);
         } else if (a->kind == MAP_COPY) {
-            copy_block(a, it, a_offset, rows);
+            copy_block(a, it, a_offset, out_offset, rows);
         } else {
             load_block(x, a->a, DTYPE, it, a_offset, a_apart, rows, width);
             if (a->b.buffer && (first || a->b.outer))
                 load_block(y, a->b, a->b.dtype, it, b_offset, b_apart, rows, width);
             if (a->b.buffer)
                 multiply_span(a, x, y, n);
-            store_span(x, alpha, a->store.accumulate, out, out_apart, n, a->out.dtype);
+            if (a->put.buffer)
+                put_products(a, it, x, out_offset, rows, alpha);
+            else
+                store_span(x, alpha, a->store.accumulate, out, out_apart, n, a->out.dtype);
         }
     }
     return true;
-}
-
-/* Rows that are taken from afar go one by one once they fill a vector, as they can then be fetched
- * ahead. */
-INLINE bool suits_blocks(const Map *a) {
-    return a->extents.inner > 0 &&
-           a->extents.inner <= (a->take.buffer ? SPAN_LEAST - 1 : BLOCK_WIDTH) &&
-           flat_stride(a, a->out, a->put);
 }
 
 INLINE MapItem block_item(const Map *a, i64 item, i64 blocks, i64 height, i64 depth) {
@@ -303,15 +394,14 @@ INLINE MapItem block_item(const Map *a, i64 item, i64 blocks, i64 height, i64 de
     return it;
 }
 
-/* One item, one span of one row. Where the output's narrow rows are flat, one block of them in
- * a block of outer rows. */
+/* One item, one span of one row; or one block of narrow rows in a block of outer rows. */
 KERNEL(map_spans, Map) {
     i64 stored = failed(a->fault) ? 0 : stored_rows(a->count, a->rows);
     if (stored == 0)
         return;
     Acc alpha = alpha_of(&a->store);
-    bool in_blocks = suits_blocks(a), by_words = writes_words(a);
-    i64 height = in_blocks ? BLOCK / a->extents.inner : 1;
+    bool in_blocks = suits_blocks(a) || copies_rows(a), by_words = writes_words(a);
+    i64 height = suits_blocks(a) ? BLOCK / a->extents.inner : in_blocks ? BLOCK / OCTET : 1;
     i64 depth = in_blocks ? OUTER_BLOCK : 1, blocks = (stored + height - 1) / height;
     i64 items = in_blocks ? (a->extents.outer + depth - 1) / depth * blocks * a->mid.by
                           : count_map_items(a, a->extents.outer);

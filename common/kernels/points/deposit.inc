@@ -117,6 +117,16 @@ INLINE void sum_merged(const DepositArgs *a, Merge *m, State *x, int count, i64 
     u32 first_point = (u32)(sample * p->n.by);
     State waiting[RUN_LEVELS][MAX_LANES] = {{0}};
     look_ahead(a, m, 0, boxes);
+#if !SHAPE_GPU /* the merge would wait for each point in turn */
+    for (int j = 0; j < boxes; j++) {
+        for (i64 i = m->next[j]; i < least(m->end[j], m->next[j] + (i64)count); i++) {
+            u32 row = words_of(a->order)[i] - first_point;
+            fetch_line(p->source.buffer ? p->source.at + row * p->source.row
+                                        : values + row * p->values.row);
+            fetch_line(address_of(p->coordinates, sample, row, 0, 0));
+        }
+    }
+#endif
     for (int done = 0; done < count; done += BATCH) {
         u32 row[BATCH];
         int neighbour[BATCH];

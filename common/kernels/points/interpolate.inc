@@ -21,6 +21,12 @@ KERNEL(interpolate_points, InterpolateArgs) {
         bool has_addends = false;
         UNROLL
         for (int j = 0; j < NEIGHBOURS; j++) {
+            if (!SHAPE_GPU && j >= count_neighbours(p)) {
+                UNROLL
+                for (int l = 0; l < BATCH; l++)
+                    term[l][j] = IDENTITY;
+                continue;
+            }
             Neighbour found = neighbour_of(p, &point, j);
             u64 at = found.at + column * BATCH * p->grid.inner;
             Raw raw = found.exists ? load_raw(at, p->grid.inner, lanes, SIZE) : no_bits();

@@ -63,6 +63,11 @@ INLINE int count_neighbours(const Points *p) {
     return NEIGHBOURS >> p->first_axis;
 }
 
+/* A CPU spends no time on an absent axis. A GPU's threads have it to spare. */
+INLINE bool is_passed_over(const Points *p, int k) {
+    return !SHAPE_GPU && k < p->first_axis;
+}
+
 typedef struct {
     i64 sample, row, grid, source;
     Between along[GRID_AXES]; /* after wrapping */
@@ -77,6 +82,10 @@ INLINE Point point_at(const Points *p, i64 number) {
     point.source = entry_or_self(p->source, point.row);
     point.is_accepted = true;
     FOR_AXES (k) {
+        if (is_passed_over(p, k)) {
+            point.along[k] = between(0);
+            continue;
+        }
         Acc x = coordinate_of(p, point.sample, point.row, k);
         i32 extent = (i32)p->extents[k].by;
         Between b;
@@ -101,6 +110,8 @@ INLINE Neighbour neighbour_of(const Points *p, const Point *point, int number) {
     Neighbour found = {point->is_kept && number < count_neighbours(p), point->grid,
                        p->grid.at + (u64)point->grid * (u64)p->grid.outer, 1};
     FOR_AXES (k) {
+        if (is_passed_over(p, k))
+            continue;
         u32 extent = (u32)p->extents[k].by,
             place = (u32)point->along[k].below + is_upper(number, k);
         place = p->bounds == BOUNDS_WRAP && place == extent ? 0 : place;

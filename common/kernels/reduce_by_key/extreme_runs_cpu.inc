@@ -9,6 +9,21 @@ INLINE void challenge(const ExtremeArgs *a, Bits *best, u32 *winner, u32 member,
     }
 }
 
+/* For rows that fill no vector: one column, in registers. */
+INLINE void challenge_column(const ExtremeArgs *a, const ExtremeItem *it, Bits *best, u32 *winner,
+                             int column) {
+    Bits highest = *best;
+    u32 own = *winner;
+    for (i64 position = it->run.first; position < it->run.first + it->run.count; position++) {
+        u32 member = member_at(a, position);
+        u64 at = address_of_member(a, it, member) + column * a->values.inner;
+        Bits grade = grade_of(a->extreme.grading, load_bits(at, 0, SIZE));
+        own ^= (own ^ member) & -(u32)(grade > highest);
+        highest = grade > highest ? grade : highest;
+    }
+    *best = highest, *winner = own;
+}
+
 INLINE void store_bits_of_span(const ExtremeArgs *a, const ExtremeItem *it, const Bits *best,
                                const u32 *winner, int n) {
     i64 apart = it->run.last ? a->out.inner : SIZE;
@@ -48,7 +63,10 @@ KERNEL(extreme_spans, ExtremeArgs) {
         FOR_SPAN (i, n) {
             best[i] = 0, winner[i] = first;
         }
-        for (i64 position = it.run.first; position < it.run.first + it.run.count; position++) {
+        for (int i = 0; n < BATCH && i < n; i++)
+            challenge_column(a, &it, best + i, winner + i, i);
+        i64 end = n < BATCH ? 0 : it.run.first + it.run.count;
+        for (i64 position = it.run.first; position < end; position++) {
             if (a->segments.order.buffer && position + FETCH_AHEAD < a->segments.n &&
                 !a->take.buffer)
                 fetch_span(address_of_member(a, &it, member_at(a, position + FETCH_AHEAD)),

@@ -6,28 +6,46 @@ INLINE void store_run(const SumArgs *a, State sum, Acc alpha, QueuedRun run, u64
                   run.last ? a->r.out.dtype : a->level.partials.dtype);
 }
 
-/* One column's terms are gathered, and each run's then lie side by side. */
-INLINE void sum_queued_column(const Queue *queue, const SumArgs *a, Acc alpha, i64 outer,
-                              i64 column) {
-    Acc terms[QUEUE + RUN + OCTET];
-    i64 from = outer * a->r.values.outer + column * a->r.values.inner;
+/* Of up to WHOLE_SEGMENT terms. It may read up to the end of their last run. */
+OUTLINED State tree_of_runs(const State *x, int count) {
+    State runs[OCTET];
+    for (int k = 0; k < OCTET; k++)
+        runs[k] = IDENTITY;
+    for (int done = 0; done < count; done += RUN)
+        runs[done / RUN] = tree_of_terms(x + done, (int)least(count - done, RUN));
+    return tree_of_octet(runs);
+}
+
+/* Each run's terms of one column lie side by side. */
+OUTLINED void sum_queued_terms(const Queue *queue, Acc *terms, const SumArgs *RESTRICT a, Acc alpha,
+                               i64 outer, i64 column) {
     i64 to_out = outer * a->r.out.outer + column * a->r.out.inner;
     i64 to_partials = outer * a->level.partials.outer + column * a->level.partials.inner;
-    for (int k = 0; k < queue->length; k++) {
-        Acc value = decode(load_bits(queue->at[k] + from, 0, SIZE), DTYPE);
-        terms[k] = addend_of(value, a->r.squares ? value : queue->weight[k], true);
-    }
-    for (int k = 0; k < OCTET; k++)
+    FOR_SPAN (k, RUN) {
         terms[queue->length + k] = IDENTITY;
+    }
     for (int r = 0, first = 0; r < queue->runs; first += queue->run[r++].count) {
         QueuedRun run = queue->run[r];
         u64 out = run.out + (run.last ? to_out : to_partials);
         if (run.count == 0)
             store_empty(a->r.store.accumulate, out, 0, lanes_for(SINGLE, 1), a->r.out.dtype);
         else
-            store_run(a, run.count == 1 ? terms[first] : tree_of_terms(terms + first, run.count),
+            store_run(a,
+                      run.count <= OCTET ? tree_of_terms(terms + first, run.count)
+                                         : tree_of_runs(terms + first, run.count),
                       alpha, run, out);
     }
+}
+
+INLINE void sum_queued_column(const Queue *queue, const SumArgs *a, Acc alpha, i64 outer,
+                              i64 column) {
+    Acc terms[QUEUE + 2 * RUN];
+    i64 from = outer * a->r.values.outer + column * a->r.values.inner;
+    for (int k = 0; k < queue->length; k++) {
+        Acc value = decode(load_bits(queue->at[k] + from, 0, SIZE), DTYPE);
+        terms[k] = addend_of(value, a->r.squares ? value : queue->weight[k], true);
+    }
+    sum_queued_terms(queue, terms, a, alpha, outer, column);
 }
 
 /* Whole segments of one scalar, which are most of a sparse sketch. This stores them in `rows` outer
@@ -57,9 +75,11 @@ INLINE void store_singles(Queue *queue, const SumArgs *a, Acc alpha, i64 rows) {
     }
 }
 
-INLINE void sum_narrow_queue(const Queue *queue, const SumArgs *a, Acc alpha, i64 outer) {
+INLINE void sum_narrow_queue(Queue *queue, const SumArgs *a, Acc alpha, i64 outer) {
     i64 width = a->r.extents.inner;
-    if (!are_quads(&a->r)) {
+    if (has_scalars(a)) {
+        sum_queued_terms(queue, queue->weight, a, alpha, 0, 0);
+    } else if (!are_quads(&a->r)) {
         for (i64 column = 0; column < width; column++)
             sum_queued_column(queue, a, alpha, outer, column);
     } else if (width == QUAD) {
@@ -71,17 +91,19 @@ INLINE void sum_narrow_queue(const Queue *queue, const SumArgs *a, Acc alpha, i6
 
 /* One item, one run, a block of outer rows. */
 OUTLINED void sum_narrow_rows(const SumArgs *RESTRICT a, Thread self, Queue *queue, Acc alpha) {
-    RunItems items = run_items(a);
-    FOR_EACH (item, count_sum_items(a, (a->r.extents.outer + OUTER_BLOCK - 1) / OUTER_BLOCK)) {
-        SumItem it;
+    RunItems items = run_items(a, self, (a->r.extents.outer + OUTER_BLOCK - 1) / OUTER_BLOCK);
+    FOR_EACH (item, items.count) {
+        SumItem it = {0, 0, 0, 0};
         Run run;
-        bool is_found = find_item(a, items, item, &it, &run);
+        if (is_segment(&items, item))
+            item = enqueue_segments(queue, a, &items, item, item_end, 1);
+        else if (find_item(a, &items, item, &it, &run))
+            enqueue(queue, a, &run, it.outer * OUTER_BLOCK, it.mid, 0, 1);
         i64 outer = it.outer * OUTER_BLOCK;
-        if (is_found)
-            enqueue(queue, a, &run, outer, it.mid, 0, 1);
         bool ends_block = it.place + 1 == a->level.most_runs.by && it.mid + 1 == a->mid.by;
         if (!is_full(queue) && !ends_block && !IS_LAST(item))
             continue;
+        end_stretch(queue, a);
         i64 rows = least(a->r.extents.outer - outer, OUTER_BLOCK);
         if (rows > 1 && a->r.extents.inner == 1 && IS_OWN(a->r.out.dtype) && !a->r.squares &&
             !a->r.store.accumulate)
@@ -94,12 +116,12 @@ OUTLINED void sum_narrow_rows(const SumArgs *RESTRICT a, Thread self, Queue *que
 
 /* Single addends that are in order already need no queue. One item, one run. */
 OUTLINED void sum_sorted_scalars(const SumArgs *RESTRICT a, Thread self, Acc alpha) {
-    RunItems items = run_items(a);
+    RunItems items = run_items(a, self, 1);
     Acc terms[RUN] = {0};
-    FOR_EACH (place, items.runs) {
+    FOR_EACH (place, items.count) {
         SumItem it;
         Run run;
-        if (!find_item(a, items, place, &it, &run))
+        if (!find_item(a, &items, place, &it, &run))
             continue;
         u64 out = output_of(a, &run, 0, 0, 0);
         if (run.count == 0) {

@@ -71,6 +71,20 @@ INLINE void sum_in_place(Fate fate, State *x, u64 out, Acc alpha, const u64 *at,
         sum_terms(fate, x, out, alpha, at, weight, count, n, 1);
 }
 
+/* In functions of their own, these keep the rows in registers. */
+OUTLINED void keep_octet(State *RESTRICT x, const u64 *at, const Acc *weight, int count, int n) {
+    sum_in_place(KEPT, x, 0, 1, at, weight, count, n);
+}
+
+OUTLINED void write_octet(u64 out, Acc alpha, const u64 *at, const Acc *weight, int count, int n) {
+    sum_in_place(WRITTEN, 0, out, alpha, at, weight, count, n);
+}
+
+OUTLINED void accumulate_octet(u64 out, Acc alpha, const u64 *at, const Acc *weight, int count,
+                               int n) {
+    sum_in_place(ACCUMULATED, 0, out, alpha, at, weight, count, n);
+}
+
 /* A batch of rows that sums_in_place refuses. `weight` is optional. */
 OUTLINED void sum_buffered(State *x, const u64 *at, const Acc *weight, int count, i64 apart,
                            bool squares, int n) {
@@ -108,7 +122,7 @@ OUTLINED void sum_buffered(State *x, const u64 *at, const Acc *weight, int count
 INLINE void sum_octet(State (*x)[SPAN], const Reduction *r, const u64 *at, const Acc *weight,
                       int count, int n) {
     if (sums_in_place(r)) {
-        sum_in_place(KEPT, x[0], 0, 1, at, weight, count, n);
+        keep_octet(x[0], at, weight, count, n);
         return;
     }
     for (int done = 0, depth = 0; done < count; done += BATCH) {

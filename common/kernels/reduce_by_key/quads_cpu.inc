@@ -100,13 +100,13 @@ INLINE void fetch_quads(const SumArgs *a, i64 first, i64 bytes) {
 
 /* Quads with no weights and no source need no queue. One item, one run. */
 OUTLINED void sum_plain_quads(const SumArgs *RESTRICT a, Thread self, Acc alpha) {
-    RunItems items = run_items(a);
+    RunItems items = run_items(a, self, 1);
     int width = (int)a->r.extents.inner;
     bool is_far = a->segments.n * width * SIZE > NEAR_QUAD_BYTES;
-    FOR_EACH (place, items.runs) {
+    FOR_EACH (place, items.count) {
         SumItem it;
         Run run;
-        if (!find_item(a, items, place, &it, &run))
+        if (!find_item(a, &items, place, &it, &run))
             continue;
         QueuedRun to = queued_run(a, &run, output_of(a, &run, 0, 0, 0), width);
         if (run.count == 0) {

@@ -7,7 +7,7 @@ KERNEL(sum_spans, SumArgs) {
     bool in_order =
         !a->segments.order.buffer && !a->r.take.buffer && !a->r.weights.buffer && !a->r.squares;
     Queue queue;
-    start_queue(&queue);
+    start_queue(&queue, a);
     if (a->r.extents.inner >= SPAN_LEAST)
         sum_wide_rows(a, self, &queue, alpha);
     else if (in_order && a->r.extents.outer * a->mid.by * a->r.extents.inner == 1 &&

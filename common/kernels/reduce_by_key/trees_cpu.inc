@@ -19,20 +19,6 @@ INLINE GLOBAL State *climb_levels(const ScatterArgs *a, i64 key, u32 cells, bool
                         width);
 }
 
-INLINE Keys keys_of(const ScatterArgs *a) {
-    Keys keys = {a->keys, a->rows, a->bounds};
-    return keys;
-}
-
-INLINE u64 row_at(const ScatterArgs *a, i64 entry) {
-    return a->r.values.at + entry_or_self(a->r.take, entry) * a->r.values.row;
-}
-
-INLINE Acc weight_at(const ScatterArgs *a, i64 entry) {
-    View weights = a->r.weights;
-    return weights.buffer ? load_value(weights.at + entry * weights.row, weights.dtype) : 1;
-}
-
 /* Scalars: a slot holds the addend itself. `bits` is a constant. */
 
 INLINE GLOBAL State *cell_of(const ScatterArgs *a, i64 key, int bits) {
@@ -49,25 +35,6 @@ INLINE void load_cell(State *terms, const GLOBAL State *cell, int bits) {
     const int slots = 1 << bits;
     FOR_SPAN (i, slots) {
         terms[i] = cell[i];
-    }
-}
-
-/* Of the entries from `first` on. Those that are skipped may have no row to take. */
-INLINE void load_scalars(State *x, const ScatterArgs *a, const KeyBlock *block, i64 first) {
-    View weights = a->r.weights;
-    if (a->r.take.buffer) {
-        for (int i = 0; i < block->count; i++)
-            x[i] = block->key[i] < a->rows ? decode(load_bits(row_at(a, first + i), 0, SIZE), DTYPE)
-                                           : 0;
-    } else {
-        load_span(x, row_at(a, first), a->r.values.row, block->count, DTYPE);
-    }
-    if (!weights.buffer)
-        return;
-    Acc weight[BLOCK_KEYS];
-    load_span(weight, weights.at + first * weights.row, weights.row, block->count, weights.dtype);
-    FOR_SPAN (i, block->count) {
-        x[i] = addend_of(x[i], weight[i], true);
     }
 }
 
@@ -125,8 +92,7 @@ INLINE void push_streak(const ScatterArgs *a, i64 key, const State *x) {
 INLINE void push_scalars(const ScatterArgs *a, const KeyBlock *block, const State *x, i64 first,
                          int bits) {
     for (int i = 0; i < block->count; i += OCTET) {
-        fetch_keys(keys_of(a), first + i);
-        fetch_line(a->r.values.at + (first + i + 2 * BLOCK_KEYS) * a->r.values.row);
+        fetch_entries(a, first + i);
         if (bits == OCTET_BITS && is_streak(block, i)) {
             push_streak(a, block->key[i], x + i);
             continue;
@@ -171,6 +137,8 @@ INLINE void store_scalars(const ScatterArgs *a, i64 first, int n, Acc alpha, int
         x[i] = tree_of_terms(terms, (int)(count[i] & ((1u << bits) - 1)));
     }
     end_trees(x, levels_of(a) + first, a->rows + 1, cells, all, n);
+    for (int i = 0; a->r.store.averages && i < n; i++)
+        x[i] = mean_of(x[i], count[i] + !count[i]);
     u64 out = a->r.out.at + first * a->r.out.row;
     if (!has_empty) {
         store_span(x, alpha, a->r.store.accumulate, out, a->r.out.row, n, a->r.out.dtype);
@@ -184,7 +152,7 @@ INLINE void store_scalars(const ScatterArgs *a, i64 first, int n, Acc alpha, int
     }
 }
 
-INLINE void sum_scalar_trees(const ScatterArgs *a, int bits) {
+INLINE void sum_scalar_trees(const ScatterArgs *a, const ScatterArgs *shared, int bits) {
     for (i64 key = 0; key <= a->rows; key++)
         *count_of(a, key, bits) = 0;
     KeyBlock block;
@@ -193,7 +161,7 @@ INLINE void sum_scalar_trees(const ScatterArgs *a, int bits) {
         read_keys(&block, a->fault, keys_of(a), first, a->n);
         if (block.has_bad)
             return;
-        load_scalars(addends, a, &block, first);
+        load_addends(addends, shared, &block, first);
         push_scalars(a, &block, addends, first, bits);
     }
     for (i64 first = 0; first < a->rows; first += SPAN)
@@ -201,11 +169,12 @@ INLINE void sum_scalar_trees(const ScatterArgs *a, int bits) {
 }
 
 /* With a copy of the arguments that no other function sees, so that they stay in registers. */
-OUTLINED void sum_trees_of_scalars(ScatterArgs own) {
+OUTLINED void sum_trees_of_scalars(const ScatterArgs *a) {
+    ScatterArgs own = *a;
     if (own.cell_bits == RUN_BITS)
-        sum_scalar_trees(&own, RUN_BITS);
+        sum_scalar_trees(&own, a, RUN_BITS);
     else
-        sum_scalar_trees(&own, OCTET_BITS);
+        sum_scalar_trees(&own, a, OCTET_BITS);
 }
 
 /* Longer rows: a slot holds the entry's number, and the row waits in the cache. */
@@ -232,6 +201,8 @@ OUTLINED void empty_cell(const ScatterArgs *RESTRICT a, i64 key, const u32 *entr
             waiting[i] = x[0][i];
         }
     } else if (entries > 0) {
+        for (int i = 0; a->r.store.averages && i < width; i++)
+            x[0][i] = mean_of(x[0][i], entries);
         store_span(x[0], alpha_of(&a->r.store), a->r.store.accumulate, out, a->r.out.inner, width,
                    a->r.out.dtype);
     } else {
@@ -274,11 +245,19 @@ OUTLINED void sum_row_trees(const ScatterArgs *RESTRICT a) {
     }
 }
 
+/* One item, one column, in the trees of the thread that takes it; or else whole rows. Each checks
+ * all the keys before it writes. */
 KERNEL(sum_trees, ScatterArgs) {
-    if (self.id > 0 || failed(a->fault))
+    if (failed(a->fault))
         return;
-    if (a->r.extents.inner > 1)
+    if (!a->is_by_column) {
         sum_row_trees(a);
-    else
-        sum_trees_of_scalars(*a);
+        return;
+    }
+    FOR_EACH (column, count_columns(a)) {
+        ScatterArgs moved = from_column(a, column_at(a, column));
+        moved.tables.at += self.id * a->chunk;
+        moved.counts.at += self.id * (a->rows + 1) * sizeof(u32);
+        sum_trees_of_scalars(&moved);
+    }
 }

@@ -1,13 +1,11 @@
 /* Filling the planes a block of entries at a time, and rounding them, on a CPU. */
 
-/* A skipped entry goes to the spare row. The loop also starts loading later keys and values. */
+/* A skipped entry goes to the spare row. */
 INLINE void add_block(const ScatterArgs *s, const KeyBlock *block, GLOBAL u64 *plane, i64 pitch,
-                      const u64 *whole, i64 first, u64 values) {
-    Keys keys = {s->keys, s->rows, s->bounds};
+                      const u64 *whole, i64 first) {
     int i = 0;
     for (; i + OCTET <= block->count; i += OCTET) {
-        fetch_keys(keys, first + i);
-        fetch_line(values + (first + i + 2 * BLOCK_KEYS) * s->r.values.row);
+        fetch_entries(s, first + i);
         UNROLL
         for (int k = 0; k < OCTET; k++)
             plane[block->key[i + k] * pitch] += whole[i + k];
@@ -35,58 +33,63 @@ INLINE bool to_usual_plane(const PlaneArgs *a, const Acc *x, int count, u64 *who
     return has_others != 0;
 }
 
-INLINE void load_column(const ScatterArgs *s, i64 outer, i64 first, int count, i64 mid, i64 column,
-                        Acc *x) {
-    const Reduction *r = &s->r;
-    if (r->take.buffer || r->weights.buffer) {
-        for (int i = 0; i < count; i++)
-            x[i] = addend_at(s, outer, first + i, mid, column);
-    } else {
-        load_span(x, address_of(r->values, outer, first, mid, column), r->values.row, count, DTYPE);
+/* Adds the addends that are marked, with no branch on any. False if one has to wait for the second
+ * round. */
+OUTLINED bool add_others(const PlaneArgs *RESTRICT a, const KeyBlock *block, GLOBAL u64 *words,
+                         const Acc *x, const u32 *is_elsewhere) {
+    u32 listed[BLOCK_KEYS], waits = 0;
+    u64 units[BLOCK_KEYS];
+    i64 word[BLOCK_KEYS];
+    int count = 0;
+    for (int i = 0; i < block->count; i++) {
+        listed[count] = (u32)i;
+        count += (is_elsewhere[i] != 0) & (block->key[i] < a->scatter.rows);
     }
+    Window window = {window_of(a)->top, window_of(a)->planes, 0};
+    int deposits = 0;
+    for (int k = 0; k < count; k++) {
+        Deposit deposit = deposit_of(a, window, x[listed[k]]);
+        word[deposits] = block->key[listed[k]] * a->pitch + deposit.word;
+        fetch_line((uintptr_t)(words + word[deposits]));
+        units[deposits] = deposit.units;
+        deposits += deposit.units != 0;
+        waits |= deposit.waits;
+    }
+    for (int k = 0; k < deposits; k++)
+        words[word[k]] += units[k];
+    return !waits;
 }
 
 /* One column of a block of entries. False if an addend has to wait for the second round. */
-INLINE bool deposit_block(const PlaneArgs *a, const KeyBlock *block, i64 table, i64 first, i64 mid,
-                          i64 column) {
-    const ScatterArgs *s = &a->scatter;
+INLINE bool deposit_block(const PlaneArgs *a, const KeyBlock *block, i64 table, i64 first,
+                          Column column) {
+    ScatterArgs s = from_column(&a->scatter, column);
     Acc x[BLOCK_KEYS];
     u64 whole[BLOCK_KEYS];
     u32 is_elsewhere[BLOCK_KEYS];
-    load_column(s, table / s->copies, first, block->count, mid, column, x);
-    bool has_others = to_usual_plane(a, x, block->count, whole, is_elsewhere), are_added = true;
-    GLOBAL u64 *words = words_for(a, table, mid, column);
-    u64 values = address_of(s->r.values, table / s->copies, 0, mid, column);
+    load_addends(x, &s, block, first);
+    bool has_others = to_usual_plane(a, x, block->count, whole, is_elsewhere);
+    GLOBAL u64 *words = words_for(a, table, column.mid, column.inner);
     if (a->round == 0 && a->pitch == 1)
-        add_block(s, block, words + a->plane_words, 1, whole, first, values);
+        add_block(&s, block, words + a->plane_words, 1, whole, first);
     else if (a->round == 0)
-        add_block(s, block, words + a->plane_words, a->pitch, whole, first, values);
-    Window window = {window_of(a)->top, window_of(a)->planes, 0};
-    for (int i = 0; has_others && i < block->count; i++) {
-        if (!is_elsewhere[i] || block->key[i] == s->rows)
-            continue;
-        Deposit deposit = deposit_of(a, window, x[i]);
-        if (deposit.units)
-            words[block->key[i] * a->pitch + deposit.word] += deposit.units;
-        are_added &= !deposit.waits;
-    }
-    return are_added;
+        add_block(&s, block, words + a->plane_words, a->pitch, whole, first);
+    return !has_others || add_others(a, block, words, x, is_elsewhere);
 }
 
 /* One item, one of the `copies` tables of an outer row, and a chunk of entries. */
 KERNEL(fill_planes, PlaneArgs) {
     const ScatterArgs *s = &a->scatter;
-    Keys keys = {s->keys, s->rows, s->bounds};
+    i64 width = s->mid.by * s->inner.by;
     bool are_added = true;
     FOR_EACH (table, has_work(a) ? s->r.extents.outer * s->copies : 0) {
         i64 first = table % s->copies * s->chunk, end = least(first + s->chunk, s->n);
         for (; first < end; first += BLOCK_KEYS) {
             KeyBlock block;
-            read_keys(&block, s->fault, keys, first, end);
-            for (i64 mid = 0; mid < s->mid.by; mid++) {
-                for (i64 column = 0; column < s->inner.by; column++)
-                    are_added &= deposit_block(a, &block, table, first, mid, column);
-            }
+            read_keys(&block, s->fault, keys_of(s), first, end);
+            for (i64 i = 0; i < width; i++)
+                are_added &= deposit_block(a, &block, table, first,
+                                           column_at(s, table / s->copies * width + i));
         }
     }
     if (!are_added)

@@ -1,10 +1,11 @@
-/* Extremes with no sort. Each element of the output has a cell in scratch, which keeps the largest
- * of its entries' claims. The keys are checked on the way. */
+/* Extremes with no sort. Each element of the output has a cell in scratch, which keeps the
+ * strongest of its entries' claims. The keys are checked on the way. */
 
-INLINE GLOBAL u64 *cells_of(const ScatterArgs *s, i64 table, i64 mid, i64 column) {
-    return AT(u64, s->tables.at) + (table * s->rows * s->mid.by + mid) * s->inner.by + column;
+INLINE GLOBAL Claim *cells_of(const ScatterArgs *s, i64 table, i64 mid, i64 column) {
+    return AT(Claim, s->tables.at) + (table * s->rows * s->mid.by + mid) * s->inner.by + column;
 }
 
+#if SHAPE_GPU
 /* Negative for an entry that is left out. */
 INLINE i64 checked_key(const ScatterArgs *s, i64 entry, i64 value) {
     i64 key = wrapped(value, s->rows, s->bounds);
@@ -15,7 +16,6 @@ INLINE i64 checked_key(const ScatterArgs *s, i64 entry, i64 value) {
     return -1;
 }
 
-#if SHAPE_GPU
 /* One item, one column of BATCH entries that lie far apart. Most lose to what their cell holds
  * already, and need no atomic. */
 KERNEL(claim_cells, CellArgs) {
@@ -56,39 +56,69 @@ KERNEL(claim_cells, CellArgs) {
     }
 }
 #else
-/* The width is a constant where it is 1. */
-INLINE void claim_stretch(const CellArgs *a, GLOBAL u64 *cells, u64 values, i64 entry, i64 end,
-                          i64 width) {
+#define NEAR_CELL_BYTES 262144 /* which are not worth fetching */
+
+/* Of one column. A skipped entry may have no row to take. */
+INLINE void load_grades(Bits *grade, const CellArgs *a, const KeyBlock *block, u64 values,
+                        i64 first) {
     const ScatterArgs *s = &a->scatter;
-    i64 apart = s->mid.by * width;
-    for (; entry < end; entry++) {
-        i64 key = checked_key(s, entry, integer_at(s->keys, entry));
-        if (key < 0)
-            continue;
-        u64 row = values + entry_or_self(s->r.take, entry) * s->r.values.row;
-        for (i64 i = 0; i < width; i++) {
-            Bits bits = load_bits(row + i * s->r.values.inner, 0, SIZE);
-            u64 claim = claim_of(grade_of(a->extreme.grading, bits), entry);
-            u64 seen = cells[key * apart + i];
-            cells[key * apart + i] = claim > seen ? claim : seen;
+    i64 apart = s->r.values.row;
+    u64 from = values + first * apart;
+    if (s->r.take.buffer || apart != SIZE) {
+        for (int i = 0; i < block->count; i++) {
+            i64 row = block->key[i] < s->rows ? entry_or_self(s->r.take, first + i) : 0;
+            grade[i] = grade_of(a->extreme.grading, load_bits(values + row * apart, 0, SIZE));
+        }
+        return;
+    }
+    FOR_SPAN (i, block->count) {
+        grade[i] = grade_of(a->extreme.grading, load_bits(from, i, SIZE));
+    }
+}
+
+INLINE void claim_cell(GLOBAL Claim *cells, i64 width, u32 key, i64 rows, Claim claim) {
+    if (key < rows)
+        cells[key * width] = stronger(claim, cells[key * width]);
+}
+
+/* `is_far` is a constant. */
+INLINE void claim_block(const ScatterArgs *s, GLOBAL Claim *cells, i64 width, const KeyBlock *block,
+                        const Bits *grade, i64 first, bool is_far) {
+    int i = 0;
+    for (; i + OCTET <= block->count; i += OCTET) {
+        fetch_entries(s, first + i);
+        UNROLL
+        for (int k = i; k < i + OCTET; k++) {
+            if (is_far)
+                fetch_line((uintptr_t)(cells + block->key[k + KEYS_AHEAD] * width));
+            claim_cell(cells, width, block->key[k], s->rows, claim_of(grade[k], first + k));
         }
     }
+    for (; i < block->count; i++)
+        claim_cell(cells, width, block->key[i], s->rows, claim_of(grade[i], first + i));
 }
 
 /* One item, one of the `copies` tables of an outer row, and a chunk of entries. */
 KERNEL(claim_cells, CellArgs) {
     const ScatterArgs *s = &a->scatter;
+    i64 width = s->mid.by * s->inner.by;
     FOR_EACH (table, failed(s->fault) ? 0 : s->r.extents.outer * s->copies) {
         i64 first = table % s->copies * s->chunk, end = least(first + s->chunk, s->n);
-        GLOBAL u64 *cells = cells_of(s, table, 0, 0);
-        for (i64 i = 0; i < s->rows * s->mid.by * s->inner.by; i++)
-            cells[i] = 0;
-        for (i64 mid = 0; mid < s->mid.by; mid++, cells += s->inner.by) {
-            u64 values = address_of(s->r.values, table / s->copies, 0, mid, 0);
-            if (s->inner.by == 1)
-                claim_stretch(a, cells, values, first, end, 1);
-            else
-                claim_stretch(a, cells, values, first, end, s->inner.by);
+        GLOBAL Claim *cells = cells_of(s, table, 0, 0);
+        for (i64 i = 0; i < s->rows * width; i++)
+            cells[i] = claim_of(0, -1);
+        for (; first < end; first += BLOCK_KEYS) {
+            KeyBlock block;
+            Bits grade[BLOCK_KEYS];
+            read_keys(&block, s->fault, keys_of(s), first, end);
+            for (i64 i = 0; i < width; i++) {
+                Column column = column_at(s, table / s->copies * width + i);
+                load_grades(grade, a, &block, address_in(s->r.values, column, 0), first);
+                if (width == 1 && s->rows * sizeof(Claim) <= NEAR_CELL_BYTES)
+                    claim_block(s, cells, 1, &block, grade, first, false);
+                else
+                    claim_block(s, cells + i, width, &block, grade, first, true);
+            }
         }
     }
 }
@@ -102,19 +132,20 @@ KERNEL(store_cells, CellArgs) {
         i64 outer = item;
         i64 column = split_rare(&outer, s->inner), mid = split_rare(&outer, s->mid);
         i64 row = split(&outer, a->rows);
-        const GLOBAL u64 *cells = AT(u64, s->tables.at) + item + outer * (copies - 1) * table;
-        u64 cell = cells[0];
+        const GLOBAL Claim *cells = AT(Claim, s->tables.at) + item + outer * (copies - 1) * table;
+        Claim cell = cells[0];
         for (i64 copy = 1; copy < copies; copy++)
-            cell = cells[copy * table] > cell ? cells[copy * table] : cell;
-        u32 entry = ~(u32)cell;
-        Bits grade = (Bits)(cell >> 32), bits = bits_of_grade(a->extreme.grading, grade);
+            cell = stronger(cells[copy * table], cell);
+        u32 entry = ~RANK_OF_CLAIM(cell);
+        bool is_claimed = RANK_OF_CLAIM(cell) != 0;
+        Bits grade = GRADE_OF_CLAIM(cell), bits = bits_of_grade(a->extreme.grading, grade);
         if (grade == NAN_GRADE)
             bits = load_bits(
                 address_of(s->r.values, outer, entry_or_self(s->r.take, entry), mid, column), 0,
                 SIZE);
-        store_bits(address_of(s->r.out, outer, row, mid, column), 0, SIZE, cell ? bits : 0);
+        store_bits(address_of(s->r.out, outer, row, mid, column), 0, SIZE, is_claimed ? bits : 0);
         if (a->extreme.positions.buffer)
             *AT(i64, address_of(a->extreme.positions, outer, row, mid, column)) =
-                cell ? position_of(a->extreme.after, a->extreme.length, entry) : (i64)-1;
+                is_claimed ? position_of(a->extreme.after, a->extreme.length, entry) : (i64)-1;
     }
 }

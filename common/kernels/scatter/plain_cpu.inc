@@ -31,7 +31,7 @@ INLINE i64 add_entries(const ScatterArgs *a, u64 table, i64 apart, i64 entry, i6
     return entry;
 }
 
-/* The same for contiguous scalars, up to the first octet that has a key out of range. Some
+/* The same for scalars, up to the first octet that has a key out of range. Some
  * processors let no load pass a store whose address is unknown, so an octet's keys are all loaded
  * first. */
 INLINE i64 add_octets(const ScatterArgs *a, u64 table, i64 entry, i64 end, bool wide,
@@ -39,11 +39,12 @@ INLINE i64 add_octets(const ScatterArgs *a, u64 table, i64 entry, i64 end, bool 
     const int key_size = wide ? 8 : 4;
     u64 keys = a->keys.at, values = a->r.values.at, rows = (u64)a->rows, weights = a->r.weights.at;
     Acc alpha = alpha_of(&a->r.store);
+    i64 apart = a->r.values.row;
     for (; entry + OCTET <= end; entry += OCTET) {
         u64 key[OCTET];
         bool is_bad = false;
         fetch_line(keys + entry * key_size + FETCH_BYTES * 4);
-        fetch_line(values + entry * SIZE + FETCH_BYTES * 4);
+        fetch_line(values + entry * apart + FETCH_BYTES * 4);
         UNROLL
         for (int k = 0; k < OCTET; k++) {
             key[k] = (u64)(wide ? AT(i64, keys)[entry + k] : AT(i32, keys)[entry + k]);
@@ -54,7 +55,7 @@ INLINE i64 add_octets(const ScatterArgs *a, u64 table, i64 entry, i64 end, bool 
         UNROLL
         for (int k = 0; k < OCTET; k++) {
             GLOBAL State *cell = AT(State, table) + key[k];
-            State x = decode(load_bits(values, entry + k, SIZE), DTYPE);
+            State x = decode(load_bits(values + (entry + k) * apart, 0, SIZE), DTYPE);
             if (weighted)
                 x = result_of(
                     addend_of(x, decode(load_bits(weights, entry + k, SIZE), DTYPE), true), alpha,
@@ -68,8 +69,7 @@ INLINE i64 add_octets(const ScatterArgs *a, u64 table, i64 entry, i64 end, bool 
 INLINE i64 add_of_width(const ScatterArgs *a, u64 table, i64 apart, i64 first, i64 end, int width) {
     bool scaled = a->r.take.buffer || a->r.weights.buffer || alpha_of(&a->r.store) != 1;
     bool wide = a->keys.dtype == DTYPE_i64;
-    bool is_dense = width == 1 && apart == sizeof(State) && a->r.values.row == SIZE &&
-                    a->keys.row == (wide ? 8 : 4);
+    bool is_dense = width == 1 && apart == sizeof(State) && a->keys.row == (wide ? 8 : 4);
     View weights = a->r.weights;
     if (is_dense && !scaled)
         first = wide ? add_octets(a, table, first, end, true, false)
@@ -83,14 +83,12 @@ INLINE i64 add_of_width(const ScatterArgs *a, u64 table, i64 apart, i64 first, i
                 : add_entries(a, table, apart, first, end, width, false, false);
 }
 
-KERNEL(scatter_plainly, ScatterArgs) {
-    if (failed(a->fault))
-        return;
+INLINE void add_stretch(const ScatterArgs *a, i64 copy) {
     int width = (int)a->inner.by;
     u64 table = a->r.out.at;
-    i64 apart = a->r.out.row, first = self.id * a->chunk, end = least(first + a->chunk, a->n);
+    i64 apart = a->r.out.row, first = copy * a->chunk, end = least(first + a->chunk, a->n);
     if (a->tables.buffer) {
-        GLOBAL State *own = AT(State, a->tables.at) + self.id * a->rows * width;
+        GLOBAL State *own = AT(State, a->tables.at) + copy * a->rows * width;
         for (i64 i = 0; i < a->rows * width; i++)
             own[i] = EMPTY_CELL;
         table = (uintptr_t)own, apart = width * sizeof(State);
@@ -100,6 +98,15 @@ KERNEL(scatter_plainly, ScatterArgs) {
                                          width < PLAIN_WIDTH ? width : PLAIN_WIDTH);
     if (stop < end)
         note_bad(a->fault, stop);
+}
+
+/* One item, one table; or with no tables, one outer row and head of the output. */
+KERNEL(scatter_plainly, ScatterArgs) {
+    i64 items = a->tables.buffer ? a->copies : a->r.extents.outer * a->mid.by;
+    FOR_EACH (item, failed(a->fault) ? 0 : items) {
+        ScatterArgs moved = from_column(a, column_at(a, a->tables.buffer ? 0 : item * a->inner.by));
+        add_stretch(&moved, a->tables.buffer ? item : 0);
+    }
 }
 
 /* One item, the rows of a span in all `copies` tables. Alpha is in their cells already. */

@@ -5,7 +5,7 @@ KERNEL(keep_keys, KeepArgs) {
     bool empty = failed(a->fault);
     if (self.id == 0)
         *words_of(a->is_broken) = empty;
-    FOR_EACH (i, a->n) {
+    FOR_EACH (i, empty || a->keys.at != a->kept.at ? a->n : 0) {
         put_integer(a->kept, i, empty ? a->rows : integer_at(a->keys, i));
     }
 }

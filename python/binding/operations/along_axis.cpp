@@ -1,5 +1,6 @@
 // The operations whose index may have an element for each of the data's.
 #include "../call.h"
+#include "../promotion.h"
 
 namespace {
 
@@ -135,11 +136,11 @@ template <auto function> nb::object extreme_and_positions(const A &original) {
 } // namespace
 
 void define_along_axis(nb::module_ &module) {
-    implement("add_along_axis", add_along_axis);
-    implement("take_along_axis", take_along_axis);
-    implement("scatter_mean", scatter_mean);
-    implement("scatter_max", extreme_and_positions<samesum_scatter_max>);
-    implement("scatter_min", extreme_and_positions<samesum_scatter_min>);
+    implement("add_along_axis", promoting<add_along_axis, Use::SUMS>);
+    implement("take_along_axis", promoting<take_along_axis, Use::COPIES, &A::a>);
+    implement("scatter_mean", promoting<scatter_mean, Use::MEANS>);
+    implement("scatter_max", promoting<extreme_and_positions<samesum_scatter_max>, Use::EXTREMES>);
+    implement("scatter_min", promoting<extreme_and_positions<samesum_scatter_min>, Use::EXTREMES>);
     define(module, "sum_along_axis", "add_along_axis", sum_along_axis,
            {&A::values, &A::size, &A::index, &A::axis, &A::bounds, &A::sorted, &A::exact});
     const std::vector<Parameter> alone = {&A::values, &A::index, &A::size, &A::axis,

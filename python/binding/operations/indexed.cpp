@@ -1,5 +1,6 @@
 // Sums and gathers by an index of rows.
 #include "../call.h"
+#include "../promotion.h"
 
 namespace {
 
@@ -86,11 +87,11 @@ nb::object gather_dot(const A &given) {
 } // namespace
 
 void define_indexed(nb::module_ &module) {
-    implement("index_add", update_rows<samesum_index_add>);
-    implement("assign", update_rows<samesum_assign>);
-    implement("scatter_sum", scatter_sum);
-    implement("index_add_backward", index_add_backward);
-    implement("gather", gather);
+    implement("index_add", promoting<update_rows<samesum_index_add>, Use::SUMS>);
+    implement("assign", promoting<update_rows<samesum_assign>, Use::COPIES>);
+    implement("scatter_sum", promoting<scatter_sum, Use::SUMS>);
+    implement("index_add_backward", promoting<index_add_backward, Use::SUMS, &A::grad>);
+    implement("gather", promoting<gather, Use::COPIES, &A::a>);
     implement("gather_dot", gather_dot);
 
     // The same three sums, with the arguments of samesum.torch's operators.

@@ -3,6 +3,7 @@
 #include <bitset>
 
 #include "../call.h"
+#include "../promotion.h"
 
 namespace {
 
@@ -13,16 +14,47 @@ std::optional<int64_t> capacity_of(const Array &x) {
     return x.array.sparse ? std::optional(x.array.sparse->rows.shape[0]) : std::nullopt;
 }
 
+// C takes several coordinates as a plan's.
+samesum_status coalesce_coordinates(samesum_context *ctx, const samesum_sparse *out,
+                                    const samesum_tensor *index, const Shape *extents,
+                                    const samesum_tensor *values, samesum_options options) {
+    samesum_plan *plan = nullptr;
+    samesum_status status = (options.sorted ? samesum_plan_create_sorted : samesum_plan_create)(
+        ctx, &plan, index, extents->rank, extents->extents.data(),
+        static_cast<samesum_bounds>(options.bounds));
+    const samesum_index planned = {nullptr, plan};
+    if (status == SAMESUM_OK)
+        status = samesum_coalesce(ctx, out, &planned, values, &options);
+    samesum_plan_free(plan);
+    return status;
+}
+
 nb::object coalesce(const A &given) {
     Call call(given, {given.values, given.out, given.index, given.weights, given.source});
     const auto &values = call.input("values", given.values, {given.out, given.weights});
     const Entries entries = call.entries("index", given.index);
-    const Shape shape = Shape(values).with_axes(0, 1, {call.integer("num_rows", given.size)});
+    const Shape extents = call.shape("num_rows", given.size);
+    if (extents.rank != entries.coordinates)
+        call.fail(SAMESUM_BAD_ARGUMENT, "num_rows is %S, but the index has %ld coordinates",
+                  given.size.ptr(), entries.coordinates);
+    if (const Plan *plan = entries.index.plan ? Plan::of(given.index) : nullptr;
+        plan && extents.rank > 1 && plan->shape != extents)
+        call.fail(SAMESUM_BAD_ARGUMENT, "num_rows is %S, but the plan is for extents %S",
+                  given.size.ptr(), plan->shape.tuple().ptr());
+    int64_t num_rows = 1;
+    for (int axis = 0; axis < extents.rank; axis++)
+        if (__builtin_mul_overflow(num_rows, extents[axis], &num_rows))
+            call.fail(SAMESUM_TOO_LARGE, "num_rows is %S, whose product is over 2^63-1",
+                      given.size.ptr());
+    const Shape shape = Shape(values).with_axes(0, 1, {num_rows});
     if (is_given(given.out) && !is_instance(given.out, package().row_sparse))
         call.fail(SAMESUM_BAD_DTYPE, "out must be a RowSparse with a count");
-    const Array out = call.output(shape, values.dtype, std::min(entries.count, shape[0]));
-    return call.run(samesum_coalesce, out.array.sparse, &entries.index, &values,
-                    call.read_options(values.dtype));
+    const Array out = call.output(shape, values.dtype, std::min(entries.count, num_rows));
+    const samesum_options *options = call.read_options(values.dtype);
+    if (extents.rank > 1 && entries.index.tensor)
+        return call.run(coalesce_coordinates, out.array.sparse, entries.index.tensor, &extents,
+                        &values, *options);
+    return call.run(samesum_coalesce, out.array.sparse, &entries.index, &values, options);
 }
 
 // Their capacities; or their counts, if those are far fewer and cost no wait to read. By capacities
@@ -202,12 +234,12 @@ nb::object parts(const A &given) {
 } // namespace
 
 void define_row_sparse(nb::module_ &module) {
-    implement("coalesce", coalesce);
-    implement("add_n", add_n);
+    implement("coalesce", promoting<coalesce, Use::SUMS>);
+    implement("add_n", promoting<add_n, Use::SUMS, &A::x>);
     implement("square_sum", square_sum);
     implement("square_sum_backward", square_sum_backward);
-    implement("RowSparse.to_dense", to_dense);
-    implement("RowSparse.add_to", add_to);
+    implement("RowSparse.to_dense", promoting<to_dense, Use::COPIES, &A::self>);
+    implement("RowSparse.add_to", promoting<add_to, Use::SUMS, &A::self>);
     define(module, "stored_rows", "RowSparse", stored_rows, {&A::self});
     define(module, "row_sparse_parts", "RowSparse", parts,
            {&A::index, &A::values, &A::shape, &A::size});

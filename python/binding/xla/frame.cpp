@@ -1,6 +1,7 @@
 #include "frame.h"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <tuple>
 
@@ -56,7 +57,7 @@ samesum_dtype dtype_of(const XLA_FFI_Buffer &buffer) {
 // The lowering asks XLA for row-major layouts.
 samesum_tensor view_of(const void *operand) {
     const auto &buffer = *static_cast<const XLA_FFI_Buffer *>(operand);
-    require(buffer.rank >= 1 && buffer.rank <= 3, "an operand's rank is not in 1..3");
+    require(buffer.rank <= 3, "an operand's rank is over 3");
     return samesum_view(buffer.data, dtype_of(buffer), static_cast<int>(buffer.rank), buffer.dims);
 }
 
@@ -110,7 +111,7 @@ Operands Frame::operands() const {
     x.index = view_of(inputs.args[1]);
     for (int64_t i = 2; i < inputs.size; i++) {
         const samesum_tensor view = view_of(inputs.args[i]);
-        (view.rank == 1 ? x.source : view.rank == 2 ? x.weights : x.other) = view;
+        *std::array{&x.fill, &x.source, &x.weights, &x.other}[std::min(view.rank, 3)] = view;
     }
     x.is_said_sorted = is_set(frame_->attrs, "sorted");
     x.is_exact = is_set(frame_->attrs, "exact");

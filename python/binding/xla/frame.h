@@ -23,7 +23,7 @@ void require_ok(samesum_status status);
 // As python/samesum/jax/_primitives.py passes them. The optional ones differ in rank.
 struct Operands {
     samesum_tensor out, values, index;
-    std::optional<samesum_tensor> source, weights, other;
+    std::optional<samesum_tensor> fill, source, weights, other;
     bool is_said_sorted, is_exact;
 };
 

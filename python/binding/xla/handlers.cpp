@@ -1,4 +1,5 @@
 // Entries out of range are skipped, so no call leaves an error on the device for a later one.
+#include <algorithm>
 #include <string>
 
 #include "../xla.h"
@@ -54,7 +55,15 @@ template <auto with_positions> samesum_status extreme(samesum_context *ctx, cons
                               const samesum_options *options) {
         return with_positions(ctx, out, nullptr, index, values, options);
     };
-    return scatter(operation, ctx, x, options_for(x));
+    samesum_options options = options_for(x);
+    samesum_tensor fill = x.out;
+    if (x.fill) {
+        fill.memory = x.fill->memory;
+        std::fill_n(fill.strides, fill.rank, 0);
+        options.a = &fill;
+        options.a_is = SAMESUM_A_IS_FILL;
+    }
+    return scatter(operation, ctx, x, options);
 }
 
 samesum_status gather(samesum_context *ctx, const Operands &x) {

@@ -1,6 +1,7 @@
 #include "lease.h"
 
-#include <cstdlib>
+#include "../xla.h"
+
 #include <map>
 #include <string>
 #include <vector>
@@ -17,16 +18,6 @@ std::mutex contexts_mutex;
 auto &idle_on_host = *new std::vector<samesum_context *>;
 auto &gpus = *new std::map<int, Gpu>;
 
-void *allocate_on_host(void *, size_t bytes, void *) {
-    constexpr size_t cache_line = 64;
-    void *memory = nullptr;
-    return posix_memalign(&memory, cache_line, bytes) == 0 ? memory : nullptr;
-}
-
-void release_on_host(void *, void *memory, void *) {
-    std::free(memory);
-}
-
 Gpu &gpu_of(const Frame &frame) {
     const std::lock_guard lock(contexts_mutex);
     return gpus[frame.ordinal()];
@@ -42,15 +33,18 @@ HostLease::HostLease(const Frame &) {
         return;
     }
     idle_on_host.reserve(idle_on_host.capacity() + 1); // so that the destructor cannot throw
-    const samesum_allocator allocator = {allocate_on_host, release_on_host, nullptr};
-    samesum_context_options options = SAMESUM_CONTEXT_DEFAULTS;
-    options.allocator = &allocator;
-    require_ok(samesum_open_with("cpu", &options, &ctx_));
+    require_ok(samesum_open("cpu", &ctx_));
 }
 
 HostLease::~HostLease() {
     const std::lock_guard lock(contexts_mutex);
     idle_on_host.push_back(ctx_);
+}
+
+void trim_idle_contexts() {
+    const std::lock_guard lock(contexts_mutex);
+    for (samesum_context *ctx : idle_on_host)
+        samesum_trim(ctx);
 }
 
 void open_gpu(const Frame &frame) {

@@ -6,7 +6,8 @@
 
 #include "frame.h"
 
-// An idle CPU context, or a new one. It keeps no scratch between calls.
+// An idle CPU context, or a new one. It keeps its scratch, since fresh pages cost more than most
+// sums.
 class HostLease {
   public:
     explicit HostLease(const Frame &frame);

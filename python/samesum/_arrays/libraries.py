@@ -61,6 +61,10 @@ class Library:
         with self.on(self.ordinal(array)):
             return array.astype(self.dtype(dtype))
 
+    def view(self, array: Array, dtype: str) -> Array:
+        """The same bits, as another dtype of their size."""
+        return array.view(self.dtype(dtype))
+
     def alone(self, array: Array) -> Array:
         """The array, or a copy if it is a view that would keep more memory than its own."""
         is_view = getattr(array, "base", None) is not None

@@ -142,7 +142,7 @@ class RowSparse:
 def coalesce(
     index: Index,
     values: Array,
-    num_rows: int,
+    num_rows: int | Sequence[int],
     *,
     source: Array | None = None,
     weights: Array | None = None,
@@ -157,7 +157,12 @@ def coalesce(
 ) -> RowSparse:
     """Sums the rows of unsorted, repeated ids into a row-sparse array of ``num_rows`` rows.
 
+    For a (K, N) index, ``num_rows`` has K extents, and an id is a destination's row-major number.
+
     >>> grad = samesum.coalesce([7, 2, 7], [[1.0], [2.0], [4.0]], 2**40)
     >>> grad.rows, grad.values.ravel()
     (array([2, 7]), array([2., 5.]))
+    >>> matrix = samesum.coalesce([[1, 0, 1], [2, 0, 2]], [1.0, 2.0, 4.0], (3, 10))
+    >>> divmod(matrix.rows, 10), matrix.values
+    ((array([0, 1]), array([0, 2])), array([2., 5.]))
     """

@@ -10,12 +10,13 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad
 
 from samesum.jax._arithmetic import add, equal, reciprocal
-from samesum.jax._dtypes import accumulator, identity
+from samesum.jax._dtypes import accumulator
 from samesum.jax._primitives import (
     Array,
     dot_p,
     dot_rows,
     extreme_p,
+    identity,
     spread,
     sum_p,
     sum_rows,

@@ -19,14 +19,6 @@ def accumulator(dtype: Any) -> Any:
     return jnp.float64 if jnp.finfo(dtype).bits == 64 else jnp.float32
 
 
-def identity(kind: str, dtype: Any) -> Any:
-    """What ``jax.ops`` gives an empty segment as its "max" or "min"."""
-    lowest, highest = (False, True) if dtype == jnp.bool_ else (-jnp.inf, jnp.inf)
-    if jnp.issubdtype(dtype, jnp.integer):
-        lowest, highest = jnp.iinfo(dtype).min, jnp.iinfo(dtype).max
-    return jnp.array(lowest if kind == "max" else highest, dtype)
-
-
 def native(x: Any) -> Any:
     """Real `x` in a dtype of samesum's. Integers keep their low bits, and so their sums."""
     name = x.dtype.name

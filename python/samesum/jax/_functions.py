@@ -19,8 +19,8 @@ from samesum.jax._arguments import (
     clips,
     count_segments,
 )
-from samesum.jax._dtypes import identity, in_order, linearly
-from samesum.jax._primitives import Array, extreme_rows, sum_rows, take_rows
+from samesum.jax._dtypes import in_order, linearly
+from samesum.jax._primitives import Array, extreme_rows, identity, sum_rows, take_rows
 
 Mode = jax.lax.GatherScatterMode | str | None
 Sharding = jax.NamedSharding | jax.P | None
@@ -189,11 +189,12 @@ def _extreme(data: Array, ids: Array, *, kind: str, size: int, clip: bool, sorte
 
     def reduce(rows: Array) -> Array:
         rows = rows if source is None else take_rows(rows, source)
-        return extreme_rows(rows, index, size, kind, sorted)
+        found = extreme_rows(rows, index, size, kind, sorted)
+        if rows.dtype == data.dtype or rows.dtype != jnp.int32 or data.dtype == jnp.uint32:
+            return found
+        return jnp.clip(found, jnp.iinfo(data.dtype).min, jnp.iinfo(data.dtype).max)  # identities
 
-    # A byte for each entry costs less than C's positions, which take eight for each element.
-    has_entries = extreme_rows(jnp.ones((len(index), 1, 1), jnp.uint8), index, size, "max", False)
-    out = jnp.where(has_entries, in_order(reduce, as_rows(data)), identity(kind, data.dtype))
+    out = in_order(reduce, as_rows(data))
     return out.reshape(size, *data.shape[1:])
 
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
@@ -50,8 +52,16 @@ def dot_rows(
     return bind(dot_p, (a, index, source, b), dtype=dtype, exact=exact)
 
 
+def identity(kind: str, dtype: Any) -> Any:
+    """What ``jax.ops`` gives an empty segment as its "max" or "min"."""
+    lowest, highest = (False, True) if dtype == jnp.bool_ else (-jnp.inf, jnp.inf)
+    if jnp.issubdtype(dtype, jnp.integer):
+        lowest, highest = jnp.iinfo(dtype).min, jnp.iinfo(dtype).max
+    return np.array(lowest if kind == "max" else highest).astype(dtype)
+
+
 def extreme_rows(values: Array, index: Array, size: int, kind: str, sorted: bool) -> Array:
-    """The "max" or "min" of each destination's rows, and zeros where it has none."""
+    """The "max" or "min" of each destination's rows, and the identity where it has none."""
     return bind(extreme_p, (values, index, None, None), size=size, kind=kind, sorted=sorted)
 
 
@@ -90,7 +100,10 @@ def _lower_dot(ctx: Any, *given: Array, **_: Any) -> Any:
 
 
 def _lower_extreme(ctx: Any, *given: Array, kind: str, sorted: bool, **_: Any) -> Any:
-    return jax.ffi.ffi_lowering(f"samesum_{kind}")(ctx, *given, sorted=sorted)
+    dtype = ctx.avals_in[0].dtype
+    fill = mlir.ir_constant(identity(kind, dtype))
+    ctx = ctx.replace(avals_in=[*ctx.avals_in, jax.core.ShapedArray((), dtype)])
+    return jax.ffi.ffi_lowering(f"samesum_{kind}")(ctx, *given, fill, sorted=sorted)
 
 
 @functools.lru_cache(maxsize=256)

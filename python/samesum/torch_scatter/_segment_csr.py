@@ -3,15 +3,19 @@
 A reduction replaces what ``out`` holds. Entries outside the offsets are skipped.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from samesum import Plan
+import samesum
+from samesum import Plan, _core
 from samesum._arrays import with_axes
 from samesum.torch._functions.groups import Groups, aligned, extent_of_out, taken
 from samesum.torch._operators import definitions as ops
 from samesum.torch._operators.dispatch import is_direct
 from samesum.torch._operators.indices import along, largest, only_line, unexpanded
+from samesum.torch._switch.coverage import switches
 from samesum.torch_scatter._reduce import extreme, last_dim, reduced_segments, widened, written
 
 
@@ -40,13 +44,31 @@ def _segments_of(name: str, src: Tensor, indptr: Tensor) -> Groups:
     return _segments(name, indptr, src.shape, last_dim(name, "indptr", indptr, src))
 
 
+def _bare_plan(src: Tensor, indptr: Tensor) -> Any:
+    """Where nothing records the call, the plan needs no stand-in. Otherwise None."""
+    is_usual = indptr.ndim == 1 and src.ndim and indptr.numel() and src.is_floating_point()
+    if not is_usual or not is_direct(src, indptr):
+        return None
+    return _core.plan_from_offsets(indptr, src.shape[0], "skip")
+
+
 def _reduced(name: str, reduce: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Tensor:
+    if reduce in ("sum", "add", "mean") and (plan := _bare_plan(src, indptr)):
+        function = samesum.scatter_mean if reduce == "mean" else samesum.scatter_sum
+        return written(name, function(src, plan, indptr.shape[0] - 1, exact=switches.is_exact), out)
+    if reduce in ("min", "max") and (plan := _bare_plan(src, indptr)):
+        extremes = _core.minima if reduce == "min" else _core.maxima
+        return written(name, extremes(src, plan, indptr.shape[0] - 1, 0), out)
     return written(name, reduced_segments(reduce, src, _segments_of(name, src, indptr), None), out)
 
 
 def _extreme(
     name: str, src: Tensor, indptr: Tensor, out: Tensor | None, is_minimum: bool
 ) -> tuple[Tensor, Tensor]:
+    if plan := _bare_plan(src, indptr):
+        function = samesum.scatter_min if is_minimum else samesum.scatter_max
+        result, position = function(src, plan, indptr.shape[0] - 1)
+        return written(name, result, out), position.remainder_(src.shape[0] + 1)
     result, position = extreme(src, _segments_of(name, src, indptr), None, is_minimum)
     return written(name, result, out), position
 
