@@ -118,7 +118,8 @@ class Promotion {
                       : use_ == Use::SUMS  ? type_named("int64")
                       : use_ == Use::MEANS ? type_named("float64")
                                            : BOOL;
-        const bool is_asked_for = own->kind <= SIGNED || is_given(given_.dtype);
+        const bool is_asked_for =
+            (own->kind <= SIGNED && result_->kind < COMPLEX) || is_given(given_.dtype);
         if (!own->stand_in && !result_->stand_in &&
             (own == result_ || !is_asked_for || !holds(result_, own)))
             return false;

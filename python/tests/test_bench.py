@@ -64,6 +64,12 @@ def test_every_contender_is_right(bench, table, cases):
     assert all(report.speed(contest) for contest in contests)
 
 
+def test_the_broad_tables_calls_agree_with_their_peers(bench):
+    assert bench("broad --scale 0.0001 --case ^(large|Accumulator.*)$") == 0
+    assert_all_right(saved())
+    assert all(map(report.speed, Results(Path()).contests("cpu", "broad")))
+
+
 def test_the_host_table_has_every_operation_from_both_libraries(bench):
     assert bench("host") == 0
     assert_all_right(saved())
