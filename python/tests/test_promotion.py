@@ -30,6 +30,11 @@ def by_row(values, reduce):
 
 
 @pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
 def put(put, request):
     """JAX keeps 64-bit integers."""
     if not request.node.callspec.params["put"].startswith("jax"):

@@ -112,7 +112,8 @@ def test_row_sparse_arrays_can_be_pickled():
 
 
 @pytest.mark.parametrize("extents", [(7, 5), (3, 2, 4), (2**31, 2**30)])
-def test_coordinates_coalesce_as_their_row_major_numbers(rng, put, extents):
+def test_coordinates_coalesce_as_their_row_major_numbers(put, extents):
+    rng = np.random.default_rng(0)
     index = rng.integers(0, 2, (len(extents), 40)) * (np.array(extents)[:, None] - 1)
     values, numbers = noise(rng, (40, 2)), np.ravel_multi_index(index, extents)
     expected = samesum.coalesce(numbers, values, math.prod(extents))
