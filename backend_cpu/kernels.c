@@ -24,6 +24,9 @@ const CpuKernel CPU_TABLE(ISA, ELEMENT)[KERNEL_COUNT] = {
 #if DTYPE == ACC_DTYPE
     JOINED_KERNELS(ENTRY)
 #endif
+#if IS_FLOAT && DTYPE == ACC_DTYPE && !defined(IS_BASELINE)
+    ENTRY(store_limbs, EXACT, LimbArgs)
+#endif
 #if SIZE >= 4
     CPU_MATRIX_KERNELS(ENTRY)
 #endif

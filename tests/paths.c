@@ -27,6 +27,7 @@ static const route paths[] = {
     {"global_atomics", GPU, CASE_INDEX_ADD, {1, 4500, 3, 9000}},
     {"plain", CPU, CASE_INDEX_ADD, {1, 3000, 3, 100}},
     {"plain", CPU, CASE_INDEX_ADD, {1, 70000, 1, 100}},
+    {"trees", CPU, CASE_INDEX_ADD, {4, 3000, 1, 200}},
     {"trees", CPU, CASE_INDEX_ADD, {1, 3000, 1, 200}},
     {"trees", CPU, CASE_INDEX_ADD, {1, 9000, 1, 20}},
     {"payload", CPU, CASE_INDEX_ADD, {1, 5000, 1, 6000}},
@@ -38,6 +39,7 @@ static const route paths[] = {
     {"staged", GPU, CASE_INDEX_ADD, {1, 4500, 1, 3000}},
     {"runs", BOTH, CASE_INDEX_ADD, {1, 4500, 2, 3000}},
     {"exact_planes", BOTH, CASE_EXACT_INDEX_ADD, {1, 4500, 3, 100}},
+    {"exact_table", CPU, CASE_EXACT_INDEX_ADD, {1, 1500, 24, 20}},
     {"exact_local", GPU, CASE_EXACT_INDEX_ADD, {1, 700, 6, 50}},
     {"exact_local", GPU, CASE_EXACT_INDEX_ADD, {1, 6000, 16, 900}},
     {"exact_tiles", GPU, CASE_EXACT_INDEX_ADD, {1, 4500, 32, 2000}},
@@ -117,12 +119,12 @@ static void reach(const char *kind, const route *r, samesum_dtype dtype, bool fo
     cr_expect_gt(reached, 0, "no %s case ran the %s %s", samesum_dtype_name(dtype), kind, r->name);
 }
 
-/* Atomics take no half types, and the sort's payload, cells, planes and one kernel no more than
- * four bytes.
- */
+/* Atomics take no half types, and the sort's payload, planes, a GPU's cells and one kernel no more
+ * than four bytes. */
 static bool takes(const route *r, samesum_dtype dtype) {
     if (dtype == SAMESUM_F64)
-        return !strstr("payload extreme_cells exact_planes sum_tile_once", r->name);
+        return !strstr("payload exact_planes sum_tile_once", r->name) &&
+               !(has_gpu_shape() && strstr("extreme_cells", r->name));
     return dtype != SAMESUM_BF16 || !is_unordered(r);
 }
 
@@ -189,6 +191,21 @@ Test(paths, exact_planes_hold_hard_data) {
     /* So many entries give each thread of a CPU planes of its own. */
     run_hard_data("path", &(route){"exact_planes", BOTH, CASE_EXACT_INDEX_ADD, {1, 140000, 1, 30}},
                   SAMESUM_F32, 8);
+}
+
+/* The largest gives each thread a table of its own, and a stripe of the rows to settle. */
+Test(paths, the_exact_table_holds_hard_data) {
+    static const samesum_dtype dtypes[] = {SAMESUM_F64, SAMESUM_F32, SAMESUM_BF16};
+    static const case_sizes sizes[] = {{1, 2000, 1, 40}, {3, 100, 5, 60}, {1, 40, 300, 3}};
+    trace_with("path=exact_table");
+    if (has_gpu_shape())
+        cr_skip_test("the path is a CPU's");
+    route table = {"exact_table", CPU, CASE_EXACT_INDEX_ADD, {1, 140000, 1, 5000}};
+    run_hard_data("path", &table, SAMESUM_F64, 6);
+    for (int i = 0; i < LENGTH_OF(dtypes) * LENGTH_OF(sizes); i++) {
+        table.sizes = sizes[i % LENGTH_OF(sizes)];
+        run_hard_data("path", &table, dtypes[i / LENGTH_OF(sizes)], 30);
+    }
 }
 
 Test(paths, exact_runs_hold_hard_data_at_each_level) {

@@ -72,6 +72,12 @@ def test_a_step_of_embedding_tables_is_right_under_each_rule(bench, monkeypatch)
     assert sum(row.is_ours for row in saved()) == 4
 
 
+def test_the_broad_tables_calls_agree_with_their_peers(bench):
+    assert bench("broad --scale 0.0001 --case ^(large|Accumulator.*)$") == 0
+    assert_all_right(saved())
+    assert all(map(report.speed, Results(Path()).contests("cpu", "broad")))
+
+
 def test_the_host_table_has_every_operation_from_both_libraries(bench):
     assert bench("host") == 0
     assert_all_right(saved())

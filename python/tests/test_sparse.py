@@ -1,5 +1,6 @@
 """Row-sparse arrays and their operations, against dense NumPy."""
 
+import math
 import pickle
 
 import numpy as np
@@ -108,3 +109,29 @@ def test_parts_that_do_not_fit_are_refused(rows, values, shape):
 def test_row_sparse_arrays_can_be_pickled():
     x = pickle.loads(pickle.dumps(samesum.coalesce([1, 1], [1.0, 2.0], 3)))
     equal(x.to_dense(), [0, 3, 0])
+
+
+@pytest.mark.parametrize("extents", [(7, 5), (3, 2, 4), (2**31, 2**30)])
+def test_coordinates_coalesce_as_their_row_major_numbers(put, extents):
+    rng = np.random.default_rng(0)
+    index = rng.integers(0, 2, (len(extents), 40)) * (np.array(extents)[:, None] - 1)
+    values, numbers = noise(rng, (40, 2)), np.ravel_multi_index(index, extents)
+    expected = samesum.coalesce(numbers, values, math.prod(extents))
+    index = put(index.astype(np.int32))
+    for where in (index, samesum.Plan(index, extents)):
+        found = samesum.coalesce(where, put(values), extents)
+        assert found.shape == expected.shape
+        same(found.rows, expected.rows)
+        same(found.values, expected.values)
+
+
+def test_each_coordinate_of_a_coalesce_is_held_to_its_own_extent():
+    index, values = [[0, 1, 1], [0, 5, -1]], [1.0, 2.0, 4.0]
+    with pytest.raises(IndexError, match=r"index\[1, 1\] is 5"):
+        samesum.coalesce(index, values, (9, 5))
+    equal(samesum.coalesce(index, values, (9, 5), bounds="skip").rows, [0])
+    equal(samesum.coalesce(index, values, (9, 6), bounds="wrap").values, [1, 6])
+    with pytest.raises(ValueError, match="num_rows is 45, but the index has 2 coordinates"):
+        samesum.coalesce(index, values, 45)
+    with pytest.raises(ValueError, match=r"the plan is for extents \(9, 6\)"):
+        samesum.coalesce(samesum.Plan(index, (9, 6), bounds="wrap"), values, (6, 9))
