@@ -153,7 +153,7 @@ INLINE State sum_squares(const Acc *x, State *squares, int n) {
     return tree_of(trees, SPAN / RUN);
 }
 
-INLINE void fetch_rows(const UpdateArgs *a, i64 row) {
+INLINE void fetch_updated_rows(const UpdateArgs *a, i64 row) {
     fetch_span(element_at(a->table, row, 0), a->width * SIZE);
     if (a->first.buffer)
         fetch_span(element_at(a->first, row, 0), a->first.inner ? a->width * ACC_SIZE : 1);
@@ -172,7 +172,7 @@ KERNEL(update_spans, UpdateArgs) {
     State stack[RUN_BITS - OCTET_BITS + 1][SPAN] = {{0}}, spans_before[MOST_CHUNK_BITS][MAX_LANES];
     FOR_EACH (place, runs) {
         if (place >= long_runs && place + FETCH_AHEAD < runs)
-            fetch_rows(a, entry_or_self(s->keys, place - long_runs + FETCH_AHEAD));
+            fetch_updated_rows(a, entry_or_self(s->keys, place - long_runs + FETCH_AHEAD));
         Run run;
         if (!find_run(s, &a->level, place, &run))
             continue;
