@@ -23,8 +23,10 @@ static double over_root(const test_case *c, double x, double squares) {
 
 static double power(double base, int64_t n) {
     double result = 1;
-    for (; n > 0; n /= 2, base *= base)
+    for (; n > 0; n /= 2) {
         result *= n % 2 ? base : 1;
+        base *= base;
+    }
     return result;
 }
 

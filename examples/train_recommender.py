@@ -92,7 +92,7 @@ def replayed(gradients: list[dict[str, Any]], device: str) -> str:
     options: dict[str, Any] = {"state": [torch.zeros(len(table))], "lr": RATE, "eps": EPS}
     for step, each in enumerate(gradients, 1):
         samesum.update(table, rule="rowwise_adagrad", step=step, device=device, **each, **options)
-    return samesum.digest(table)
+    return str(samesum.digest(table))
 
 
 def claim(holds: bool, text: str) -> bool:

@@ -51,14 +51,14 @@ set_tests_properties(required-devices.missing PROPERTIES
   ENVIRONMENT "SAMESUM_REQUIRE=cuda;CUDA_VISIBLE_DEVICES=" WILL_FAIL ON)
 
 # add_suites(NAME DEVICE d SUITES s... [EFFORT e] [DTYPES list] [TUNING t] [ONLY glob]
-#            [UNDER script] [BUILDS name] [ENV v...])
+#            [UNDER command...] [BUILDS name] [ENV v...])
 # DEVICE is as support/main.c reads it, and ONLY picks tests within each suite. Entries with the same
 # BUILDS need the same kernels. Side by side each would build them, so with few cores they take turns
 # and find them in the driver's cache. They start first, so that no core is idle at the end.
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 function(add_suites name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DEVICE;EFFORT;DTYPES;TUNING;ONLY;UNDER;BUILDS"
-    "SUITES;ENV")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DEVICE;EFFORT;DTYPES;TUNING;ONLY;BUILDS"
+    "SUITES;UNDER;ENV")
   if(NOT arg_ONLY)
     set(arg_ONLY *)
   endif()
@@ -107,7 +107,8 @@ if(SAMESUM_HAS_OPENCL)
   endif()
   # A driver takes long to build the kernels for each dtype, so the entries share the dtypes out.
   set(pocl DEVICE opencl/cpu BUILDS cpu-shapes)
-  set(gpu_shapes DEVICE opencl/cpu BUILDS gpu-shapes)
+  # Without its optimiser, PoCL takes 10 MiB of stack for a work-group of the GPU's largest kernels.
+  set(gpu_shapes UNDER prlimit --stack=33554432: DEVICE opencl/cpu BUILDS gpu-shapes)
   set(pocl_suites ${all_suites} opencl driver)
   if(SAMESUM_LONG_TESTS)
     list(APPEND gpu_shapes DTYPES bf16,f32,f64)
@@ -161,7 +162,7 @@ if(SAMESUM_HAS_OPENCL)
     add_suites(oclgrind-cpu-shapes ${oclgrind} DTYPES f16 TUNING shape=cpu ${random})
   else()
     add_suites(gpu-shapes ${gpu_shapes} TUNING shape=gpu SUITES paths ONLY "!(*_hard_data*)")
-    add_suites(gpu-shapes-half DEVICE opencl/cpu BUILDS gpu-shapes EFFORT brief DTYPES bf16
+    add_suites(gpu-shapes-half ${gpu_shapes} DTYPES bf16
       TUNING shape=gpu SUITES index_add scatter ONLY matches_the_oracle*)
     # Integers stay where these drivers have failed: in sums, and in comparisons.
     add_suites(rusticl ${rusticl} DTYPES f32,f64 ${random})

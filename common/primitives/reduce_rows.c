@@ -113,7 +113,7 @@ static bool suits_across(const Call *call, const RowReduction *args) {
 /* Sums blocks of addends into scratch, and makes those sums the addends. */
 static void reduce_across(Call *call, RowReduction *args) {
     RowReduction first = *args;
-    first.team_bits = (i32)smaller(bits_for(args->inner.by / ACROSS_BLOCKS + 1) - 1, RUN_BITS);
+    first.team_bits = (i32)smaller(bits_for(args->inner.by / ACROSS_BLOCKS / 2 + 1), RUN_BITS);
     i64 blocks = ceil_div(args->length, (i64)1 << first.team_bits);
     first.out = scratch_rows(call, accumulator_of(args->a.dtype), 1, (Extents){1, 1, blocks});
     i64 items = ceil_div(args->extents.outer, SPAN) * ceil_div(args->inner.by, ACROSS_COLUMNS);

@@ -21,7 +21,8 @@ each_case = pytest.mark.parametrize("name", CASES)
 
 def test_the_cases_cover_every_differentiable_function():
     switches = {"Coverage", "disable", "enable", "reproducible"}
-    others = switches | {"allclose", "from_sparse_coo", "to_sparse_coo"}
+    comparisons = {"Difference", "compare_operators", "first_difference", "record", "allclose"}
+    others = switches | comparisons | {"EmbeddingBags", "optim", "from_sparse_coo", "to_sparse_coo"}
     assert {name.partition("-")[0] for name in CASES} == set(sst.__all__) - others
 
 

@@ -232,11 +232,11 @@ def test_what_has_no_complex_meaning_is_refused(put):
         ("gather_dot: a is c64, but must be real", lambda: samesum.gather_dot(z, ids, z)),
         ("s is c64, but must be real", lambda: samesum.count_sketch(z, ids, z, 2)),
         ("out is f32, but c64 data", lambda: samesum.gather(z, ids, dtype="float32")),
-        ("out is c64, but f32 data", lambda: samesum.gather(z.real, ids, dtype="complex64")),
         ("out is f32, but c64 data", lambda: samesum.index_add(z.real, ids, 1j)),
     ]:
         with pytest.raises(TypeError, match=message):
             call()
+    same(samesum.gather(put(np.float32([1, 2])), ids, dtype="complex64"), np.complex64([1, 2]))
 
 
 REAL_ONLY = ("gather_dot", "square_sum", "scatter_max", "scatter_min")

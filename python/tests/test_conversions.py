@@ -99,8 +99,9 @@ def test_whole_numbers_become_floats_beside_floats_and_never_the_reverse():
     same(samesum.index_add([0, 0], [0], [1.5]), np.array([1.5, 0]))
     same(samesum.index_add([0, 0], [], []), np.array([0, 0]))
     same(samesum.gather([3], [0], out=np.zeros(1, np.int8)), np.int8([3]))
+    same(samesum.index_add([0.5], [0], np.int32([1])), np.array([1.5]))
     with pytest.raises(TypeError):
-        samesum.index_add([0.5], [0], np.int32([1]))
+        samesum.index_add(np.int32([1]), [0], [0.5])
 
 
 @pytest.mark.parametrize("shape", [(3, 1), (3, 1, 1)])

@@ -24,7 +24,8 @@ def lines_of(name, thing):
         return [name]
     lines = [f"{name}{signature(thing)}"]
     for key, member in vars(thing).items() if inspect.isclass(thing) else ():
-        if not key.startswith("_"):
+        # PyTorch gives an optimiser's class a hooked step when it first makes one.
+        if not key.startswith("_") and not hasattr(member, "hooked"):
             is_method = inspect.isroutine(getattr(thing, key)) and not inspect.isdatadescriptor(
                 member
             )

@@ -29,7 +29,8 @@ class PyOpenCl(Library):
         """Its own kernels take no strides, and not every dtype on every device."""
         is_simple = array.dtype == self.dtype(dtype) or "int" in dtype
         if is_simple and array.flags.c_contiguous and array.size and array.dtype.isnative:
-            return array.astype(self.dtype(dtype))
+            is_mask = array.dtype == bool and dtype != "bool"
+            return (array.view(np.uint8) if is_mask else array).astype(self.dtype(dtype))
         return self.from_host(self.to_host(array), dtype, self.ordinal(array))
 
     def alone(self, array: Array) -> Array:

@@ -103,7 +103,7 @@ class Ranks:
         """Sends all the rows of each to every rank. Gives each one's pieces, by rank."""
         copies = (torch.cat([x] * self.size) for x in sent)
         received, counts = self.swap([len(sent[0])] * self.size, *copies)
-        return [list(x.split(counts)) for x in received]
+        return [list(torch.split(x, counts)) for x in received]
 
 
 @contextlib.contextmanager

@@ -31,7 +31,7 @@ def _unsummed(grad: Tensor) -> tuple[Tensor, dict[str, Any]]:
         index, source, weights, values = grad.entries()
         return values, {"index": index, "source": source, "weights": weights}
     if not grad.is_sparse:
-        return torch.atleast_1d(grad), {}
+        return grad if grad.ndim else grad[None], {}
     if grad.sparse_dim() != 1:
         raise ValueError(f"a gradient has {grad.sparse_dim()} sparse dimensions, not 1")
     return grad._values(), {"index": grad._indices()[0]}

@@ -15,7 +15,7 @@ from samesum.torch._tables.gradient import BagGradient, Entries
 
 class _Pooling(torch.autograd.Function):
     @staticmethod
-    def forward(  # type: ignore[override]
+    def forward(
         ctx: Any, weight: Tensor, weights: Tensor | None, ids: Tensor, offsets: Tensor, bags: Any
     ) -> Any:
         averages = bags.mode == "mean"
@@ -102,6 +102,6 @@ class EmbeddingBags(torch.nn.Module):
         """
         pool: Any = _Pooling.apply
         if torch.compiler.is_compiling():
-            pool = torch.compiler.disable(pool)
+            pool = torch.compiler.disable(pool)  # type: ignore[no-untyped-call]
         pooled: Tensor = pool(self.weight, weights, ids, offsets, self)
         return pooled

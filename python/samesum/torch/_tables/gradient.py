@@ -71,8 +71,11 @@ class BagGradient(WrapperTensor):
         return [part._replace(values=part.values.clone()) for part in self.parts]
 
     @classmethod
-    def __torch_dispatch__(cls, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, first, other = op.overloadpacket, args[0], args[1] if len(args) > 1 else None
+    def __torch_dispatch__(  # type: ignore[override]
+        cls, op: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        name, first = op.overloadpacket, args[0]
+        other: Any = args[1] if len(args) > 1 else None
         are_alike = isinstance(first, cls) and isinstance(other, cls) and not kwargs
         if name is aten.detach:
             alias = cls(first, [])
