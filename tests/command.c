@@ -136,19 +136,19 @@ Test(command, check_runs_every_list_with_the_digests_of_each_alone) {
     EXPECT_LINE("^exact_coalesce +identical$");
     EXPECT_LINE("^Linux .* built by ");
     EXPECT_LINE("^cpu +identical, in cases that have no published digest$");
-    EXPECT_LINE("^The check of all 6 case lists passed\\.$");
+    EXPECT_LINE("^The check of all 7 case lists passed\\.$");
 }
 
 Test(command, check_of_every_list_is_one_json_report) {
     cr_expect_eq(run(SAMESUM, "check cpu --cases 1000 --seed 7 --scales 12 --json"), 0);
-    EXPECT_LINE("\"case_list\": null, .*\"cases\": 6000, \"passed\": true");
+    EXPECT_LINE("\"case_list\": null, .*\"cases\": 7000, \"passed\": true");
     EXPECT_LINE("^ +\\{\"case_list\": 1, .*\"cases\": 1000, .*\"digest\": \"37f3d04484db4120\"");
     EXPECT_LINE("^ +\\{\"operation\": \"exact_coalesce\", ");
 }
 
 Test(command, check_fails_although_its_last_list_passes) {
     cr_expect_eq(run(FAULTY_CHECK, "stray cpu --cases 132 --scales 4"), 1);
-    EXPECT_LINE("^The check of all 6 case lists FAILED\\.$");
+    EXPECT_LINE("^The check of all 7 case lists FAILED\\.$");
 }
 
 Test(command, check_fails_where_nothing_was_compared) {

@@ -74,8 +74,9 @@ static const route kernels[] = {
     {"extreme_packed", GPU, CASE_SCATTER_MAX, {1, 4200, 48, 30}},
     {"exact_single", BOTH, CASE_EXACT_COALESCE, {1, 300, 1, 30}},
     {"exact_packed", GPU, CASE_EXACT_INDEX_ADD, {1, 4200, 8, 9000}},
-    {"exact_spans", CPU, CASE_EXACT_INDEX_ADD, {1, 500, 48, 3}},
-    {"exact_records", BOTH, CASE_EXACT_INDEX_ADD, {1, 4200, 12, 3}},
+    {"exact_spans", CPU, CASE_EXACT_COALESCE, {1, 500, 48, 3}},
+    {"exact_records", CPU, CASE_EXACT_COALESCE, {1, 4200, 12, 3}},
+    {"exact_records", GPU, CASE_EXACT_INDEX_ADD, {1, 4200, 12, 3}},
     {"repack", BOTH, CASE_COPY, {16, 6, 16, 1}},
     {"reduce_short", GPU, CASE_SQUARE_SUM, {1, 3003, 3, 6006}},
     {"reduce_staged", GPU, CASE_SQUARE_SUM, {1, 903, 10, 1806}},
@@ -270,11 +271,13 @@ static void run_what_no_case_does(void) {
     ASSERT_OK(samesum_scatter_mean(ctx, start, INDEX(IDS(0, 0)), values, OPTIONS(.a = start)));
     ASSERT_OK(samesum_scatter_max(ctx, start, NULL, INDEX(IDS(0, 0)), values, OPTIONS(.a = start)));
     ASSERT_OK(samesum_scatter_mean(ctx, IDS(0), INDEX(IDS(0, 0)), IDS(1, 2), NULL));
-    samesum_accumulator total = {*tensor_filled(SAMESUM_I64, TUPLE(12), 0), SAMESUM_F32, 1, {1}};
+    samesum_accumulator total = {
+        *tensor_filled(SAMESUM_I64, TUPLE(3301), 0), SAMESUM_F32, 1, {300}};
     ASSERT_OK(samesum_accumulator_add(ctx, &total, INDEX(tensor_filled(SAMESUM_I32, TUPLE(100), 0)),
                                       VECTOR(SAMESUM_F32, 1), NULL));
     ASSERT_OK(samesum_accumulator_merge(ctx, &total, NULL));
-    ASSERT_OK(samesum_accumulator_result(ctx, VECTOR(SAMESUM_F32, 0), &total, NULL));
+    ASSERT_OK(
+        samesum_accumulator_result(ctx, tensor_filled(SAMESUM_F32, TUPLE(300), 0), &total, NULL));
     ASSERT_OK(samesum_take_along_axis(ctx, tensor_filled(SAMESUM_F32, TUPLE(2, 3, 8), 0),
                                       tensor_filled(SAMESUM_I32, TUPLE(2, 3, 1), 0),
                                       tensor_filled(SAMESUM_F32, TUPLE(1, 3, 8), 1), NULL));
