@@ -31,18 +31,18 @@ typedef struct {
  * leaves the arguments as they are on the other back ends. They are copied first, since PoCL lets a
  * work-group's threads share a struct that came by value. PoCL 7.1 runs parts of some kernels twice
  * in a work-group of one, so the copy is never changed in place, and a second thread does nothing.
- */
+ * Local memory is aligned only for the parameter's type, and kernels write 16 bytes at a time. */
 #define PARAMETER(way, name) , global char *name##_buffer
 #define BIND(way, name) args.way name.at = given.way name.at + (uintptr_t)name##_buffer;
 
 #define KERNEL(name, Args)                                                                         \
     INLINE void name##_body(const Args *a, Thread self);                                           \
     kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void name##_kernel(                  \
-        Args given, local ulong *shared Args##_BUFFERS(PARAMETER)) {                               \
+        Args given, local ulong2 *shared Args##_BUFFERS(PARAMETER)) {                              \
         Args args = given;                                                                         \
         Args##_BUFFERS(BIND);                                                                      \
         Thread self = {get_global_id(0), get_global_size(0), get_group_id(0), get_local_id(0),     \
-                       shared};                                                                    \
+                       (local ulong *)shared};                                                     \
         if (SHAPE_GPU || self.local_id == 0)                                                       \
             name##_body(&args, self);                                                              \
     }                                                                                              \

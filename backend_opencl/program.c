@@ -173,7 +173,7 @@ samesum_status launch_kernel(samesum_context *ctx, const Launch *launch) {
     u64 buffers[MOST_BUFFERS];
     kernels[launch->kernel].list_buffers(launch->args, buffers);
     TRY_CL(SetKernelArg(kernel, 0, launch->size, launch->args));
-    TRY_CL(SetKernelArg(kernel, 1, launch->local_bytes ? launch->local_bytes : sizeof(u64), NULL));
+    TRY_CL(SetKernelArg(kernel, 1, launch->local_bytes ? launch->local_bytes : 16, NULL));
     for (int i = 0; i < kernels[launch->kernel].buffer_count; i++) {
         /* Not every driver takes a null buffer, so an absent view gets one that it never uses. */
         cl_mem buffer = (cl_mem)(uintptr_t)(buffers[i] ? buffers[i] : ctx->fault.buffer);

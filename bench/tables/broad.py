@@ -51,7 +51,7 @@ def _read(result: Any) -> Tensor:
     result = result.toarray()[0] if hasattr(result, "toarray") else result
     if isinstance(result, np.ndarray) and result.dtype.kind == "c":
         result = torch.from_numpy(result)
-    found = as_tensor(result)
+    found = as_tensor(result).clone()  # it may be an operand, which is about to be reset
     return torch.view_as_real(found) if found.is_complex() else found
 
 
