@@ -1,6 +1,7 @@
 /* A CPU sketches a matrix in CSR form. One thread, a stretch of rows. */
 
 #define BUCKETS_FOR_LONE 2 /* for each entry of a row, from which most have one to themselves */
+#define FETCHED_ROW_BYTES 4096
 
 /* Entry k of the sketch's columns. */
 typedef struct {
@@ -127,9 +128,11 @@ KERNEL(sketch_rows, RowSketchArgs) {
                      room.ordering.is_exact};
     for (; number < last; number++) {
         out.at = a->out.at + number * a->out.row;
-        /* Compilers make this a memset, which need not read the lines that it fills. */
-        for (i64 i = 0, n = a->clears * a->parts * a->hashes.seeded.out_dim; i < n; i++)
+        i64 zeros = a->clears * a->parts * a->hashes.seeded.out_dim;
+        for (i64 i = 0; i < zeros; i++)
             AT(Bits, out.at)[i] = 0;
+        /* Otherwise the next row's stores would queue behind its zeros, which wait for memory. */
+        fetch_lines(out.at + a->out.row, (int)least(zeros * SIZE, FETCHED_ROW_BYTES));
         Row row = {a->columns.at + first * a->columns.row, a->values.at + first * a->values.row,
                    a->columns.row, a->values.row, integer_at(a->offsets, number + 1) - first};
         first += row.n;
