@@ -81,17 +81,17 @@ int64_t room_for(const Call &call, const std::vector<samesum_array> &inputs,
 }
 
 // The first member that is an array, if there is one.
-nb::handle first_placed(nb::handle sequence) {
-    for (const nb::handle each : sequence)
-        if (Place::of(each).library)
-            return each;
+std::pair<nb::handle, Place> first_placed(const nb::tuple &members) {
+    for (const nb::handle each : members)
+        if (const Place place = Place::of(each); place.library)
+            return {each, place};
     return {};
 }
 
 nb::object add_n(const A &given) {
     const nb::tuple arrays(given.x);
-    const nb::handle placed = first_placed(arrays);
-    Call call(given, {placed ? placed : given.out});
+    const auto [placed, place] = first_placed(arrays);
+    Call call(given, placed ? place : first_place(std::array{given.out}));
     if (arrays.size() == 0)
         call.fail(SAMESUM_BAD_ARGUMENT, "arrays is empty");
     Name name("arrays");
@@ -174,10 +174,10 @@ nb::object square_sum(const A &given) {
     const bool may_be_many = (PyList_Check(given.x.ptr()) || PyTuple_Check(given.x.ptr())) &&
                              !is_given(given.axis) && !Call::flag(given.keepdims);
     const nb::tuple arrays = may_be_many ? nb::tuple(given.x) : nb::tuple();
-    const nb::handle placed = first_placed(arrays);
+    const auto [placed, place] = first_placed(arrays);
     if (!placed)
         return sum_along_axes<samesum_square_sum>(given);
-    Call call(given, {placed});
+    Call call(given, place);
     const int dtype = call.dtype("x", placed.attr(NAME(dtype)));
     std::vector<samesum_array> inputs;
     inputs.reserve(arrays.size());
