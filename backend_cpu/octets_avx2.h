@@ -11,10 +11,19 @@ INLINE void narrow_octet(u64 at, const float *from) {
     _mm_storeu_si128(AT(__m128i_u, at), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
 
+/* As the horizontal additions, which take AMD's processors twice as long. */
+INLINE __m256 sum_pairs(__m256 x, __m256 y) {
+    return _mm256_shuffle_ps(x, y, 0x88) + _mm256_shuffle_ps(x, y, 0xdd);
+}
+
+INLINE __m256d sum_wide_pairs(__m256d x, __m256d y) {
+    return _mm256_unpacklo_pd(x, y) + _mm256_unpackhi_pd(x, y);
+}
+
 /* Sums of neighbouring fours, for each 128-bit half of four vectors. */
 INLINE __m256 sum_quartets(const float *x) {
-    return _mm256_hadd_ps(_mm256_hadd_ps(_mm256_loadu_ps(x), _mm256_loadu_ps(x + 8)),
-                          _mm256_hadd_ps(_mm256_loadu_ps(x + 16), _mm256_loadu_ps(x + 24)));
+    return sum_pairs(sum_pairs(_mm256_loadu_ps(x), _mm256_loadu_ps(x + 8)),
+                     sum_pairs(_mm256_loadu_ps(x + 16), _mm256_loadu_ps(x + 24)));
 }
 
 #define HAS_SUM_OCTETS
@@ -26,8 +35,8 @@ INLINE void sum_octets(float *to, const float *x) {
 
 /* The sum of the four doubles at x, in each of four octets. */
 INLINE __m256d sum_wide_quartets(const double *x) {
-    __m256d first = _mm256_hadd_pd(_mm256_loadu_pd(x), _mm256_loadu_pd(x + 8));
-    __m256d second = _mm256_hadd_pd(_mm256_loadu_pd(x + 16), _mm256_loadu_pd(x + 24));
+    __m256d first = sum_wide_pairs(_mm256_loadu_pd(x), _mm256_loadu_pd(x + 8));
+    __m256d second = sum_wide_pairs(_mm256_loadu_pd(x + 16), _mm256_loadu_pd(x + 24));
     return _mm256_permute2f128_pd(first, second, 0x20) +
            _mm256_permute2f128_pd(first, second, 0x31);
 }

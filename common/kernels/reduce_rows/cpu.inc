@@ -98,6 +98,12 @@ INLINE State sum_stream(const RowReduction *a, u64 from, int count) {
     for (count >>= takes_pairs; done * OCTET < count; done += octets, from += bytes) {
         int n = (int)least(count - done * OCTET, SPAN);
         fetch_lines(from + STREAM_AHEAD, bytes);
+#if defined(trees_of_octets) && SIZE == ACC_SIZE
+        if (a->kind == REDUCE_PLAIN && n == SPAN) {
+            trees_of_each_octet(sums + done, AT(State, from), octets);
+            continue;
+        }
+#endif
         if (!takes_pairs)
             load_terms(terms, a, from, SIZE, n);
         else if (a->kind == REDUCE_SQUARES)
