@@ -67,7 +67,8 @@ static Part part_of(Call *call, const AddN *a, View table, const samesum_array *
     return part;
 }
 
-/* Fills the table, and returns log2 of the alignment that all the rows of values have. */
+/* Fills the table, and returns log2 of the alignment that all the rows of values have. If all the
+ * inputs are dense, their places are in units of that. */
 static int list_parts(Call *call, const AddN *a, View table) {
     i64 first = 0, addresses = 16;
     for (i64 i = 0; i < a->count; i++) {
@@ -77,20 +78,33 @@ static int list_parts(Call *call, const AddN *a, View table) {
         first += part->capacity;
         addresses |= part->values | part->values_stride;
     }
+    int bits = __builtin_ctzll((u64)addresses);
+    for (i64 i = 0; !a->row_axes && i < a->count; i++)
+        a->parts[i].values >>= bits;
     post(call, table, a->parts, (size_t)a->count * sizeof(Part));
-    return __builtin_ctzll((u64)addresses);
+    return bits;
+}
+
+/* Dense inputs are one segment, and the table itself lists their rows. */
+static Segments group_parts(Call *call, const AddN *a, View table, int take_bits, View *take) {
+    if (a->row_axes) {
+        i64 num_rows = a->out->dense ? a->out->dense->shape[0] : a->out->sparse->num_rows;
+        return segments_of_parts(call, table, a->count, a->rows, num_rows, a->has_counts, take_bits,
+                                 take);
+    }
+    *take = (View){table.at + offsetof(Part, values), table.buffer, .row = sizeof(Part),
+                   .dtype = SAMESUM_I64};
+    return equal_segments(1, a->count);
 }
 
 static void add_n(Call *call, const AddN *a) {
     samesum_tensor moved;
     const samesum_tensor *out = in_memory_order(a, values_of(a->out), &moved);
     int dtype = part_dtype(values_of(a->inputs)->dtype);
-    i64 num_rows = !a->row_axes ? 1 : a->out->dense ? out->shape[0] : a->out->sparse->num_rows;
     View table = scratch_bytes(call, (size_t)a->count * sizeof(Part));
     int take_bits = list_parts(call, a, table);
     View take;
-    Segments segments = segments_of_parts(call, table, a->count, a->rows, num_rows, a->has_counts,
-                                          take_bits, &take);
+    Segments segments = group_parts(call, a, table, take_bits, &take);
     if (!a->out->dense)
         move_keys_to(call, &segments, a->out->sparse);
     if (is_empty(out))
