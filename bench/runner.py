@@ -82,9 +82,9 @@ def _recording_errors(row: Row) -> Iterator[None]:
 def _check(problem: Problem, job: Job, row: Row, on_gpu: bool) -> None:
     """Makes the job's first call, and fills in the row's error and memory."""
     wait_for_torch()
-    held = torch.cuda.memory_allocated()
     if on_gpu:
         torch.cuda.reset_peak_memory_stats()
+    held = torch.cuda.max_memory_allocated()
     with job.mode():
         job.wait(result := job.call())
     if on_gpu:
