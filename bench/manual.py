@@ -10,7 +10,7 @@ from bench.report import Column, best_time, by_case, by_group, grid, mean, over,
 from bench.results import DETERMINISTIC, EMBEDDING, OURS, PRESORTED, Contest, Results, Run
 
 _BLOCK = re.compile(r"(<!-- bench (\w+) -->).*?(<!-- end -->)", re.DOTALL)
-_OTHERS = ("scatter_max", "scatter_mean", "along_axis", *tables.USUAL[1:])
+_OTHERS = ("scatter_max", "scatter_mean", "along_axis", *tables.USUAL[1:], "plain_sums")
 _HEADLINES = ("wide", "everyday", "slim", "all", "batched", "contiguous")
 _EXACT, _FROM_NUMPY = "samesum exact", "samesum NumPy"
 
@@ -107,6 +107,16 @@ def _sparse_sketch(contests: list[Contest]) -> str:
     return grid(["Matrix", *(name for name, _ in formats)], [*lines, ["**mean**", *means]])
 
 
+def _embedding_tables(contests: list[Contest]) -> str:
+    """A line for each rule and contender, and a column for each set of tables."""
+    lines = []
+    for (rule, _), members in report.groups(contests).items():
+        for contender in (row.contender for row in members[0].rows if row.python_us):
+            times = (text(time_of(contender)(contest), is_ratio=False) for contest in members)
+            lines.append([rule, contender, *times])
+    return grid(["Rule", "Contender", *dict.fromkeys(x.first.case for x in contests)], lines)
+
+
 def _opencl(contests: list[Contest]) -> str:
     slowness, lines = over(time_of(OURS), best_time), []
     for (operation, form), members in report.groups(contests).items():
@@ -148,6 +158,7 @@ _BLOCKS: dict[str, tuple[str, Sequence[str], Callable[[list[Contest]], str]]] = 
     "exact": ("gpu", ["index_add"], _exact),
     "shapes": ("gpu", ["index_add"], _shapes),
     "others": ("gpu", _OTHERS, by_group),
+    "embedding_tables": ("gpu", ["embedding_tables"], _embedding_tables),
     "jax": ("gpu", ["scatter_sum"], _jax),
     "opencl": ("gpu", ["opencl"], _opencl),
     "steps": ("gpu", ["steps"], _steps),
