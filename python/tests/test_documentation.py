@@ -17,7 +17,7 @@ import samesum.torch
 from support import python
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/*.md"))]
+PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))]
 PACKAGE = Path(samesum.__file__).parent
 MODULES_WITH_EXAMPLES = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
@@ -58,6 +58,19 @@ def test_the_manuals_programs_run(page):
     for program in re.findall("```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
         done = python("-c", program)
         assert done.returncode == 0, done.stderr
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md", "CONTRIBUTING.md", "bench/README.md"])
+def test_the_manuals_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", (ROOT / page).read_text()):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def test_the_least_squares_example_matches_numpy(device):
