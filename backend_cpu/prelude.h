@@ -82,7 +82,7 @@ INLINE void atomic_min_u32(u32 *word, u32 x) {
 }
 
 #define fence_for_host()
-/* Into the second-level cache, which can wait for more lines at a time than the first. */
-#define fetch_line(address) __builtin_prefetch(AT(const void, address), 0, 2)
+/* Into the first-level cache: on AMD's Zen 5, sums of rows take a fifth longer from the second. */
+#define fetch_line(address) __builtin_prefetch(AT(const void, address))
 
 #endif

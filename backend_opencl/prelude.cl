@@ -75,7 +75,7 @@ typedef struct {
 #define local_add_u64 atom_add
 
 #if !SHAPE_GPU && (defined(__x86_64__) || defined(__aarch64__))
-#define fetch_line(address) __builtin_prefetch((const void *)(uintptr_t)(address), 0, 2)
+#define fetch_line(address) __builtin_prefetch((const void *)(uintptr_t)(address))
 #else
 #define fetch_line(address) ((void)0)
 #endif

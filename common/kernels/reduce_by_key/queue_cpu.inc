@@ -3,7 +3,7 @@
 
 #define QUEUE 2048 /* addends, and up to one more run */
 #define QUEUE_ROOM (QUEUE + WHOLE_SEGMENT)
-#define MOST_AHEAD 64 /* rows */
+#define MOST_AHEAD 128 /* rows */
 #define QUEUE_RUNS 256
 #define QUEUE_AHEAD 8192 /* bytes on their way from memory */
 

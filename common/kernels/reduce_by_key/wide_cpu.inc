@@ -2,7 +2,7 @@
 
 #define AHEAD_BYTES ((MOST_AHEAD - OCTET) * CACHE_LINE)
 #define MOST_SPANS 64          /* of a run that needs no buffer */
-#define NEAR_BYTES (1 << 18)   /* of all the rows, which are then not worth fetching */
+#define NEAR_BYTES (1 << 20)   /* of all the rows, which are then not worth fetching */
 #define CACHED_BYTES (1 << 23) /* the same for rows of several spans, which hardware follows */
 
 INLINE bool are_cached(const SumArgs *a, i64 rows) {
@@ -29,10 +29,10 @@ INLINE void fetch_rows(const u64 *at, int count, Ahead ahead) {
         fetch_lines(at[k + ahead.rows], ahead.bytes);
 }
 
-/* Eight rows that are read side by side keep the memory busy once their first lines have come.
- * Asking for all the others too is a tenth slower. */
+/* The same for eight rows, in fewer instructions. Every line is asked for, since hardware does not
+ * follow a short row: on Zen 5, asking for one in four takes 1.7 times as long. */
 INLINE void fetch_octet(const u64 *at, Ahead ahead) {
-    for (int byte = 0; ahead.rows && byte < ahead.bytes; byte += 4 * CACHE_LINE) {
+    for (int byte = 0; ahead.rows && byte < ahead.bytes; byte += CACHE_LINE) {
         UNROLL
         for (int k = 0; k < OCTET; k++)
             fetch_line(at[k + ahead.rows] + byte);
@@ -76,7 +76,8 @@ INLINE void sum_run(State *x, State (*octets)[SPAN], const Reduction *r, const u
 }
 
 INLINE void sum_wide_queue(Queue *queue, const SumArgs *a, Acc alpha, bool in_place) {
-    int bytes = a->r.values.inner == SIZE ? (int)least(a->r.extents.inner, SPAN) * SIZE : 1;
+    i64 apart = a->r.values.inner;
+    int bytes = apart > 0 && apart <= 4 * SIZE ? (int)(least(a->r.extents.inner, SPAN) * apart) : 1;
     Ahead ahead = {OCTET + AHEAD_BYTES / (bytes + CACHE_LINE), bytes};
     int runs_ahead = are_cached(a, a->segments.n)
                          ? queue->runs
