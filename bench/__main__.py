@@ -12,7 +12,7 @@ from bench import report, tables
 from bench.results import Results
 
 ROOT = Path(__file__).parents[1]
-PAGES = (ROOT / "docs/performance.md", ROOT / "README.md")
+PAGES = (ROOT / "docs/performance.md", ROOT / "README.md", ROOT / "bench/README.md")
 RECORDED = ROOT / "bench/results"
 JOBS = min(len(os.sched_getaffinity(0)) // 2, 8)  # each holds a case in the GPU's memory
 

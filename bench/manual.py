@@ -3,127 +3,118 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bench import charts, report, tables
-from bench.report import Column, best_time, by_case, by_group, grid, mean, over, text, time_of
+from bench.charts import Bars
+from bench.report import Column, Figure, best_time, by_group, grid, mean, over, text, time_of
 from bench.results import DETERMINISTIC, EMBEDDING, OURS, PRESORTED, Contest, Results, Run
 
 _BLOCK = re.compile(r"(<!-- bench (\w+) -->).*?(<!-- end -->)", re.DOTALL)
 _OTHERS = ("scatter_max", "scatter_mean", "along_axis", *tables.USUAL[1:], "plain_sums")
 _HEADLINES = ("wide", "everyday", "slim", "all", "batched", "contiguous")
-_EXACT, _FROM_NUMPY = "samesum exact", "samesum NumPy"
+_EXACT = "samesum exact"
+_SPEEDS = report.SPEED, report.GRAPH_SPEED
+_ours = time_of(OURS)
+_slowness = over(_ours, best_time)
 
 
-def _ratio(heading: str, above: report.Figure, below: report.Figure) -> Column:
+def _ratio(heading: str, above: Figure, below: Figure) -> Column:
     return Column(heading, over(above, below), is_ratio=True)
 
 
-def _step(heading: str, contender: str) -> Column:
-    """Milliseconds, and whether two runs had the same bits."""
-
-    def cell(contest: Contest) -> str:
-        row = contest.row(contender)
-        return f"{row.python_us / 1000:.1f}, {row.note}" if row.python_us else row.verdict
-
-    return Column(heading, cell)
-
-
-def _memory(contender: str) -> report.Figure:
+def _memory(contender: str) -> Figure:
     return lambda contest: contest.row(contender).peak_mib
 
 
-def _steps(contests: list[Contest]) -> str:
-    modes = (
-        _step("Plain", "torch"),
-        _step("Deterministic", DETERMINISTIC),
-        _step("`enable()`", OURS),
+def _repeatable_peer(contest: Contest) -> float | None:
+    times = (contest.row(name).python_us for name in (EMBEDDING, DETERMINISTIC))
+    return min(filter(None, times), default=None)
+
+
+_FORMS = (
+    *_SPEEDS,
+    *(
+        _ratio(form.capitalize(), best_time, time_of(f"samesum {form}"))
+        for form in ("planned", "unordered", "sorted", "offsets")
+    ),
+    _ratio("Planned, over CSR", time_of(PRESORTED), time_of("samesum planned")),
+    _ratio("Over repeatable", _repeatable_peer, _ours),
+)
+_EXACT_SUMS = (
+    _ratio("Speed", best_time, time_of(_EXACT)),
+    _ratio("Time over ordered", time_of(_EXACT), _ours),
+    _ratio("40 binades", time_of(f"{_EXACT}, 40 binades"), time_of(_EXACT)),
+    _ratio("All binades", time_of(f"{_EXACT}, all binades"), time_of(_EXACT)),
+)
+_JAX = (
+    _ratio("Speed over JAX", time_of("JAX"), time_of("samesum.jax")),
+    _ratio("Speed over the best peer", best_time, time_of("samesum.jax")),
+)
+_TABLES = (
+    Column("Time", _ours),
+    _ratio("Speed over separate tables", time_of("torch"), _ours),
+    _ratio("Speed over one table", time_of("torch, one table"), _ours),
+)
+
+
+def _range(figure: Figure, contests: list[Contest]) -> str:
+    """As in "1.20 (from 0.44 to 1.80)"."""
+    ratios = [figure(contest) or 0.0 for contest in contests]
+    return f"{text(mean(ratios))} (from {text(min(ratios))} to {text(max(ratios))})"
+
+
+def _step_costs(contests: list[Contest]) -> str:
+    return report.paragraph(
+        f"Under `enable()`, {_count_repeating(OURS, contests)} of these steps repeat. In PyTorch's "
+        f"deterministic mode {_count_repeating(DETERMINISTIC, contests)} do, and in plain PyTorch "
+        f"{_count_repeating('torch', contests)}. Over plain PyTorch's, their time is "
+        f"{_range(over(_ours, time_of('torch')), contests)} and their memory is "
+        f"{_range(over(_memory(OURS), _memory('torch')), contests)}."
     )
-    time = _ratio("Time over plain", time_of(OURS), time_of("torch"))
-    memory = _ratio("Memory over plain", _memory(OURS), _memory("torch"))
-    return by_case(contests, [*modes, time, memory])
 
 
 def _compiled_steps(contests: list[Contest]) -> str:
     stock = "torch.compile"
-    columns = (
-        _step("Stock", stock),
-        _step('`backend="samesum"`', "samesum backend"),
-        _step("`enable()`", OURS),
-        _ratio("Time over stock", time_of(OURS), time_of(stock)),
-        _ratio("Memory over stock", _memory(OURS), _memory(stock)),
+    return report.paragraph(
+        f"Under `torch.compile`, {_count_repeating(OURS, contests)} of {len(contests)} graph "
+        f"networks repeat. Over stock `torch.compile`, their time is "
+        f"{_range(over(_ours, time_of(stock)), contests)} and their memory is "
+        f"{_range(over(_memory(OURS), _memory(stock)), contests)}."
     )
-    return by_case(contests, columns)
 
 
-def _forms(contests: list[Contest]) -> str:
-    ours = [f"samesum {form}" for form in ("planned", "unordered", "sorted", "offsets")]
-    names = (*ours, PRESORTED, EMBEDDING, DETERMINISTIC)
-    return by_case(contests, [Column(x.removeprefix("samesum "), time_of(x)) for x in names])
-
-
-def _exact(contests: list[Contest]) -> str:
-    columns = (
-        Column("Exact", time_of(_EXACT)),
-        _ratio("Speed", best_time, time_of(_EXACT)),
-        _ratio("Time over ordered", time_of(_EXACT), time_of(OURS)),
-        _ratio("40 binades", time_of(f"{_EXACT}, 40 binades"), time_of(_EXACT)),
-        _ratio("All binades", time_of(f"{_EXACT}, all binades"), time_of(_EXACT)),
-    )
-    return by_case(contests, columns)
-
-
-def _jax(contests: list[Contest]) -> str:
-    ours = time_of("samesum.jax")
-    columns = (
-        Column("JAX", time_of("JAX")),
-        Column("`samesum.jax`", ours),
-        _ratio("Speed over JAX", time_of("JAX"), ours),
-        report.BEST_PEER,
-        _ratio("Speed", best_time, ours),
-    )
-    return by_case(contests, columns)
+def _count_repeating(contender: str, contests: list[Contest]) -> int:
+    return sum(contest.row(contender).note == "repeats" for contest in contests)
 
 
 def _host(contests: list[Contest]) -> str:
-    columns = (
-        Column("`index_add_`", best_time),
-        Column("From NumPy", time_of(_FROM_NUMPY)),
-        Column("From PyTorch", time_of(OURS)),
-        _ratio("NumPy, over `index_add_`", time_of(_FROM_NUMPY), best_time),
-        _ratio("PyTorch, over `index_add_`", time_of(OURS), best_time),
+    from_numpy = _range(over(time_of("samesum NumPy"), best_time), contests)
+    return report.paragraph(
+        "On 8 entries of 4 floats, a call's time is that of the way from Python to the kernel and "
+        f"back. `torch.Tensor.index_add_` takes {text(mean(map(best_time, contests)), False)} "
+        f"microseconds. Over that, {len(contests)} operations take {from_numpy} from NumPy, and "
+        f"{_range(_slowness, contests)} from PyTorch."
     )
-    return by_case(contests, columns)
 
 
 def _sparse_sketch(contests: list[Contest]) -> str:
-    """A line for each matrix, and a column for each format."""
-    slowness, formats = over(time_of(OURS), best_time), report.groups(contests)
-    lines = [
-        [same[0].first.case, *(text(slowness(contest)) for contest in same)]
-        for same in zip(*formats.values(), strict=True)
-    ]
-    means = (f"**{text(mean(map(slowness, members)))}**" for members in formats.values())
-    return grid(["Matrix", *(name for name, _ in formats)], [*lines, ["**mean**", *means]])
+    return report.paragraph(
+        "Over `scipy.linalg.clarkson_woodruff_transform`, the time of `Sketch.apply` is "
+        f"{_range(_slowness, contests)}, on {len({x.first.case for x in contests})} sparse "
+        "matrices as CSR, CSC and COO, sorted and not."
+    )
 
 
-def _embedding_tables(contests: list[Contest]) -> str:
-    """A line for each rule and contender, and a column for each set of tables."""
+def _worst(contests: list[Contest]) -> str:
+    """A line for each group, with its mean time over the best peer's and its worst case."""
     lines = []
-    for (rule, _), members in report.groups(contests).items():
-        for contender in (row.contender for row in members[0].rows if row.python_us):
-            times = (text(time_of(contender)(contest), is_ratio=False) for contest in members)
-            lines.append([rule, contender, *times])
-    return grid(["Rule", "Contender", *dict.fromkeys(x.first.case for x in contests)], lines)
-
-
-def _opencl(contests: list[Contest]) -> str:
-    slowness, lines = over(time_of(OURS), best_time), []
-    for (operation, form), members in report.groups(contests).items():
-        worst = max(members, key=lambda contest: slowness(contest) or float("inf"))
-        average, most = text(mean(map(slowness, members))), text(slowness(worst))
-        lines.append([f"`{operation}`", form, average, f"{worst.first.case} ({most})"])
-    return grid(["Operation", "Form", "Time over CUDA", "Worst case"], lines)
+    for (_, group), members in report.groups(contests).items():
+        worst = max(members, key=lambda contest: _slowness(contest) or float("inf"))
+        average, most = text(mean(map(_slowness, members))), text(_slowness(worst))
+        lines.append([group, str(len(members)), average, most, worst.first.case])
+    return grid(["Cases", "Count", "Time over the best peer's", "Worst", "Worst case"], lines)
 
 
 def _shapes(contests: list[Contest]) -> str:
@@ -138,12 +129,12 @@ def _shapes(contests: list[Contest]) -> str:
 
 
 def _headline(contests: list[Contest]) -> str:
-    return by_group([x for x in contests if x.first.group in _HEADLINES], name_losses=False)
+    return by_group([x for x in contests if x.first.group in _HEADLINES], _SPEEDS)
 
 
 def _step_headline(contests: list[Contest]) -> str:
-    ratios = [over(time_of(OURS), time_of("torch"))(contest) or 0 for contest in contests]
-    repeating = sum(contest.row(OURS).note == "repeats" for contest in contests)
+    ratios = [over(_ours, time_of("torch"))(contest) or 0 for contest in contests]
+    repeating = _count_repeating(OURS, contests)
     return report.paragraph(
         f"Under `enable()`, {repeating} of {len(contests)} stock training steps repeat bit for "
         f"bit. They take {text(mean(ratios))} times as long as in plain PyTorch on average, and "
@@ -153,17 +144,14 @@ def _step_headline(contests: list[Contest]) -> str:
 
 # For each block: the kind of device, the tables that it shows, and what writes it.
 _BLOCKS: dict[str, tuple[str, Sequence[str], Callable[[list[Contest]], str]]] = {
-    "index_add": ("gpu", ["index_add"], lambda x: by_case(x, report.BESIDE_THE_BEST_PEER)),
-    "forms": ("gpu", ["index_add"], _forms),
-    "exact": ("gpu", ["index_add"], _exact),
+    "index_add": ("gpu", ["index_add"], partial(by_group, columns=_FORMS)),
+    "exact": ("gpu", ["index_add"], partial(by_group, columns=_EXACT_SUMS)),
     "shapes": ("gpu", ["index_add"], _shapes),
-    "others": ("gpu", _OTHERS, by_group),
-    "embedding_tables": ("gpu", ["embedding_tables"], _embedding_tables),
-    "jax": ("gpu", ["scatter_sum"], _jax),
-    "opencl": ("gpu", ["opencl"], _opencl),
-    "steps": ("gpu", ["steps"], _steps),
+    "embedding_tables": ("gpu", ["embedding_tables"], partial(by_group, columns=_TABLES)),
+    "jax": ("gpu", ["scatter_sum"], partial(by_group, columns=_JAX)),
+    "steps": ("gpu", ["steps"], _step_costs),
     "compiled_steps": ("gpu", ["compiled_steps"], _compiled_steps),
-    "cpu": ("cpu", tables.USUAL, by_group),
+    "broad": ("cpu", ["broad"], _worst),
     "host": ("cpu", ["host"], _host),
     "sparse_sketch": ("cpu", ["sparse_sketch"], _sparse_sketch),
     "headline": ("gpu", ["index_add", "scatter_max", *tables.USUAL[1:]], _headline),
@@ -191,18 +179,40 @@ def _block(name: str, results: Results) -> str:
     return write(contests) if contests else "This table has not been recorded."
 
 
+def _each_case(series: dict[str, Figure], contests: list[Contest]) -> Bars:
+    ratios = {name: list(map(figure, contests)) for name, figure in series.items()}
+    return Bars([contest.first.case for contest in contests], ratios)
+
+
+def _each_group(contests: list[Contest]) -> Bars:
+    groups = report.groups(contests)
+    speeds = [list(map(report.speed, members)) for members in groups.values()]
+    worst = [min(speed or 0 for speed in each) if len(each) > 1 else None for each in speeds]
+    lines = [name if group in ("all", name) else f"{name}, {group}" for name, group in groups]
+    return Bars(lines, {"mean": list(map(mean, speeds)), "worst case": worst})
+
+
+_GPU_SERIES = {"through Python": report.speed, "in a graph": report.graph_speed}
+_STEP_SERIES = {
+    "samesum.torch.enable()": over(_ours, time_of("torch")),
+    "PyTorch's deterministic mode": over(time_of(DETERMINISTIC), time_of("torch")),
+}
+_SPEED = "speed over the best peer's (more is better)"
+_STEP_TIME = "time of a step over plain PyTorch's (less is better)"
+# As for the blocks, and then the label of the axis.
+_CHARTS: dict[str, tuple[str, Sequence[str], Callable[[list[Contest]], Bars], str]] = {
+    "gpu": ("gpu", ["index_add"], partial(_each_case, _GPU_SERIES), _SPEED),
+    "others": ("gpu", _OTHERS, _each_group, _SPEED),
+    "steps": ("gpu", ["steps"], partial(_each_case, _STEP_SERIES), _STEP_TIME),
+    "opencl": ("gpu", ["opencl"], _each_group, "speed over CUDA's (more is better)"),
+    "cpu": ("cpu", tables.USUAL, _each_group, _SPEED),
+}
+
+
 def _draw(results: Results, folder: Path) -> None:
-    if contests := results.contests("gpu", "index_add"):
-        series = Column("through Python", report.speed), Column("in a graph", report.graph_speed)
-        label = "speed of index_add over the best peer's (more is better)"
-        charts.draw(folder / "performance-gpu.svg", contests, series, label)
-    if contests := results.contests("gpu", "steps"):
-        series = (
-            _ratio("samesum.torch.enable()", time_of(OURS), time_of("torch")),
-            _ratio("PyTorch's deterministic mode", time_of(DETERMINISTIC), time_of("torch")),
-        )
-        label = "time of a step over plain PyTorch's (less is better)"
-        charts.draw(folder / "performance-steps.svg", contests, series, label)
+    for name, (device, shown, bars, label) in _CHARTS.items():
+        if contests := results.contests(device, *shown):
+            charts.draw(folder / f"performance-{name}.svg", bars(contests), label)
 
 
 def update(results: Results, pages: Sequence[Path]) -> None:

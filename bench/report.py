@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from bench.results import OURS, Contest, Results, Run
 
 Figure = Callable[[Contest], float | None]
-_FIGURE = re.compile(r"[\d.,*]*(, \w+)?|failed")
+_FIGURE = re.compile(r"[\d.,*]*")
 
 
 @dataclass(frozen=True)
@@ -43,16 +43,17 @@ def graph_time(contest: Contest) -> float | None:
 speed = over(best_time, time_of(OURS))
 graph_speed = over(Contest.best_graph_us, graph_time)
 
-BEST_PEER = Column("Best peer", lambda contest: contest.best_peer().contender)
+SPEED = Column("Speed", speed, is_ratio=True)
+GRAPH_SPEED = Column("Speed, graph", graph_speed, is_ratio=True)
 BESIDE_THE_BEST_PEER = (
-    BEST_PEER,
+    Column("Best peer", lambda contest: contest.best_peer().contender),
     Column("Floor", lambda contest: contest.row(OURS).floor_us),
     Column("Peer", best_time),
     Column("samesum", time_of(OURS)),
-    Column("Speed", speed, is_ratio=True),
+    SPEED,
     Column("Peer, graph", lambda contest: graph_time(contest) and contest.best_graph_us()),
     Column("samesum, graph", graph_time),
-    Column("Speed, graph", graph_speed, is_ratio=True),
+    GRAPH_SPEED,
 )
 
 
@@ -100,15 +101,14 @@ def by_case(contests: Sequence[Contest], columns: Sequence[Column]) -> str:
     return grid(["Operation", "Case", *(column.heading for column in columns)], lines)
 
 
-def by_group(contests: Sequence[Contest], name_losses: bool = True) -> str:
-    """A line for each group, which names the cases in which a peer is faster."""
-    lines = []
+def by_group(contests: Sequence[Contest], columns: Sequence[Column]) -> str:
+    """A line for each group, with the mean of each column."""
+    lines, is_mixed = [], len({contest.first.operation for contest in contests}) > 1
+    is_grouped = any(contest.first.group != "all" for contest in contests)
     for (operation, group), members in groups(contests).items():
-        speeds = {contest.first.case: round(speed(contest) or 0, 2) for contest in members}
-        losses = (f"{case} ({text(x or 'not timed')})" for case, x in speeds.items() if x < 1)
-        means = (text(mean(map(figure, members))) for figure in (speed, graph_speed))
-        lines.append([f"`{operation}`", group, *means, ", ".join(losses) * name_losses])
-    return grid(["Operation", "Cases", "Speed", "Speed, graph", "Slower than the best peer"], lines)
+        means = (text(mean(map(column.value, members)), column.is_ratio) for column in columns)
+        lines.append([f"`{operation}`" * is_mixed, group * is_grouped, *means])
+    return grid(["Operation", "Cases", *(column.heading for column in columns)], lines)
 
 
 def paragraph(words: str, indent: str = "") -> str:

@@ -201,24 +201,24 @@ def test_speeds_are_geometric_means_over_the_best_peer():
     times = {"samesum": (2.0, 1.0), "samesum planned": (1.0, 1.0), PRESORTED: (1.0, 1.0)}
     ahead = contest("a", times | {"torch": (32.0, 30.0), "JAX": (16.0, None)})
     behind = contest("b", times | {"torch": (1.5, 0.25), "JAX": (1.0, None), "CuPy": (None, None)})
-    line = report.by_group([ahead, behind]).splitlines()[-1]
-    assert line == "| `sum` | wide | 2.00 | 2.00 | b (0.50) |"
+    table = report.by_group([ahead, behind], [report.SPEED, report.GRAPH_SPEED])
+    assert table.splitlines()[-1] == "| wide | 2.00 | 2.00 |"
 
 
 def test_a_case_that_was_not_timed_leaves_its_group_without_a_mean():
     timed = contest("a", {"samesum": (1.0, None), "torch": (9.0, None)})
     failed = contest("b", {"samesum": (None, None), "torch": (9.0, None)})
-    assert report.by_group([timed, failed]).splitlines()[-1] == "| `sum` | wide | b (not timed) |"
+    assert report.by_group([timed, failed], [report.SPEED]).splitlines()[-1] == "| wide |"
 
 
 def test_the_manual_shows_the_recorded_results(tmp_path):
     from bench import manual
 
-    copies = [tmp_path / page.name for page in PAGES]
+    copies = [tmp_path / f"{number}.md" for number in range(len(PAGES))]
     for page, copy in zip(PAGES, copies, strict=True):
         copy.write_text(re.sub(r"(?s)(<!-- bench \w+ -->).*?(?=<!-- end)", r"\1", page.read_text()))
     manual.update(Results(RECORDED), copies)
     assert [copy.read_text() for copy in copies] == [page.read_text() for page in PAGES]
-    for chart, case in (("gpu", "graph-small"), ("steps", "voxels")):
+    for chart, case in (("gpu", "graph-small"), ("steps", "voxels"), ("cpu", "index_add, wide")):
         drawing = ElementTree.parse(tmp_path / f"performance-{chart}.svg")
         assert case in {element.text for element in drawing.iter()}
