@@ -70,8 +70,9 @@ void sketch_by_rows(Call *call, const MatrixSketch *m, const samesum_tensor *who
     args.sums = list_of(scratch_list(call, dtype, octets));
     args.rest_columns = scratch_words(call, octets);
     args.rest_values = list_of(scratch_list(call, dtype, octets));
-    /* A row that is zeroed just before its sums is still in a cache for them. */
-    args.clears = !m->options->accumulate && args.out.inner == size_of(whole->dtype);
+    /* Rows that are zeroed just before their sums are still in a cache for them. */
+    args.clears = !m->options->accumulate && args.out.inner == size_of(whole->dtype) &&
+                  args.out.row == buckets * args.out.inner;
     if (!args.clears)
         store_nothing(call, whole, m->options);
     LAUNCH(call, KERNEL_sketch_rows, dtype, args, threads);

@@ -8,7 +8,7 @@
 #define NEAR_BYTES 524288      /* of cells or waiting rows, which stay in a core's own cache */
 #define CACHED_BYTES (1 << 22) /* of longer rows, which are as quickly gathered */
 #define FAR_BYTES (1 << 25)    /* of scalars' cells, most of which stay in the shared one */
-#define NEAR_COLUMNS 3         /* side by side, up to which a pass for each is quickest, */
+#define NEAR_COLUMNS 2         /* side by side, up to which a pass for each is quickest, */
 #define FAR_COLUMNS 8          /* and of those that lie apart */
 
 static i64 count_columns(const Problem *p) {

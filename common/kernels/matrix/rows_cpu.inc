@@ -1,7 +1,7 @@
 /* A CPU sketches a matrix in CSR form. One thread, a stretch of rows. */
 
-#define BUCKETS_FOR_LONE 2 /* for each entry of a row, from which most have one to themselves */
-#define FETCHED_ROW_BYTES 4096
+#define BUCKETS_FOR_LONE 2  /* for each entry of a row, from which most have one to themselves */
+#define CLEARED_BYTES 65536 /* at once: a long stream, which is still in a cache for its sums */
 
 /* Entry k of the sketch's columns. */
 typedef struct {
@@ -117,6 +117,14 @@ INLINE void sketch_row(const RowSketchArgs *a, RowRoom *room, Row row, u64 strea
     }
 }
 
+/* Returns how many of the rows, which are adjacent, it has zeroed. */
+INLINE i64 clear_rows(u64 at, i64 rows, i64 width) {
+    rows = least(rows, CLEARED_BYTES / (width * SIZE) + 1);
+    for (i64 i = 0; i < rows * width; i++)
+        AT(Bits, at)[i] = 0;
+    return rows;
+}
+
 KERNEL(sketch_rows, RowSketchArgs) {
     if (failed(a->fault))
         return;
@@ -126,13 +134,10 @@ KERNEL(sketch_rows, RowSketchArgs) {
     u64 stream = stream_of(&a->hashes.seeded);
     RowOutput out = {0, a->out.inner, alpha_of(&a->store), a->store.accumulate != 0,
                      room.ordering.is_exact};
-    for (; number < last; number++) {
+    for (i64 cleared = a->clears ? number : last; number < last; number++) {
         out.at = a->out.at + number * a->out.row;
-        i64 zeros = a->clears * a->parts * a->hashes.seeded.out_dim;
-        for (i64 i = 0; i < zeros; i++)
-            AT(Bits, out.at)[i] = 0;
-        /* Otherwise the next row's stores would queue behind its zeros, which wait for memory. */
-        fetch_lines(out.at + a->out.row, (int)least(zeros * SIZE, FETCHED_ROW_BYTES));
+        if (number == cleared)
+            cleared += clear_rows(out.at, last - number, a->parts * a->hashes.seeded.out_dim);
         Row row = {a->columns.at + first * a->columns.row, a->values.at + first * a->values.row,
                    a->columns.row, a->values.row, integer_at(a->offsets, number + 1) - first};
         first += row.n;
