@@ -200,9 +200,19 @@ add_test(NAME every-device.check-5 COMMAND samesum_cli check --list 5 --cases 73
 add_test(NAME every-device.check-6 COMMAND samesum_cli check --list 6 --cases 20 --seed 1)
 add_test(NAME every-device.check-7 COMMAND samesum_cli check --list 7 --dtype f32 --cases 28 --seed 1)
 
-option(SAMESUM_FUZZER "Build the libFuzzer target; see scripts/fuzz" OFF)
-if(SAMESUM_FUZZER)
-  add_executable(fuzz_descriptors fuzz/accumulator.c fuzz/descriptors.c)
-  target_link_libraries(fuzz_descriptors PRIVATE samesum_cases)
-  target_link_options(fuzz_descriptors PRIVATE -fsanitize=fuzzer)
-endif()
+option(SAMESUM_FUZZER "Link the libFuzzer targets; see scripts/fuzz" OFF)
+
+# Without libFuzzer a target is still compiled, and so linted.
+function(add_fuzzer name)
+  if(SAMESUM_FUZZER)
+    add_executable(fuzz_${name} fuzz/${name}.c ${ARGN})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT fuzz/${name}.c)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE samesum_cases)
+endfunction()
+
+add_fuzzer(descriptors fuzz/accumulator.c)
+add_fuzzer(accumulator_file ../common/files/checksum.c)
+add_fuzzer(edge_list ../examples/support.c)
