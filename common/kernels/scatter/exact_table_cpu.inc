@@ -24,7 +24,7 @@ INLINE TermColumns term_columns(const TermArgs *a, i64 number, i64 copy) {
     column.mid = split_rare(&number, s->mid);
     column.outer = number;
     TermColumns found = {from_column(s, column), AT(Acc, s->tables.at) + table * a->table_words,
-                         words_of(s->counts) + table * (s->rows + 1),
+                         AT(u32, s->counts.at + table * (s->rows + 1) * sizeof(u32)),
                          (int)least(s->inner.by - column.inner, SPAN)};
     return found;
 }
