@@ -1,8 +1,9 @@
 """Compiles the OpenCL kernels for GPUs that are not here, and reads their instructions.
 
-It fails on a fused multiply-add or flushed subnormals in a module that sums. Division is made of
-such multiply-adds, so those that closely follow a reciprocal pass. To show that this hides no
-other, it first compiles a sum with contraction allowed, which must be caught.
+It fails on a fused multiply-add or flushed subnormals in a module that sums. Divisions and square
+roots are made of such multiply-adds, so those that closely follow a reciprocal or a reciprocal
+root pass. To show that this hides no other, it first compiles a sum with contraction allowed,
+which must be caught.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 DTYPES = "f16", "bf16", "f32", "f64", "u8", "i32", "i64"  # u8's kernels serve i8
 UNTYPED = "INDEX", "SORT", "DIGEST"
-NO_SUMS = "COMPARE", "EXTREME", "TAKE", *UNTYPED
+NO_SUMS = "COMPARE", "EXTREME", "LOCAL_EXTREME", "TAKE", *UNTYPED
 DIVISION_LINES = 150
 SKIPPED = 77
 
@@ -34,8 +35,9 @@ def run(*command, cwd=None):
 class Amd:
     architectures = "gfx90a", "gfx1030"
     program = "clang-19"
-    fused = re.compile(r"\bv_(pk_|dual_)?(fma|mad|mac)\w*_f(16|32|64)")
-    reciprocal = re.compile(r"\bv_rcp_|0x4f800000")  # 2^32, which joins a long divisor's halves
+    # One that adds to a magnitude, |v|, takes the low word of a float that becomes an i64.
+    fused = re.compile(r"\bv_(pk_|dual_)?(fma|mad|mac)\w*_f(16|32|64)(?!.*\|$)")
+    reciprocal = re.compile(r"\bv_(rcp|rsq)_|0x4f800000")  # 2^32 joins a long divisor's halves
     libraries = next(iter(glob.glob("/usr/lib/*/amdgcn/bitcode")), None)
 
     def is_installed(self):
@@ -57,7 +59,8 @@ class Intel:
     architectures = ("pvc",)
     program = "ocloc"
     fused = re.compile(r"\bmadm? .*:(h|d)?f\b")
-    reciprocal = re.compile(r"\bmath\.inv")
+    # An integer division refines its reciprocal, which may be far above, with this constant.
+    reciprocal = re.compile(r"\bmath\.(inv|rsqt)|0x3FF0000000004000")
 
     def is_installed(self):
         return shutil.which(self.program)
@@ -98,6 +101,8 @@ def examine(vendor, architecture, module, dtype, root=ROOT):
         *([f"-DELEMENT={dtype}"] if dtype else []),
     ]
     kernels = vendor.kernels(architecture, root / "backend_opencl/kernels.cl", options)
+    if not kernels:
+        return 0, [f"{architecture} {module} {dtype}: no kernel could be read"]
     sums_floats = module not in NO_SUMS and "f" in dtype
     return len(kernels), [
         f"{architecture} {name} {dtype}: {found[0]}"
@@ -121,10 +126,16 @@ def catches_contraction(vendor, architecture):
 
 def programs():
     """As list.h has them. A module with no kernel for a dtype is left out."""
-    listed = re.findall(r"X\(\w+, ([A-Z]+),", (ROOT / "common/kernels/list.h").read_text())
+    listed = re.findall(r"X\(\w+, ([A-Z_]+),", (ROOT / "common/kernels/list.h").read_text())
     movers = "bf16", "u8", "i32", "i64"
     dtypes = dict.fromkeys(UNTYPED, ("",)) | {
         "EXACT": DTYPES[:4],
+        "POINTS": DTYPES[:4],
+        "UPDATE": DTYPES[:4],
+        "JOINED": DTYPES[2:],
+        "LOCAL_EXACT": DTYPES[:4],
+        "EXACT_ROWS": ("f32", "f64"),
+        "LOCAL_EXTREME": movers,
         "EXTREME": movers,
         "TAKE": movers,
     }
@@ -147,8 +158,8 @@ def main():
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         counts, found = zip(*pool.map(lambda job: examine(*job), jobs), strict=True)
     problems = [line for lines in found for line in lines]
-    if problems or not all(counts):
-        sys.exit("\n".join(problems) or "a program has no kernel that could be read")
+    if problems:
+        sys.exit("\n".join(problems))
     print(f"only compiled {sum(counts)} kernels for {', '.join(vendor.architectures)}; none fuses")
 
 
