@@ -122,7 +122,7 @@ static void expect_the_bits_of_a_plan(problem p, form first, int step) {
 }
 
 Test(skew, changes_no_bit_of_any_reduction) {
-    static const problem problems[] = {{ONE_ROW, 5000, 5, 16},        {ONE_ROW, 70000, 900, 13},
+    static const problem problems[] = {{ONE_ROW, 7000, 5, 16},        {ONE_ROW, 70000, 900, 13},
                                        {POWER_LAW, 20000, 30000, 32}, {WARM_ROWS, 30000, 1000, 16},
                                        {HALF_WRONG, 70000, 9000, 16}, {CROWDED, 40000, 1 << 15, 16},
                                        {CROWDED, 30000, 1 << 20, 1}};

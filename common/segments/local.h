@@ -6,7 +6,7 @@
 #include "common/primitives/locate.h"
 
 /* Up to so many entries, every work-group reads the whole index, and there is no partition. */
-#define ONE_LAUNCH_ENTRIES 4096
+#define ONE_LAUNCH_ENTRIES 6144
 
 /* What the sizes follow from. */
 typedef struct {

@@ -20,7 +20,8 @@
 #define MOST_ROUND 8192
 #define HASHED_BYTES 66000 /* beyond which local memory takes too much of a unit's cache */
 
-#define ENTRIES_FOR_SAMPLES 65536 /* for each sample of a thread, up to BATCH */
+/* A thread takes one sample up to so many entries, and twice as many for four times that. */
+#define ENTRIES_FOR_SAMPLES 32768
 #define LEAST_HOT_SAMPLES 4
 /* Slicing a key takes 3 us more, in which a work-group sums so many bytes or entries itself. */
 #define HOT_BYTES 131072
@@ -86,14 +87,16 @@ static i64 size_buckets(Partition *p, i64 rows, bool has_slices) {
     return parts - fewest;
 }
 
-/* A key is hot from twice an average part on. A slice's entries need no sorting, but their number
- * is rounded up to a power of two, so slices start a fifth smaller than parts. */
+/* A key is hot from an average part on, or two where the rows are as few as the parts. A slice's
+ * entries need no sorting, but their number is rounded up to a power of two, so slices start a
+ * fifth smaller than parts. */
 static void size_sampling(Partition *p, LocalWork w, i64 group, i64 most_slices) {
     i64 least = smaller(HOT_BYTES / ceil_div(w.row_bytes, p->chunks), HOT_ENTRIES);
-    i64 hot_entries = larger(2 * w.n / p->parts, least), by_chance = group * group / 2 / w.rows;
+    i64 hot_entries = larger(larger(w.n / p->parts, 2 * w.n / larger(w.rows, p->parts)), least);
+    i64 by_chance = group * group / 2 / w.rows;
     p->cell_shift = (u32)larger(bits_for(w.rows) - bits_for(2 * (i64)p->samples), 0);
     /* Among few rows, chance hides a key that is several parts' worth. */
-    p->even_repeats = by_chance >= LEAST_HOT_SAMPLES ? 0 : (u32)(2 * by_chance + 2);
+    p->even_repeats = by_chance >= LEAST_HOT_SAMPLES ? 0 : (u32)(2 * by_chance + 1);
     p->most_slices = (u32)most_slices;
     p->most_hot_keys = p->most_slices * 3 / 4;
     p->hot_samples = p->most_hot_keys
@@ -106,7 +109,8 @@ static bool size_partition(const Tuning *tuning, Partition *p, LocalWork w, i64 
     i64 group = tuning->group, items = ceil_div(w.n, group * 2 * tuning->units);
     p->digits = (u32)round_up(p->parts + 1, 8);
     p->tile = (u32)between(2 * group, items * group, 1 << TILE_BITS);
-    p->samples = (u32)(group * power_of_two(between(1, w.n / ENTRIES_FOR_SAMPLES, BATCH)));
+    p->samples = (u32)group *
+                 smaller(1 << (bits_for(ceil_div(w.n, ENTRIES_FOR_SAMPLES)) + 1) / 2, DEEP_BATCH);
     while (PARTITION_LOCAL_BYTES(group, *p) > tuning->local_bytes && p->tile > group) {
         if (p->samples > group && 4 * p->samples > p->tile)
             p->samples /= 2;

@@ -26,10 +26,13 @@ typedef struct {
     u32 digits;
     LOCAL u32 *own;
     u32 own_shift;
+    u32 idle; /* any digit, but not that of a neighbouring thread */
 } Sorter;
 
-INLINE Sorter sorter_in(LOCAL u32 *counters, u32 digits, u32 team) {
-    Sorter s = {counters, digits, counters + team % TEAM_PAIRS * digits, team / TEAM_PAIRS * 16};
+INLINE Sorter sorter_in(LOCAL u32 *counters, u32 digits, u32 thread) {
+    u32 team = thread / TEAM;
+    Sorter s = {counters, digits, counters + team % TEAM_PAIRS * digits, team / TEAM_PAIRS * 16,
+                thread % TEAM & (digits - 1)};
     return s;
 }
 
@@ -58,9 +61,11 @@ INLINE void clear_counters(Sorter s, Thread self) {
         ((LOCAL uint4 *)s.counters)[i] = zeros;
 }
 
-/* Once the counters are scanned, this gives the item's place. */
+/* Once the counters are scanned, this gives the item's place. NO_KEY adds 0, which takes fewer
+ * instructions than a branch. */
 INLINE u32 count_item(Sorter s, u32 digit) {
-    return local_add_u32(s.own + digit, 1u << s.own_shift) >> s.own_shift & 0xffff;
+    u32 one = digit == NO_KEY ? 0 : 1u << s.own_shift;
+    return local_add_u32(s.own + (digit == NO_KEY ? s.idle : digit), one) >> s.own_shift & 0xffff;
 }
 
 /* Makes each counter the place of its first item, and returns how many there are. One thread, a few
@@ -100,7 +105,7 @@ INLINE void place_items(Sorter s, const LOCAL u32 *items, u32 shift, u32 first, 
     (void)items, (void)shift, (void)first;
     UNROLL
     for (int k = 0; k < PLACE_BATCH; k++) {
-        place[k] = digit[k] == NO_KEY ? 0 : count_item(s, digit[k]);
+        place[k] = count_item(s, digit[k]);
         warp_barrier();
     }
 #else
@@ -108,8 +113,7 @@ INLINE void place_items(Sorter s, const LOCAL u32 *items, u32 shift, u32 first, 
     for (u32 i = first / TEAM * TEAM; *digit != NO_KEY && i < first; i++)
         *place += items[i] != NO_KEY && items[i] >> shift == *digit;
     group_barrier();
-    if (*digit != NO_KEY)
-        count_item(s, *digit);
+    count_item(s, *digit);
     group_barrier();
 #endif
 }

@@ -2,12 +2,13 @@
  * time, and changes no result. */
 
 #define IS_HOT 0x80000000u
-#define NO_SAMPLE 0xffffu
+#define NO_SAMPLE 0x7fffu
 
 /* Four words for each sample. */
 typedef struct {
     LOCAL u32 *keys, *counts; /* by sample; the keys are mixed */
-    /* By a mixed key's high bits: the first sample there; if it is hot, IS_HOT | digit << 16. */
+    /* By a mixed key's high bits: the first sample there, and above it that of its rival, the next
+     * key. A hot key's cell then has its first sample, and IS_HOT | digit << 16. */
     LOCAL u32 *cells;
 } Samples;
 
@@ -29,7 +30,7 @@ INLINE LOCAL u32 *cell_of(const Partition *p, Samples s, u32 mixed) {
  * so as to fall in with no period of the index. It ends with a barrier. */
 INLINE void load_samples(const Partition *p, Thread self, Samples s, u32 first, u32 end,
                          int count) {
-    u32 entry[BATCH], mixed[BATCH];
+    u32 entry[DEEP_BATCH], mixed[DEEP_BATCH];
     first += self.local_id;
     UNROLL
     for (int k = 0; k < count; k++) {
@@ -43,24 +44,46 @@ INLINE void load_samples(const Partition *p, Thread self, Samples s, u32 first, 
             break;
         s.keys[first + k * GROUP] = mixed[k], s.counts[first + k * GROUP] = 0;
         if (mixed[k] != NO_KEY)
-            local_min_u32(cell_of(p, s, mixed[k]), first + k * GROUP);
+            local_min_u32(cell_of(p, s, mixed[k]), NO_SAMPLE << 16 | (first + k * GROUP));
     }
     group_barrier();
 }
 
-/* Counts each key's repeats at its first sample, unless another key's came first in its cell. It
- * ends with a barrier. */
+INLINE void count_repeat(const Partition *p, Samples s, u32 earliest, LOCAL Repeats *found) {
+    if (local_add_u32(s.counts + earliest, 1) + 2 == p->hot_samples)
+        local_or_u32(&found->has_hot_keys, 1);
+}
+
+/* Counts the repeats of each cell's first key at its first sample, and finds its rival. It ends
+ * with a barrier. */
 INLINE void count_samples(const Partition *p, Thread self, Samples s, u32 first, u32 end,
                           LOCAL Repeats *found) {
     NO_UNROLL
     for (u32 sample = first + self.local_id; sample < end; sample += GROUP) {
-        u32 mixed = s.keys[sample], earliest = mixed == NO_KEY ? sample : *cell_of(p, s, mixed);
-        if (earliest == sample || s.keys[earliest] != mixed)
+        u32 mixed = s.keys[sample];
+        LOCAL u32 *cell = cell_of(p, s, mixed);
+        u32 earliest = mixed == NO_KEY ? sample : local_add_u32(cell, 0) & 0xffff;
+        if (earliest == sample)
             continue;
-        if (local_add_u32(s.counts + earliest, 1) + 2 == p->hot_samples)
-            local_or_u32(&found->has_hot_keys, 1);
+        if (s.keys[earliest] != mixed) {
+            local_min_u32(cell, sample << 16 | earliest);
+            continue;
+        }
+        count_repeat(p, s, earliest, found);
         if (first == 0)
             local_add_u32(&found->repeats, 1);
+    }
+    group_barrier();
+}
+
+/* Or a rare key that came first would hide a hot one. It ends with a barrier. */
+INLINE void count_rivals(const Partition *p, Thread self, Samples s, LOCAL Repeats *found) {
+    NO_UNROLL
+    for (u32 sample = self.local_id; sample < p->samples; sample += GROUP) {
+        u32 mixed = s.keys[sample], cell = *cell_of(p, s, mixed), rival = cell >> 16;
+        if (rival < sample && s.keys[rival] == mixed &&
+            s.counts[cell & 0xffff] + 1 < p->hot_samples)
+            count_repeat(p, s, rival, found);
     }
     group_barrier();
 }
@@ -68,7 +91,8 @@ INLINE void count_samples(const Partition *p, Thread self, Samples s, u32 first,
 /* One sample for each thread shows most indices to be even. The others are taken only if it has
  * more repeats than chance gives. */
 INLINE bool find_hot_keys(const Partition *p, Thread self, Samples s, LOCAL Repeats *found) {
-    uint4 none = {NO_SAMPLE, NO_SAMPLE, NO_SAMPLE, NO_SAMPLE};
+    u32 empty = NO_SAMPLE << 16 | NO_SAMPLE;
+    uint4 none = {empty, empty, empty, empty};
     NO_UNROLL
     for (u32 i = self.local_id; i < p->samples / 2; i += GROUP)
         ((LOCAL uint4 *)s.cells)[i] = none;
@@ -79,9 +103,11 @@ INLINE bool find_hot_keys(const Partition *p, Thread self, Samples s, LOCAL Repe
     count_samples(p, self, s, 0, GROUP, found);
     bool is_uneven = found->has_hot_keys || found->repeats > p->even_repeats;
     if (UNLESS_NEEDLESS(is_uneven && p->samples > GROUP)) {
-        load_samples(p, self, s, GROUP, p->samples, BATCH - 1);
+        load_samples(p, self, s, GROUP, p->samples, DEEP_BATCH - 1);
         count_samples(p, self, s, GROUP, p->samples, found);
     }
+    if (UNLESS_NEEDLESS(is_uneven))
+        count_rivals(p, self, s, found);
     return found->has_hot_keys;
 }
 
@@ -129,7 +155,7 @@ INLINE Sharing share_with_hot_keys(const Partition *p, Thread self, Samples s) {
             continue;
         Role slice = {s.keys[sample], buckets + (before & 0xffff) + first, 0,
                       (((before >> 16) + count) * rate >> 16) - first + 1};
-        *cell_of(p, s, slice.first) |= IS_HOT | slice.digit << 16;
+        *cell_of(p, s, slice.first) = IS_HOT | slice.digit << 16 | sample;
         if (self.group == 0)
             list_slices(p, slice);
         before += count << 16 | 1;

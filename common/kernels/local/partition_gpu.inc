@@ -22,8 +22,7 @@ INLINE void count_tile(const Partition *p, Thread self, Sorter sorter, Samples s
             u32 code = code_of(p, samples, sharing, mixed[k]);
             if (i + k * TEAM < i_end)
                 keys[i + k * TEAM] = mixed[k] == NO_KEY ? NO_KEY : code;
-            if (mixed[k] != NO_KEY)
-                count_item(sorter, code >> p->name_bits);
+            count_item(sorter, mixed[k] == NO_KEY ? NO_KEY : code >> p->name_bits);
         }
     }
 }
@@ -34,7 +33,7 @@ KERNEL(partition_entries, Partition) {
     LOCAL u32 *keys = AFTER_SCAN(u32, self) + sizeof(TileState) / 4, *counters = keys + p->tile;
     LOCAL u16 *starts = (LOCAL u16 *)(counters + TEAM_PAIRS * p->digits);
     LOCAL u32 *tags = (LOCAL u32 *)(starts + p->digits);
-    Sorter sorter = sorter_in(counters, p->digits, (u32)self.local_id / TEAM);
+    Sorter sorter = sorter_in(counters, p->digits, (u32)self.local_id);
     Samples samples = samples_in(p, tags);
     u32 begin = (u32)self.group * p->tile, length = min(p->n - begin, p->tile);
     if ((u32)self.local_id * 16 < length)

@@ -86,13 +86,16 @@ INLINE bool is_partial(GroupPart part) {
     return part.end - part.begin < part.entries;
 }
 
-/* The last of `count` ascending numbers that is at most x. */
+/* The last of `count` ascending numbers that is at most x. It counts bytes, which saves CUDA half
+ * the instructions of a pointer or an index. */
 INLINE u32 search(const LOCAL u32 *numbers, u32 count, u32 x) {
-    const LOCAL u32 *found = numbers;
+    u32 found = 0;
     NO_UNROLL
-    for (; count > 1; count -= count / 2)
-        found = found[count / 2] <= x ? found + count / 2 : found;
-    return (u32)(found - numbers);
+    for (; count > 1; count -= count / 2) {
+        u32 next = found + count / 2 * 4;
+        found = *(const LOCAL u32 *)((const LOCAL u8 *)numbers + next) <= x ? next : found;
+    }
+    return found / 4;
 }
 
 /* Lists the digit's pieces that are not empty, and returns their entries. One thread, a few

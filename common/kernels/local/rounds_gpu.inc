@@ -60,7 +60,7 @@ INLINE bool collect_more(const LocalArgs *a, Thread self) {
         if (slot[k] - stage.low >= stage.high - stage.low || place >= length)
             continue;
         u32 team = (u32)((u64)place * per_stretch >> 32);
-        count_item(sorter_in(room.counters, count_slots(a), team), slot[k]);
+        count_item(sorter_in(room.counters, count_slots(a), team * TEAM), slot[k]);
         room.words[place++] = word[k];
         if (place == length)
             room.state->stage.next = first + k + 1;

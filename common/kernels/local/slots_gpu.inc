@@ -13,37 +13,48 @@ INLINE u32 count_slots(const LocalArgs *a) {
 }
 
 INLINE Sorter sorter_of(const LocalArgs *a, Thread self, Room room) {
-    return sorter_in(room.counters, count_slots(a), (u32)self.local_id / TEAM);
+    return sorter_in(room.counters, count_slots(a), (u32)self.local_id);
 }
 
 INLINE u32 name_in(const LocalArgs *a, Room room, u32 slot) {
     return is_hashed(a) ? room.names[slot] : slot;
 }
 
-/* NO_KEY for a name of another class, or if the table is full. */
-INLINE u32 hashed_slot(const LocalArgs *a, Room room, Class c, u32 name) {
-    u32 hash = hash_of(name), step = hash_of(hash) | 1u << (32 - a->slot_bits);
-    if ((u32)((u64)hash << c.bits >> 32) != c.number)
-        return NO_KEY;
-    hash = hash_of(hash ^ hash >> 15), step = step >> (32 - a->slot_bits) << (32 - a->slot_bits);
-    NO_UNROLL
-    for (int probe = 0; probe < MOST_PROBES; probe++, hash += step) {
-        u32 slot = hash >> (32 - a->slot_bits);
-        u32 found = local_exchange_u32(room.names + slot, NO_KEY, name);
-        if (found == name || found == NO_KEY)
-            return slot;
+/* Replaces BATCH names by their slots, or by NO_KEY if they are of another class or the table is
+ * full. Their probes go side by side, since each waits long for its atomic. */
+INLINE void hash_names(const LocalArgs *a, Room room, Class c, u32 *slot) {
+    u32 name[BATCH], hash[BATCH], step[BATCH], shift = 32 - a->slot_bits, all = 0;
+    UNROLL
+    for (int k = 0; k < BATCH; k++) {
+        u32 first = hash_of(slot[k]);
+        name[k] = (u32)((u64)first << c.bits >> 32) == c.number ? slot[k] : NO_KEY;
+        hash[k] = hash_of(first ^ first >> 15), step[k] = (hash_of(first) >> shift | 1) << shift;
+        slot[k] = NO_KEY;
     }
-    local_or_u32(&room.state->is_full, 1);
-    return NO_KEY;
+    NO_UNROLL
+    for (int probe = 0; probe < MOST_PROBES && all != NO_KEY; probe++) {
+        u32 found[BATCH];
+        UNROLL
+        for (int k = 0; k < BATCH; k++)
+            found[k] = name[k] == NO_KEY
+                           ? 0
+                           : local_exchange_u32(room.names + (hash[k] >> shift), NO_KEY, name[k]);
+        all = NO_KEY;
+        UNROLL
+        for (int k = 0; k < BATCH; k++) {
+            if (found[k] == name[k] || found[k] == NO_KEY)
+                slot[k] = hash[k] >> shift, name[k] = NO_KEY;
+            hash[k] += step[k], all &= name[k];
+        }
+    }
+    if (all != NO_KEY)
+        local_or_u32(&room.state->is_full, 1);
 }
 
 /* Gives BATCH entries their slots, by their keys' names. Those with none become NO_WORD. */
 INLINE void add_slots(const LocalArgs *a, Room room, Class c, u32 *name, u32 *word) {
-    if (is_hashed(a)) {
-        UNROLL
-        for (int k = 0; k < BATCH; k++)
-            name[k] = name[k] == NO_KEY ? NO_KEY : hashed_slot(a, room, c, name[k]);
-    }
+    if (is_hashed(a))
+        hash_names(a, room, c, name);
     UNROLL
     for (int k = 0; k < BATCH; k++)
         word[k] = name[k] == NO_KEY ? NO_WORD : name[k] << ENTRY_BITS | word[k];
@@ -112,8 +123,7 @@ INLINE void take_slots(const LocalArgs *a, Thread self, Room room, GroupPart par
         for (int k = 0; k < BATCH; k++) {
             if (i + k * apart < end)
                 room.words[i + k * apart] = word[k];
-            if (word[k] != NO_WORD)
-                count_item(sorter, name[k]);
+            count_item(sorter, name[k]);
         }
     }
     if (before && c.bits == 0)
