@@ -1,13 +1,16 @@
-/* The unordered paths, which add by atomics: straight into the output, or through local memory. */
+/* The unordered paths, which add by atomics: straight into the output, or through local memory.
+ *
+ * For i64 scalars on an H100, these are so many times as fast as the next path: global_atomics 4.2,
+ * with 1.5 million entries and rows; local_atomics 3.5, with 400,000 into 400; late_check 1.5, with
+ * 16 million into 4,000. For 2,048 rows of 16,384 f32, last_axis_atomics is 1.6 times. */
 #include "common/primitives/last_axis.h"
 #include "common/reduce_by_key/paths.h"
 
-#define MOST_ROW_BYTES 96       /* up to which atomics beat sorting */
-#define LOCAL_WIDTH 16          /* elements from which grouping in local memory beats them */
-#define LATE_LEAST_ENTRIES 4096 /* from which the sum itself checks the index */
-#define COPIES_BYTES 32768      /* that the copies of a small local table may take */
-#define LEAST_TABLES 32         /* local ones that keep a GPU busy, */
-#define SHORT_CHUNK 2048        /* unless each has so few entries */
+#define MOST_ROW_BYTES 96  /* up to which atomics beat sorting */
+#define LOCAL_WIDTH 16     /* elements from which grouping in local memory beats them */
+#define COPIES_BYTES 32768 /* that the copies of a small local table may take */
+#define LEAST_TABLES 32    /* local ones that keep a GPU busy, */
+#define SHORT_CHUNK 2048   /* unless each has so few entries */
 
 static i64 row_bytes(const Problem *p) {
     return width_of(&p->r) * size_of(p->r.values.dtype);
@@ -93,13 +96,14 @@ void run_last_axis_atomics(Call *call, Problem *p) {
     scatter_last_axis(call, &p->r, p->index);
 }
 
-/* A small table is cheaper to build in scratch than the index is to read twice. */
+/* A small table is cheaper to build in scratch than the index is to read twice. That takes two
+ * launches more than a short index's own check, which cost the host more than they save. */
 Fit fit_late_check(const Call *call, const Problem *p) {
     const Index *index = p->index;
     if (!is_plain(index) || index->bounds != BOUNDS_ERROR || p->r.extents.outer > 1)
         return IMPOSSIBLE;
     i64 index_bytes = index->n * size_of(index->coordinates.dtype);
-    return preferred_if(beats_grouping(call, p) && index->n >= LATE_LEAST_ENTRIES &&
+    return preferred_if(beats_grouping(call, p) && index->n > SHORT_ENTRIES &&
                         index->rows <= index_bytes / TABLE_TRAFFIC / row_bytes(p));
 }
 

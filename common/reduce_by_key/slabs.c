@@ -1,5 +1,7 @@
 /* Along the last axis, a slab of outer rows at a time is transposed in scratch, which makes it a
- * sum of wide rows. The columns of transposed values count as such outer rows. */
+ * sum of wide rows. The columns of transposed values count as such outer rows.
+ *
+ * On an H100 it is 2.1 times as fast as the next path on 1.25 million transposed rows of 8 f64. */
 #include "common/primitives/last_axis.h"
 #include "common/reduce_by_key/paths.h"
 
@@ -9,7 +11,10 @@
 #define LEAST_ROW_BYTES 32 /* once transposed */
 #define SHARE 8            /* a slab takes at most this part of the addends' size */
 #define INDEX_BYTES 16     /* and this much for each entry */
-#define CPU_BYTES 524288   /* unless its rows would be under a cache line */
+#define GPU_BYTES 16777216 /* and this much more on a GPU, where each slab costs five launches */
+#define CPU_BYTES 524288   /* at most on a CPU, unless its rows would be under a cache line */
+#define NEAR_BYTES 32768   /* of a row, in which a GPU's threads gather as fast for a sorted index \
+                            */
 
 /* A seeded sketch takes each value several times, so a GPU sums a slab in bands that stay in its
  * cache. Where the columns are too many for that, it takes the runs in order of column. */
@@ -54,7 +59,9 @@ static i64 slab_width(const Call *call, const Problem *p) {
     i64 each = p->index->source_rows * size + rows * size_of(r->out.dtype) +
                (n / RUN + smaller(rows, n / RUN)) * size_of(accumulator_of(r->values.dtype));
     i64 allowed = n * (r->extents.outer * size / SHARE + INDEX_BYTES);
-    if (!call->tuning->gpu_shape) {
+    if (call->tuning->gpu_shape) {
+        allowed += GPU_BYTES;
+    } else {
         i64 cached = smaller(CPU_BYTES / each, BLOCK_WIDTH);
         allowed = larger(smaller(allowed, cached * each), CACHE_LINE / size * each);
     }
@@ -74,8 +81,10 @@ Fit fit_slabs(const Call *call, const Problem *p) {
     if (slab_width(call, &outside) == 0)
         return IMPOSSIBLE;
     i64 least = call->tuning->gpu_shape ? GPU_LEAST_ENTRIES : CPU_LEAST_ENTRIES;
-    return preferred_if(p->index->n >=
-                        larger(larger(p->index->rows, p->index->source_rows), least));
+    bool is_near = call->tuning->gpu_shape && !transposes && is_in_order(p) &&
+                   p->index->source_rows <= NEAR_BYTES / size_of(p->r.values.dtype);
+    return preferred_if(
+        !is_near && p->index->n >= larger(larger(p->index->rows, p->index->source_rows), least));
 }
 
 /* The outer rows from `first` on, as columns. */

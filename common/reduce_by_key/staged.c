@@ -1,9 +1,12 @@
 /* The first level of narrow rows: a work-group loads a tile's addends into local memory, and its
- * threads sum the runs there. */
+ * threads sum the runs there.
+ *
+ * On an H100 it is 1.9 times as fast as the next path on sorted scalars in segments of 2,000. */
 #include "common/reduce_by_key/paths.h"
 
 #define THREAD_BYTES (STAGED_BYTES * 31 / 32) /* less the gaps */
 #define MOST_ELEMENTS 32                      /* of a row */
+#define MOST_TAKEN_ELEMENTS 3                 /* of one that comes by a source */
 #define LEAST_ADDENDS 2048                    /* of each outer row, where there are several */
 #define WAVES 4
 
@@ -20,7 +23,9 @@ Fit fit_staged(const Call *call, const Problem *p) {
         return IMPOSSIBLE;
     i64 width = width_of(&p->r), n = p->index ? p->index->n : p->segments->n;
     bool fills_groups = p->r.extents.outer == 1 || (width > 1 && n * width >= LEAST_ADDENDS);
-    return preferred_if((is_in_order(p) || width == 1) && width <= MOST_ELEMENTS && fills_groups);
+    bool is_streamed = is_in_order(p) && !p->r.take.buffer && !(p->index && has_source(p->index));
+    i64 most = is_streamed ? MOST_ELEMENTS : is_in_order(p) ? MOST_TAKEN_ELEMENTS : 1;
+    return preferred_if(width <= most && fills_groups);
 }
 
 void run_staged(Call *call, Problem *p) {

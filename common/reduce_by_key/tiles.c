@@ -7,6 +7,10 @@
 #define TEAM_SHARE 64    /* a tile's positions for each of its teams; exact_tile takes no more */
 #define LEAST_WAVES 6    /* work-groups for each unit */
 
+/* Up to so many, a call lasts as long as its longest run, of which a team has more loads under way.
+ * On an H100 that makes narrow packs up to 1.6 times as fast, in exact sums too. */
+#define FEW_POSITIONS (1 << 18)
+
 /* An exact sum of f32 has four work-groups on a unit at a time. Its runs take longer, so narrower
  * teams share a hot row out more evenly. */
 #define EXACT_WAVES 4
@@ -26,9 +30,11 @@ static i64 columns_of(const Call *call, const Reduction *r) {
 }
 
 Fit fit_tiles(const Call *call, const Problem *p) {
-    bool has_short_segments = p->index && p->index->n / SHORT_SEGMENT < p->index->rows;
-    return preferred_if(columns_of(call, &p->r) >=
-                        LEAST_COLUMNS - (has_short_segments && is_in_packs(call, &p->r)));
+    i64 n = p->index ? p->index->n : p->segments->n;
+    bool has_short_segments = p->index && n / SHORT_SEGMENT < p->index->rows;
+    bool packs = is_in_packs(call, &p->r), is_few = n <= FEW_POSITIONS / p->r.extents.outer;
+    return preferred_if(columns_of(call, &p->r) >= LEAST_COLUMNS - (has_short_segments && packs) ||
+                        (packs && is_few && !is_in_order(p)));
 }
 
 Fit fit_exact_tiles(const Call *call, const Problem *p) {

@@ -25,9 +25,16 @@ static void sort_pass(Call *call, SortArgs *args) {
                    on_gpu * SORT_LOCAL_BYTES(group));
 }
 
+/* The more digits, the shorter the stretches that a tile writes, which costs most beyond the cache.
+ * On an H100, ten million keys of 18 bits take 0.7 of the time in three passes that they do in two.
+ */
+static int gpu_digit_bits(i64 n) {
+    return GPU_DIGIT_BITS - (n > 1500000) - (n > 3000000) - (n > 24000000);
+}
+
 static void radix_sort(Call *call, SortBuffers *buffers, SortArgs args, int bits) {
     const Tuning *tuning = call->tuning;
-    int passes = (int)ceil_div(bits, tuning->gpu_shape ? GPU_DIGIT_BITS : CPU_DIGIT_BITS);
+    int passes = (int)ceil_div(bits, tuning->gpu_shape ? gpu_digit_bits(args.n) : CPU_DIGIT_BITS);
     args.bits = (int)ceil_div(bits, passes);
     i64 gpu_tile = (i64)tuning->group * SORT_ITEMS, gpu_tiles = ceil_div(args.n, gpu_tile);
     if (tuning->gpu_shape)

@@ -30,9 +30,9 @@ KERNEL(check_bags, BagArgs) {
         if (fault_of_offset(&a->bags, i) != FAULT_NONE)
             note_bad(a->bags.fault, i);
     }
-    FOR_EACH (step, (a->bags.n + OFFSET_STEP - 1) / OFFSET_STEP) {
-        i64 next = 0, rows = 0, end = least((step + 1) * OFFSET_STEP, a->bags.n);
-        for (i64 entry = step * OFFSET_STEP; entry < end; entry++) {
+    FOR_EACH (step, count_steps(a->bags.n)) {
+        i64 next = 0, rows = 0, end = end_of_step(step, a->bags.n);
+        for (i64 entry = begin_of_step(step); entry < end; entry += STEP_APART) {
             if (entry >= next) {
                 i64 table = table_of(a, entry);
                 next = integer_at(table_offsets(a), table + 1);
@@ -57,14 +57,14 @@ KERNEL(raise_bad_bag, BagArgs) {
 }
 
 KERNEL(list_bags, BagArgs) {
-    FOR_EACH (step, failed(a->bags.fault) ? 0 : (a->bags.n + OFFSET_STEP - 1) / OFFSET_STEP) {
-        i64 passed = 0, end = least((step + 1) * OFFSET_STEP, a->bags.n);
-        for (i64 entry = step * OFFSET_STEP; entry < end;) {
+    FOR_EACH (step, failed(a->bags.fault) ? 0 : count_steps(a->bags.n)) {
+        i64 passed = 0, end = end_of_step(step, a->bags.n);
+        for (i64 entry = begin_of_step(step); entry < end;) {
             passed = offsets_up_to(&a->bags, entry, passed);
             i64 table = passed - 1, sample = split(&table, a->batch);
             i64 start = start_of_table(a, table), bag = sample * a->tables + table;
             for (i64 next = least(integer_at(a->bags.offsets, passed), end); entry < next;
-                 entry++) {
+                 entry += STEP_APART) {
                 put_integer(a->index, entry, start + integer_at(a->ids, entry));
                 put_integer(a->source, entry, bag);
             }

@@ -1,6 +1,22 @@
 /* Keys from offsets. */
 
+/* A step is so many entries. Those of a GPU's neighbouring threads interleave, so that they read
+ * and write whole sectors. */
 #define OFFSET_STEP OFFSET_STEP_OF(SHAPE_GPU)
+#define STEP_APART (SHAPE_GPU ? 8 : 1)
+#define STEP_SPAN (OFFSET_STEP * STEP_APART)
+
+INLINE i64 count_steps(i64 n) {
+    return (n + STEP_SPAN - 1) / STEP_SPAN * STEP_APART;
+}
+
+INLINE i64 begin_of_step(i64 step) {
+    return (u64)step / STEP_APART * STEP_SPAN + (u64)step % STEP_APART;
+}
+
+INLINE i64 end_of_step(i64 step, i64 n) {
+    return least(((u64)step / STEP_APART + 1) * STEP_SPAN, n);
+}
 
 /* How many of the offsets are at most `entry`, which is known to be from `low` to `high`. Bad ones
  * give some number in that range. */
@@ -15,9 +31,12 @@ INLINE i64 count_up_to(View offsets, i64 entry, i64 low, i64 high) {
     return low;
 }
 
+/* It looks near `low` first, which is the answer for the step's entry before. */
 INLINE i64 offsets_up_to(const OffsetArgs *a, i64 entry, i64 low) {
     i64 high = a->rows + 1;
-    if (low + 1 < high && integer_at(a->offsets, low + 1) > entry)
+    if (low + 2 * STEP_APART - 1 < high && integer_at(a->offsets, low + 2 * STEP_APART - 1) > entry)
+        high = low + 2 * STEP_APART - 1;
+    if (SHAPE_GPU && low + 1 < high && integer_at(a->offsets, low + 1) > entry)
         high = low + 1;
     return count_up_to(a->offsets, entry, low, high);
 }
@@ -42,9 +61,9 @@ KERNEL(expand_offsets, OffsetArgs) {
     }
     if (!a->keys.buffer)
         return;
-    FOR_EACH (step, (a->n + OFFSET_STEP - 1) / OFFSET_STEP) {
-        i64 passed = 0, next = 0, end = least((step + 1) * OFFSET_STEP, a->n);
-        for (i64 entry = step * OFFSET_STEP; entry < end; entry++) {
+    FOR_EACH (step, count_steps(a->n)) {
+        i64 passed = 0, next = 0, end = end_of_step(step, a->n);
+        for (i64 entry = begin_of_step(step); entry < end; entry += STEP_APART) {
             if (entry >= next) {
                 passed = offsets_up_to(a, entry, passed);
                 next = passed > a->rows ? a->n : integer_at(a->offsets, passed);
