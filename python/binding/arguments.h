@@ -31,6 +31,7 @@ void define(nb::module_ &module, const char *name, const char *label, Operation 
 
 void define_indexed(nb::module_ &module);
 void define_along_axis(nb::module_ &module);
+void define_aten_scatters(nb::module_ &module);
 void define_row_sparse(nb::module_ &module);
 void define_sketches(nb::module_ &module);
 void define_comparisons(nb::module_ &module);

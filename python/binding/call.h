@@ -78,6 +78,9 @@ class Call {
     Entries entries(const char *name, nb::handle index_or_plan);
     const Plan &use(const Plan &plan);
     Array array(const Name &name, nb::handle operand, Like like = {}, Role role = DATA);
+    // An operand of a kernel of PyTorch's, whose dispatcher has seen to its gradient and version.
+    // NULL if it would have to be converted.
+    const samesum_tensor *below_autograd(nb::handle operand, bool is_updated);
 
     // Outputs. `result` becomes the last that was asked for.
     samesum_tensor &target(const Name &name, nb::handle array);
@@ -125,6 +128,7 @@ class Call {
   private:
     void choose_device();
     bool is_small_on_cpu() const;
+    bool view_as_it_is(samesum_tensor &view, nb::handle operand, Role role, Facts &facts) const;
     bool view_number(samesum_tensor &view, nb::handle number, Like like);
     void allocate(samesum_tensor &view, const Shape &shape, int dtype);
     int output_dtype(int otherwise) const;

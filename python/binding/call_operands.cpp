@@ -36,19 +36,33 @@ nb::object Call::convert(const Name &name, nb::handle operand, Like like, Role r
                      like.dtype == NO_DTYPE ? nb::object(beside) : nb::none());
 }
 
+bool Call::view_as_it_is(samesum_tensor &view, nb::handle operand, Role role, Facts &facts) const {
+    const Library *library = Library::of(operand);
+    return library && library->is_ordinary(operand) && library->view(operand, view, facts) &&
+           facts.ordinal == place.ordinal && (place.ordinal == HOST || library == place.library) &&
+           (role != INDEX || size_of(view.dtype) > 1) &&
+           library->has_plain_data(operand, view, role == COMPARED);
+}
+
+const samesum_tensor *Call::below_autograd(nb::handle operand, bool is_updated) {
+    auto &view = make<samesum_tensor>();
+    Facts facts;
+    if (!view_as_it_is(view, operand, COMPARED, facts))
+        return nullptr;
+    if (is_updated)
+        result = nb::borrow(operand), has_callers_outputs_ = true;
+    operands_.push_back(
+        {&view, is_updated ? Operand::UPDATED : Operand::READ, nb::borrow(operand), {}, {}});
+    return &view;
+}
+
 void Call::view(samesum_tensor &view, const Name &name, nb::handle operand, Like like, Role role) {
     Operand found{
         &view, role == OUT ? Operand::UPDATED : Operand::READ, nb::borrow(operand), {}, {}};
-    const Library *library = Library::of(operand);
     Facts facts;
-    const bool is_ready = library && library->is_ordinary(operand) &&
-                          library->view(operand, view, facts) && facts.ordinal == place.ordinal &&
-                          (place.ordinal == HOST || library == place.library) &&
-                          (role != INDEX || size_of(view.dtype) > 1) &&
-                          library->has_plain_data(operand, view, role == COMPARED);
-    if (!is_ready) {
+    if (!view_as_it_is(view, operand, role, facts)) {
         found.array = convert(name, operand, like, role);
-        library = Library::of(found.array);
+        const Library *library = Library::of(found.array);
         const int number = dtype(name, found.array.attr(NAME(dtype)));
         if (const int rank = nb::cast<int>(found.array.attr(NAME(ndim))); rank > SAMESUM_MAX_RANK)
             fail(SAMESUM_BAD_ARGUMENT, "%S has rank %d, outside 0..%d", name.str().ptr(), rank,
@@ -66,7 +80,7 @@ void Call::view(samesum_tensor &view, const Name &name, nb::handle operand, Like
     if (role == OUT) {
         if (facts.is_read_only)
             fail(SAMESUM_BAD_ARGUMENT, "%S is read-only", name.str().ptr());
-        library->begin_write(found.array);
+        Library::of(found.array)->begin_write(found.array);
         has_callers_outputs_ = true;
     }
     found.keeper = std::move(facts.keeper);

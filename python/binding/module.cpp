@@ -150,6 +150,7 @@ NB_MODULE(_core, module) {
     define_decorator(module);
     define_indexed(module);
     define_along_axis(module);
+    define_aten_scatters(module);
     define_row_sparse(module);
     define_sketches(module);
     define_comparisons(module);

@@ -81,6 +81,9 @@ class Plan:
 _Operation: TypeAlias = Callable[..., Any]
 """It takes by position the arguments that python/binding/operations lists for it."""
 
+aten: Any
+"""A few of ATen's scatters, by their names. Each gives None for a call that it does not take."""
+
 accumulator_layout: _Operation
 accumulator_parts: _Operation
 accumulator_add: _Operation

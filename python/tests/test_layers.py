@@ -50,6 +50,19 @@ def with_gradients(function, *inputs):
     return y.detach(), *torch.autograd.grad(y, inputs, ramp)
 
 
+@pytest.mark.parametrize(("samples", "heads", "queries"), [(2, 1, 2048), (1, 3, 2999)])
+def test_attention_from_many_queries_is_torchs_and_repeats(cuda, samples, heads, queries):
+    attend = functools.partial(functional.scaled_dot_product_attention, scale=0.3)
+    inputs = [torch.randn(samples, heads, n, 32, device=cuda) for n in (queries, 77, 77)]
+    expected = with_gradients(attend, *inputs)
+    with reproducible() as coverage:
+        found, again = (with_gradients(attend, *inputs) for _ in range(2))
+        with_gradients(functools.partial(attend, is_causal=True), *inputs)
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-3)
+    assert all(map(torch.equal, found, again))
+    assert coverage.taken == {"scaled_dot_product_efficient_attention_backward": 2}
+
+
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_layer_is_torchs_in_any_layout_and_repeats(layers_device, name):
     shape, layer = LAYERS[name]

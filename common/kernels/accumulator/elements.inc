@@ -17,8 +17,18 @@ KERNEL(merge_limbs, LimbArgs) {
 KERNEL(store_limbs, LimbArgs) {
     FOR_EACH (item, failed(a->fault) ? 0 : a->n) {
         Place place = place_of(&a->walk, item);
+#if SHAPE_GPU
         State x[MAX_LANES];
         x[0] = round_stored(AT(i64, a->limbs.at + place.b));
         store_exact(x, 0, &a->store, 1, a->out.at + place.a, lanes_for(SINGLE, 1), a->out.dtype);
+#else /* it takes the items that follow along the first axis too */
+        i64 along = a->walk.rank ? a->walk.extent[0].by - place.column : 1;
+        int n = (int)least(least(along, item_end - item), SPAN);
+        State x[SPAN];
+        for (int i = 0; i < n; i++)
+            x[i] = round_stored(AT(i64, a->limbs.at + place.b + i * a->walk.b[0]));
+        store_exact_span(x, &a->store, a->out.at + place.a, a->walk.a[0], n, a->out.dtype);
+        item += n - 1;
+#endif
     }
 }

@@ -66,16 +66,21 @@ def route(
     stock: Callable[..., Any],
     args: Sequence[Any],
     kwargs: dict[str, Any],
+    direct: Callable[..., Any] | None = None,
 ) -> Any:
-    """The result of a call that reduces `data`, by one of its two implementations."""
+    """The result of a call that reduces `data`. `direct` is the binding's, for its usual form."""
     name = override.name_for(args)
     if not data.is_cpu and (problem := _why_not_on(data.device)):
         let_through(name, problem)
         return on_torch(stock, *args, **kwargs)
     try:
-        if obstacle := _why_not_in(data):
-            raise Declined(obstacle)
-        result = on_samesum(functools.partial(ours, **kwargs) if kwargs else ours, *args)
+        rules = STOP_DEVICE | switches.rules
+        if not direct or kwargs or (result := with_rules(rules, direct, *args)) is None:
+            if obstacle := _why_not_in(data):
+                raise Declined(obstacle)
+            result = on_samesum(functools.partial(ours, **kwargs) if kwargs else ours, *args)
+    except IndexError as error:
+        raise OutOfRange(*error.args) from None
     except Declined as error:
         reason, may_be_refused = str(error), isinstance(error, Mismatch)
     except ValueError as error:

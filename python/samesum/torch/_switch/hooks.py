@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from samesum import _core
 from samesum._torch_private import compiler, dispatcher, settings
 from samesum.torch._overrides.checks import thread
 from samesum.torch._overrides.override import Override
@@ -21,12 +22,13 @@ _may_have_stock_code = True
 
 def _kernel(override: Override, operator: str, stock: dispatcher.Kernel) -> dispatcher.Kernel:
     summed, ours = override.summed, override.form_for(operator, stock)
+    direct = getattr(_core.aten, operator.removesuffix("."), None)
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
         data = summed(*args, **kwargs) if switches.open else None
         if data is None or thread.is_left_to_torch:
             return stock(*args, **kwargs)
-        return route(override, data, ours, stock, args, kwargs)
+        return route(override, data, ours, stock, args, kwargs, direct)
 
     return kernel
 
