@@ -39,7 +39,7 @@ def backward(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return x.reshape(samples * count, -1, *x.shape[2:]).transpose(1, 2)
 
     def unfolded(x: Tensor) -> Tensor:
-        return x.transpose(1, 2).unflatten(0, (samples, count))
+        return torch.unflatten(x.transpose(1, 2), 0, (samples, count))
 
     shared = [x.repeat_interleave(count, 0) for x in (key, value)]
     forward = folded(out), folded(log_sums).contiguous()
