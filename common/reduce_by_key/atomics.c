@@ -39,7 +39,9 @@ static void launch_global(Call *call, ScatterArgs args) {
 }
 
 void run_global_atomics(Call *call, Problem *p) {
-    launch_global(call, by_checked_keys(call, p));
+    ScatterArgs args = by_checked_keys(call, p);
+    copy_start(call, p);
+    launch_global(call, args);
 }
 
 /* Work-groups for each outer row: enough to fill the device, while each table stays worth its
@@ -80,7 +82,9 @@ static void launch_local(Call *call, const Problem *p, ScatterArgs args) {
 }
 
 void run_local_atomics(Call *call, Problem *p) {
-    launch_local(call, p, by_checked_keys(call, p));
+    ScatterArgs args = by_checked_keys(call, p);
+    copy_start(call, p);
+    launch_local(call, p, args);
 }
 
 /* In a small table the threads would collide. */

@@ -17,7 +17,8 @@ enum {
     LISTED = 64,
     EXTREME = 128, /* these two no other path can do */
     EXACTLY = 256,
-    STREAMED = 512 /* reading every key costs less than walking the segments */
+    STREAMED = 512, /* reading every key costs less than walking the segments */
+    STARTS = 1024   /* no need: it copies a starting table itself, as all do that need no INDEX */
 };
 
 #define SHORT_SEGMENT 16 /* entries, up to which a CPU streams keys that are in order, too */
@@ -39,23 +40,23 @@ static const struct {
     {"distinct", INDEX, fit_distinct, run_distinct},
     {"late_check", SCATTERING, fit_late_check, run_late_check},
     {"last_axis_atomics", SCATTERING, fit_last_axis_atomics, run_last_axis_atomics},
-    {"local_atomics", SCATTERING, fit_local_atomics, run_local_atomics},
-    {"global_atomics", SCATTERING, fit_global_atomics, run_global_atomics},
+    {"local_atomics", SCATTERING | STARTS, fit_local_atomics, run_local_atomics},
+    {"global_atomics", SCATTERING | STARTS, fit_global_atomics, run_global_atomics},
     {"plain", CPU_SHAPE | INTO_CELLS | ANY_ORDER, fit_plain, run_plain},
     {"trees", CPU_SHAPE | IN_INPUT_ORDER, fit_trees, run_trees},
-    {"payload", IN_INPUT_ORDER, fit_payload, run_payload},
+    {"payload", IN_INPUT_ORDER | STARTS, fit_payload, run_payload},
     {"slabs", INDEX, fit_slabs, run_slabs},
-    {"local", GPU_SHAPE | INDEX, fit_local, run_local},
+    {"local", GPU_SHAPE | INDEX | STARTS, fit_local, run_local},
     {"tiles", GPU_SHAPE | LISTED, fit_tiles, run_tiles},
     {"staged", GPU_SHAPE | LISTED, fit_staged, run_staged},
     {"runs", 0, fit_runs, run_runs},
     {"exact_planes", EXACTLY | IN_INPUT_ORDER, fit_exact_planes, run_exact_planes},
     {"exact_table", EXACTLY | CPU_SHAPE | INDEX, fit_exact_table, run_exact_table},
-    {"exact_local", EXACTLY | GPU_SHAPE | INDEX, fit_local, run_local},
+    {"exact_local", EXACTLY | GPU_SHAPE | INDEX | STARTS, fit_local, run_local},
     {"exact_tiles", EXACTLY | GPU_SHAPE | LISTED, fit_exact_tiles, run_tiles},
     {"exact_runs", EXACTLY, fit_runs, run_runs},
     {"extreme_cells", EXTREME | INTO_CELLS, fit_extreme_cells, run_extreme_cells},
-    {"extreme_local", EXTREME | GPU_SHAPE | INDEX, fit_local, run_local},
+    {"extreme_local", EXTREME | GPU_SHAPE | INDEX | STARTS, fit_local, run_local},
     {"extreme_runs", EXTREME, fit_runs, run_extreme_runs},
 };
 
@@ -84,16 +85,20 @@ static unsigned at_hand(const Call *call, const Problem *p) {
 }
 
 static Fit fit_of(int path, const Call *call, const Problem *p) {
-    unsigned needs = paths[path].needs, has = at_hand(call, p);
+    unsigned needs = paths[path].needs & ~STARTS, has = at_hand(call, p);
     return (needs & ~has) || (has & ~needs & (EXTREME | EXACTLY)) ? IMPOSSIBLE
                                                                   : paths[path].applies(call, p);
 }
 
+void copy_start(Call *call, const Problem *p) {
+    if (p->start)
+        copy_tensor(call, p->start->out, p->start->from);
+}
+
 void check_and_start(Call *call, const Problem *p) {
-    if (!p->start)
-        return;
-    check_alone(call, p->index);
-    copy_tensor(call, p->start->out, p->start->from);
+    if (p->start)
+        check_alone(call, p->index);
+    copy_start(call, p);
 }
 
 bool takes_path(const Call *call, const Problem *p, Runs *run) {
@@ -117,7 +122,7 @@ static void solve(Call *call, Problem problem) {
             path++;
     }
     trace(call, "path", paths[path].name, p->r.values.dtype);
-    if (paths[path].needs & INDEX && paths[path].run != run_local)
+    if ((paths[path].needs & (INDEX | STARTS)) == INDEX)
         check_and_start(call, p);
     paths[path].run(call, p);
 }

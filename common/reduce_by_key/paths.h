@@ -69,7 +69,8 @@ static inline bool is_in_order(const Problem *p) {
     return !(p->index ? p->index->planned : p->segments)->order.buffer;
 }
 
-/* Copies the starting table, if there is one, once the index has been checked. */
+/* These copy the starting table, if there is one. The first follows a check of the index. */
+void copy_start(Call *call, const Problem *p);
 void check_and_start(Call *call, const Problem *p);
 
 /* For the paths that read the keys in input order, by the index's own or by checked ones. Both

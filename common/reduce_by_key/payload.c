@@ -50,6 +50,7 @@ void run_payload(Call *call, Problem *p) {
     Segments segments = in_place ? segments_in_place(call, index, addends)
                                  : segments_by_sort(call, located.keys, addends, index->n,
                                                     index->rows, may_skip(index), 1);
+    copy_start(call, p);
     r->values = view_of_list(segments.order, addends.dtype);
     r->weights = (View){0};
     segments.order = (List){0};

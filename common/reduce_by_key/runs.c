@@ -8,6 +8,8 @@
 #define ZEROED_SHARE 32 /* or one row for so many entries, */
 #define ZEROED_BYTES (1 << 23) /* and this much more */
 #define ACROSS_SHORT_BITS 5    /* log2 of a thread's outer rows, where runs are short */
+/* From so many narrow elements, packs beat a GPU's deeper batches of adjacent addends. */
+#define PACKED_ELEMENTS (1 << 25)
 
 /* A table of the rows' segments lets a written sum write each row once, but is as long as the
  * output. An output that is also an input has no more rows than there are entries. */
@@ -52,8 +54,7 @@ SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows) {
     if (p->index && p->index->source_rows <= INT32_MAX)
         args.tiling.value_rows = (i32)p->index->source_rows;
     note_entries(call, args.segments.n);
-    if (p->start)
-        copy_tensor(call, p->start->out, p->start->from);
+    copy_start(call, p);
     if (p->spread)
         args.spread = *p->spread;
     bool misses_rows = args.segments.keys.buffer && !p->r.store.accumulate;
@@ -76,12 +77,14 @@ static void launch_ordered_level(Call *call, SumArgs *args) {
     bool adjoin = !s->order.buffer && !r->take.buffer && !r->weights.buffer;
     Coverage coverage = coverage_of(call, r->extents, r->values, r->out);
     KernelId kernel = kernels[coverage];
+    bool needs_packs = coverage == BY_PACK && size_of(r->values.dtype) < 4 &&
+                       s->n >= PACKED_ELEMENTS / width_of(r);
     if (is_first && s->spread > 1)
         kernel = KERNEL_sum_spread, coverage = BY_ELEMENT;
     else if (!is_first && coverage == BY_PACK && size_of(r->values.dtype) >= 4 &&
              level->number == 1)
         kernel = KERNEL_sum_partials;
-    else if (on_gpu && adjoin && coverage != ACROSS_OUTER)
+    else if (on_gpu && adjoin && coverage != ACROSS_OUTER && !needs_packs)
         kernel = KERNEL_sum_adjacent, coverage = BY_ELEMENT;
 
     Items items = items_of(coverage, r->extents, r->values.dtype);
