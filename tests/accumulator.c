@@ -115,8 +115,9 @@ Test(accumulator, any_split_gives_the_same_words_and_the_bits_of_one_exact_sum) 
             continue;
         if (!run_has_dtype(dtype))
             continue;
-        check_splits(dtype, 9000, 40, 3); /* three levels */
-        check_splits(dtype, 200, 9, 259); /* more than a span */
+        check_splits(dtype, 9000, 40, 3);  /* planes; on a GPU, for the whole alone */
+        check_splits(dtype, 4400, 200, 9); /* three levels */
+        check_splits(dtype, 200, 9, 259);  /* more than a span */
         check_splits(dtype, 300, 500, 1);
     }
 }

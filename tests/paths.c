@@ -272,12 +272,12 @@ static void run_what_no_case_does(void) {
     ASSERT_OK(samesum_scatter_max(ctx, start, NULL, INDEX(IDS(0, 0)), values, OPTIONS(.a = start)));
     ASSERT_OK(samesum_scatter_mean(ctx, IDS(0), INDEX(IDS(0, 0)), IDS(1, 2), NULL));
     samesum_accumulator total = {
-        *tensor_filled(SAMESUM_I64, TUPLE(3301), 0), SAMESUM_F32, 1, {300}};
+        *tensor_filled(SAMESUM_I64, TUPLE(187001), 0), SAMESUM_F32, 1, {17000}};
     ASSERT_OK(samesum_accumulator_add(ctx, &total, INDEX(tensor_filled(SAMESUM_I32, TUPLE(100), 0)),
                                       VECTOR(SAMESUM_F32, 1), NULL));
     ASSERT_OK(samesum_accumulator_merge(ctx, &total, NULL));
     ASSERT_OK(
-        samesum_accumulator_result(ctx, tensor_filled(SAMESUM_F32, TUPLE(300), 0), &total, NULL));
+        samesum_accumulator_result(ctx, tensor_filled(SAMESUM_F32, TUPLE(17000), 0), &total, NULL));
     ASSERT_OK(samesum_take_along_axis(ctx, tensor_filled(SAMESUM_F32, TUPLE(2, 3, 8), 0),
                                       tensor_filled(SAMESUM_I32, TUPLE(2, 3, 1), 0),
                                       tensor_filled(SAMESUM_F32, TUPLE(1, 3, 8), 1), NULL));

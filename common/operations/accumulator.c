@@ -108,6 +108,13 @@ static void add_entries(Call *call, const samesum_accumulator *total, Indexed x)
     Arrangement arranged;
     arrange(call, &x, INTO_TABLE, &arranged);
     Problem problem = {reduction_of(call, &x, &arranged), .index = &x.index, .rule = EXACT};
+    if (takes_path(call, &problem, run_exact_planes)) {
+        PlaneArgs planes = fill_exact_planes(call, &problem);
+        planes.has_limbs = true;
+        count_entries(call, total, (View){0}, x.index.n);
+        store_exact_planes(call, &planes);
+        return;
+    }
     if (takes_path(call, &problem, run_exact_table)) {
         TermArgs terms = fill_exact_table(call, &problem);
         count_entries(call, total, (View){0}, x.index.n);

@@ -59,7 +59,7 @@ static i64 few_groups(const Call *call, i64 items, i64 cost) {
     return call->tuning->gpu_shape ? smaller(groups, larger(few, groups / 64)) : groups;
 }
 
-void run_exact_planes(Call *call, Problem *p) {
+PlaneArgs fill_exact_planes(Call *call, const Problem *p) {
     PlaneArgs args = carve_planes(call, p);
     const ScatterArgs *s = &args.scatter;
     int dtype = p->r.values.dtype;
@@ -75,8 +75,18 @@ void run_exact_planes(Call *call, Problem *p) {
         if (args.round == 0 && s->bounds != BOUNDS_SKIP)
             raise_bad_index(call, p->index);
     }
-    LAUNCH(call, KERNEL_store_planes, dtype, args,
-           groups_for(call, outer * s->rows * width, (i64)8 * s->copies));
+    return args;
+}
+
+void store_exact_planes(Call *call, const PlaneArgs *args) {
+    const ScatterArgs *s = &args->scatter;
+    LAUNCH(call, KERNEL_store_planes, s->r.values.dtype, *args,
+           groups_for(call, s->r.extents.outer * s->rows * width_of(&s->r), (i64)8 * s->copies));
+}
+
+void run_exact_planes(Call *call, Problem *p) {
+    PlaneArgs args = fill_exact_planes(call, p);
+    store_exact_planes(call, &args);
 }
 
 void launch_exact_level(Call *call, SumArgs *args) {

@@ -93,7 +93,9 @@ SumArgs first_level(Call *call, Problem *p, bool reaches_all_rows);
 bool next_level(Call *call, SumArgs *args, Rule rule); /* false after the last */
 void reduce_later_levels(Call *call, SumArgs *args, Rule rule);
 
-/* exact_table.c. Between these two steps, nothing has been written yet. */
+/* exact.c and exact_table.c. Between the two steps of each, nothing has been written yet. */
+PlaneArgs fill_exact_planes(Call *call, const Problem *p);
+void store_exact_planes(Call *call, const PlaneArgs *args);
 TermArgs fill_exact_table(Call *call, const Problem *p);
 void settle_exact_table(Call *call, const TermArgs *args);
 

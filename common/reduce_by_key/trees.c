@@ -3,7 +3,8 @@
  * A few columns are summed one by one, and each may then have a thread. */
 #include "common/reduce_by_key/paths.h"
 
-#define MOST_THREADS 2         /* for each that it can use; beyond these a sort wins */
+#define MOST_THREADS 2         /* for each that it can use; beyond these a sort wins, */
+#define FEW_ENTRIES 131072     /* unless its launches take longer than so few entries */
 #define INDEX_BYTES 40         /* of scratch that the trees may take for each entry */
 #define NEAR_BYTES 524288      /* of cells or waiting rows, which stay in a core's own cache */
 #define CACHED_BYTES (1 << 22) /* of longer rows, which are as quickly gathered */
@@ -52,9 +53,10 @@ Fit fit_trees(const Call *call, const Problem *p) {
     i64 threads = threads_for(call, p), waiting = column_bytes(p) * OCTET;
     i64 streamed = p->index->source_rows * e.inner * size_of(p->r.values.dtype);
     bool gathers_win = streamed <= CACHED_BYTES && (has_segments(p->index) || e.inner > 1);
+    bool sort_wins = call->tuning->units > MOST_THREADS * threads && p->index->n > FEW_ENTRIES;
     bool is_near = by_column ? waiting <= FAR_BYTES : waiting * e.inner <= NEAR_BYTES;
     return preferred_if(is_near && !gathers_win && (by_column || !is_transposed(&p->r)) &&
-                        call->packs && call->tuning->units <= MOST_THREADS * threads &&
+                        call->packs && !sort_wins &&
                         trees_bytes(p) * threads <= p->index->n * INDEX_BYTES);
 }
 

@@ -146,6 +146,7 @@ typedef struct {
     i64 pitch, table_words, plane_words; /* from row to row, copy to copy and plane to plane */
     i32 binades, inverse;                /* of one plane, and 2^16 over that */
     i32 planes, round;                   /* one more plane has the infinities */
+    i64 has_limbs;                       /* the output is an accumulator's, and gets the sums */
 } PlaneArgs;
 #define PlaneArgs_BUFFERS(X) X(scatter., fault) X(scatter., keys) X(scatter., tables) \
     X(scatter.r., out) X(scatter.r., values) X(scatter.r., weights) X(scatter.r., take) \

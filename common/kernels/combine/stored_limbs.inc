@@ -17,6 +17,14 @@ INLINE void add_at_limb(GLOBAL u64 *words, int limb, u64 x) {
         words[LIMBS - 1] += x;
 }
 
+/* Adds value * 2^position, for a position below the last limb's. Its halves are both signed, so
+ * that neither overflows when it is shifted. */
+INLINE void add_shifted_to_stored(GLOBAL u64 *words, i64 value, int position) {
+    u64 high = (u64)((value >> 32) + (value >> 31 & 1)), low = (u64)value - (high << 32);
+    add_at_limb(words, position >> 5, low << (position & 31));
+    add_at_limb(words, (position >> 5) + 1, high << (position & 31));
+}
+
 /* For a finite x. Its magnitude goes in pieces of 31 bits at most, which stay signed words when
  * they are shifted. */
 INLINE void add_to_stored(GLOBAL u64 *words, Acc x) {

@@ -135,21 +135,56 @@ INLINE i64 plane_total(const PlaneArgs *a, const GLOBAL u64 *words, int plane) {
     return (i64)total;
 }
 
+INLINE int count_filled(const PlaneArgs *a, Window window) {
+    return window.is_enough ? window.planes : a->planes;
+}
+
+/* An element's total in one plane, with the position of its unit. It has no bits below 0. */
+INLINE i64 placed_total(const PlaneArgs *a, const GLOBAL u64 *words, Window window, int plane,
+                        int *position) {
+    int place = window.top - plane * a->binades;
+    place += place + a->binades <= 0 ? a->planes * a->binades : 0;
+    *position = place < 0 ? 0 : place;
+    return plane_total(a, words, plane) >> (*position - place);
+}
+
+INLINE u64 infinite_plane(const PlaneArgs *a, const GLOBAL u64 *words, Window window) {
+    return window.is_enough ? 0 : (u64)plane_total(a, words, a->planes);
+}
+
 /* An element's sum from planes that the second round may have filled, or any that is hard to round.
  */
 INLINE Acc round_planes(const PlaneArgs *a, const GLOBAL u64 *words, Window window) {
     Limbs sum;
     clear_limbs(&sum);
-    for (int plane = 0; plane < (window.is_enough ? window.planes : a->planes); plane++) {
-        i64 total = plane_total(a, words, plane);
-        int position = window.top - plane * a->binades;
-        position += position + a->binades <= 0 ? a->planes * a->binades : 0;
-        if (total) /* which has no bits below position 0 */
-            add_shifted(&sum, position < 0 ? total >> -position : total,
-                        position < 0 ? 0 : position);
+    for (int plane = 0, position; plane < count_filled(a, window); plane++) {
+        i64 total = placed_total(a, words, window, plane, &position);
+        if (total)
+            add_shifted(&sum, total, position);
     }
-    sum.infinities = window.is_enough ? 0 : (u64)plane_total(a, words, a->planes);
+    sum.infinities = infinite_plane(a, words, window);
     return round_limbs(&sum);
+}
+
+/* In place of the rounding, for an accumulator. One item, one element. */
+OUTLINED void add_planes_to_limbs(const PlaneArgs *a, Thread self) {
+    const ScatterArgs *s = &a->scatter;
+    Window window = *window_of(a);
+    FOR_EACH (item, failed(s->fault) ? 0 : s->r.extents.outer * s->rows * s->mid.by * s->inner.by) {
+        i64 outer = item;
+        i64 column = split_rare(&outer, s->inner), mid = split_rare(&outer, s->mid);
+        i64 row = split(&outer, a->rows);
+        const GLOBAL u64 *words = words_for(a, outer * s->copies, mid, column) + row * a->pitch;
+        GLOBAL u64 *limbs = AT(u64, address_of(s->r.out, outer, row, mid, column));
+        for (int plane = 0, position; plane < count_filled(a, window); plane++) {
+            i64 total = placed_total(a, words, window, plane, &position);
+            if (total)
+                add_shifted_to_stored(limbs, total, position);
+        }
+        u64 infinities = infinite_plane(a, words, window);
+        if (infinities)
+            limbs[LIMBS] = infinities_in(limbs[LIMBS] | infinities);
+    }
 }
 
 /* Most sums are one integer of plane 1's units, with a last bit that stands for any below it. If

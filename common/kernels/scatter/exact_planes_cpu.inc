@@ -131,6 +131,10 @@ INLINE void sum_rows_of_planes(State *x, const PlaneArgs *a, const GLOBAL u64 *w
 /* One item, one column of a span of rows. */
 KERNEL(store_planes, PlaneArgs) {
     const ScatterArgs *s = &a->scatter;
+    if (a->has_limbs) {
+        add_planes_to_limbs(a, self);
+        return;
+    }
     i64 spans = (s->rows + SPAN - 1) / SPAN;
     FOR_EACH (item, failed(s->fault) ? 0 : s->r.extents.outer * spans * s->mid.by * s->inner.by) {
         i64 rest = item;

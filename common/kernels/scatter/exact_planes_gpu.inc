@@ -46,6 +46,10 @@ INLINE Acc sum_of_planes(const PlaneArgs *a, const GLOBAL u64 *words, Window win
 /* One item, one element of the output. */
 KERNEL(store_planes, PlaneArgs) {
     const ScatterArgs *s = &a->scatter;
+    if (a->has_limbs) {
+        add_planes_to_limbs(a, self);
+        return;
+    }
     i64 elements = s->r.extents.outer * s->rows * s->mid.by * s->inner.by;
     Window window = *window_of(a);
     FOR_EACH (item, failed(s->fault) ? 0 : elements) {
