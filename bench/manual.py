@@ -151,6 +151,7 @@ _BLOCKS: dict[str, tuple[str, Sequence[str], Callable[[list[Contest]], str]]] = 
     "jax": ("gpu", ["scatter_sum"], partial(by_group, columns=_JAX)),
     "steps": ("gpu", ["steps"], _step_costs),
     "compiled_steps": ("gpu", ["compiled_steps"], _compiled_steps),
+    "gpu_broad": ("gpu", ["broad"], _worst),
     "broad": ("cpu", ["broad"], _worst),
     "host": ("cpu", ["host"], _host),
     "sparse_sketch": ("cpu", ["sparse_sketch"], _sparse_sketch),
