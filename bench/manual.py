@@ -117,6 +117,10 @@ def _worst(contests: list[Contest]) -> str:
     return grid(["Cases", "Count", "Time over the best peer's", "Worst", "Worst case"], lines)
 
 
+def _worst_beside_peers(contests: list[Contest]) -> str:
+    return _worst([x for x in contests if x.first.group != "own"])
+
+
 def _shapes(contests: list[Contest]) -> str:
     fields = {"n": "Entries", "rows": "Rows", "width": "Width"}
     lines = []
@@ -151,7 +155,7 @@ _BLOCKS: dict[str, tuple[str, Sequence[str], Callable[[list[Contest]], str]]] = 
     "jax": ("gpu", ["scatter_sum"], partial(by_group, columns=_JAX)),
     "steps": ("gpu", ["steps"], _step_costs),
     "compiled_steps": ("gpu", ["compiled_steps"], _compiled_steps),
-    "gpu_broad": ("gpu", ["broad"], _worst),
+    "gpu_broad": ("gpu", ["broad"], _worst_beside_peers),
     "broad": ("cpu", ["broad"], _worst),
     "host": ("cpu", ["host"], _host),
     "sparse_sketch": ("cpu", ["sparse_sketch"], _sparse_sketch),
