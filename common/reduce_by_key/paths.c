@@ -18,7 +18,7 @@ enum {
     EXTREME = 128, /* these two no other path can do */
     EXACTLY = 256,
     STREAMED = 512, /* reading every key costs less than walking the segments */
-    STARTS = 1024   /* no need: it copies a starting table itself, as all do that need no INDEX */
+    STARTS = 1024   /* not a need: it copies a starting table itself, as do all with no INDEX */
 };
 
 #define SHORT_SEGMENT 16 /* entries, up to which a CPU streams keys that are in order, too */

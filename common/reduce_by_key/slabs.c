@@ -13,9 +13,7 @@
 #define INDEX_BYTES 16     /* and this much for each entry */
 #define GPU_BYTES 16777216 /* and this much more on a GPU, where each slab costs five launches */
 #define CPU_BYTES 524288   /* at most on a CPU, unless its rows would be under a cache line */
-#define NEAR_BYTES                                                                                 \
-    32768 /* of a row, in which a GPU's threads gather as fast for a sorted index                  \
-           */
+#define NEAR_BYTES 32768   /* of a row, within which a GPU gathers as fast by a sorted index */
 
 /* A seeded sketch takes each value several times, so a GPU sums a slab in bands that stay in its
  * cache. Where the columns are too many for that, it takes the runs in order of column. */

@@ -28,7 +28,7 @@ def stretched(grad: Tensor, query: Tensor, key: Tensor, *args: Any, **_: Any) ->
     return query if is_plain and _count_stretches(query, key) >= _LEAST_STRETCHES else None
 
 
-def backward(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def attention_backward(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     grad, query, key, value, _, out, log_sums, *rest = args
     samples, length, count = len(query), query.shape[2], _count_stretches(query, key)
     padding = -length % (count * _BLOCK)

@@ -10,16 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from samesum.torch._overrides import (
-    attention,
-    banded,
-    dense,
-    embeddings,
-    images,
-    sampling,
-    segments,
-    sparse,
-)
+from samesum.torch._overrides import banded, dense, embeddings, images, sampling, segments, sparse
+from samesum.torch._overrides.attention import attention_backward, stretched
 from samesum.torch._overrides.checks import no_such_operation
 from samesum.torch._overrides.override import COMPRESSED, COO, Override
 from samesum.torch._switch.guards import has_whole_windows, has_windows_apart, reflects_apart
@@ -169,8 +161,8 @@ _LAYERS = [
     _layer("reflection_pad3d_backward", banded.pad_backward, True),
     *(_layer(f"replication_pad{n}d_backward", banded.pad_backward, False) for n in (1, 2, 3)),
     _layer("nll_loss2d_forward", images.nll_loss2d, unless=lambda *x: x[3] == images.NO_REDUCTION),
-    _layer("_scaled_dot_product_efficient_attention_backward", attention.backward)._replace(
-        summed=attention.stretched, wraps=True
+    _layer("_scaled_dot_product_efficient_attention_backward", attention_backward)._replace(
+        summed=stretched, wraps=True
     ),
     _layer("torchvision::_roi_align_backward", images.roi_align_backward),
 ]
