@@ -1,6 +1,7 @@
 """The switch: what it puts into PyTorch and takes out again, whom it reaches, what it refuses."""
 
 import asyncio
+import gc
 import os
 import signal
 import threading
@@ -276,6 +277,7 @@ def test_it_is_turned_on_and_off_beside_threads_and_forks_and_leaks_nothing():
 def test_an_interrupt_within_a_scatter_leaves_the_modes_as_they_were():
     enable()
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    gc.disable()  # Python drops an interrupt within a callback of the collector, such as JAX's
     try:
         for turn in range(2000):
             with pytest.raises(KeyboardInterrupt):  # noqa: PT012
@@ -285,6 +287,7 @@ def test_an_interrupt_within_a_scatter_leaves_the_modes_as_they_were():
             assert torch.is_grad_enabled()
             assert torch._C._is_fwd_grad_enabled()
     finally:
+        gc.enable()
         signal.signal(signal.SIGALRM, before)
     assert total() == 2
 
