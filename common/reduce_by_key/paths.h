@@ -36,6 +36,10 @@ Runs run_local, run_lines, run_distinct, run_extreme_cells, run_extreme_runs, ru
     run_last_axis_atomics, run_local_atomics, run_global_atomics, run_plain, run_trees, run_payload,
     run_slabs, run_tiles, run_staged, run_runs, run_exact_planes, run_exact_table;
 
+static inline i64 entries_of(const Problem *p) {
+    return p->index ? p->index->n : p->segments->n;
+}
+
 static inline i64 width_of(const Reduction *r) {
     return r->extents.mid * r->extents.inner;
 }

@@ -21,7 +21,7 @@ static i64 most_positions(const Call *call, const Reduction *r) {
 Fit fit_staged(const Call *call, const Problem *p) {
     if (most_positions(call, &p->r) <= 0)
         return IMPOSSIBLE;
-    i64 width = width_of(&p->r), n = p->index ? p->index->n : p->segments->n;
+    i64 width = width_of(&p->r), n = entries_of(p);
     bool fills_groups = p->r.extents.outer == 1 || (width > 1 && n * width >= LEAST_ADDENDS);
     bool is_streamed = is_in_order(p) && !p->r.take.buffer && !(p->index && has_source(p->index));
     i64 most = is_streamed ? MOST_ELEMENTS : is_in_order(p) ? MOST_TAKEN_ELEMENTS : 1;

@@ -30,7 +30,7 @@ static i64 columns_of(const Call *call, const Reduction *r) {
 }
 
 Fit fit_tiles(const Call *call, const Problem *p) {
-    i64 n = p->index ? p->index->n : p->segments->n;
+    i64 n = entries_of(p);
     bool has_short_segments = p->index && n / SHORT_SEGMENT < p->index->rows;
     bool packs = is_in_packs(call, &p->r), is_few = n <= FEW_POSITIONS / p->r.extents.outer;
     return preferred_if(columns_of(call, &p->r) >= LEAST_COLUMNS - (has_short_segments && packs) ||

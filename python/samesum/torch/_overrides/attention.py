@@ -24,7 +24,8 @@ def _count_stretches(query: Tensor, key: Tensor) -> int:
 
 def stretched(grad: Tensor, query: Tensor, key: Tensor, *args: Any, **_: Any) -> Tensor | None:
     """The query, if the call gains by stretches and has no bias, dropout or causal mask."""
-    is_plain = args[1] is None and not args[6] and not any(args[8:]) and query.numel()
+    _value, bias, _out, _log_sums, _seed, _offset, dropout, _wanted, *is_causal = args
+    is_plain = bias is None and not dropout and not any(is_causal) and query.numel()
     return query if is_plain and _count_stretches(query, key) >= _LEAST_STRETCHES else None
 
 

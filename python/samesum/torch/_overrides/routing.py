@@ -48,15 +48,20 @@ def is_supported(data: Tensor) -> bool:
     return is_inexact and not _why_not_in(data) and (data.is_cpu or not _why_not_on(data.device))
 
 
-def on_samesum(function: Callable[..., Any], *args: Any) -> Any:
-    """Calls it below autograd, with the errors that PyTorch's callers expect.
+def _as_torch_expects(function: Callable[..., Any], *args: Any) -> Any:
+    """Calls it under the switches' rules, with the errors that PyTorch's callers expect.
 
     So a bad index stops a GPU, as nothing else would reach each of PyTorch's waits.
     """
     try:
-        return in_modes(autograd.OFF, with_rules, STOP_DEVICE | switches.rules, function, *args)
+        return with_rules(STOP_DEVICE | switches.rules, function, *args)
     except IndexError as error:
         raise OutOfRange(*error.args) from None
+
+
+def on_samesum(function: Callable[..., Any], *args: Any) -> Any:
+    """For code that runs PyTorch's operators too, which must stay below autograd."""
+    return in_modes(autograd.OFF, _as_torch_expects, function, *args)
 
 
 def route(
@@ -74,13 +79,10 @@ def route(
         let_through(name, problem)
         return on_torch(stock, *args, **kwargs)
     try:
-        rules = STOP_DEVICE | switches.rules
-        if not direct or kwargs or (result := with_rules(rules, direct, *args)) is None:
+        if not direct or kwargs or (result := _as_torch_expects(direct, *args)) is None:
             if obstacle := _why_not_in(data):
                 raise Declined(obstacle)
             result = on_samesum(functools.partial(ours, **kwargs) if kwargs else ours, *args)
-    except IndexError as error:
-        raise OutOfRange(*error.args) from None
     except Declined as error:
         reason, may_be_refused = str(error), isinstance(error, Mismatch)
     except ValueError as error:
