@@ -64,11 +64,12 @@ Test(interface, options_keep_their_layout) {
     EXPECT_AT(tolerance, rtol, 8);
     EXPECT_AT(tolerance, atol, 16);
     EXPECT_AT(tolerance, ulps, 24);
-    EXPECT_SIZE(context_options, 32);
+    EXPECT_SIZE(context_options, 40);
     EXPECT_AT(context_options, threads, 4);
     EXPECT_AT(context_options, adopt_stream, 8);
     EXPECT_AT(context_options, stream, 16);
     EXPECT_AT(context_options, allocator, 24);
+    EXPECT_AT(context_options, small_scratch, 32);
     EXPECT_SIZE(allocator, 24);
     EXPECT_AT(allocator, release, 8);
     EXPECT_AT(allocator, user, 16);

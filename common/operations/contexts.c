@@ -42,6 +42,8 @@ static samesum_status open_device(const Backend *backend, int number,
     describe(*ctx, backend);
     if (options->allocator)
         (*ctx)->allocator = *options->allocator;
+    if (backend->use_stream)
+        (*ctx)->small_scratch = options->small_scratch;
     return SAMESUM_OK;
 }
 
@@ -112,6 +114,7 @@ void samesum_close(samesum_context *ctx) {
         else
             (void)ctx->backend->wait(ctx);
         free_arena(ctx, &ctx->arena);
+        free_arena(ctx, &ctx->small);
         leave(ctx);
     }
     stop_tracing(&ctx->tuning.forced);
@@ -142,6 +145,8 @@ samesum_status samesum_use_stream(samesum_context *ctx, void *stream) {
     TRY(check_context(ctx, "use_stream"));
     REQUIRE(ctx->backend->use_stream, SAMESUM_UNSUPPORTED, "%s cannot change its stream",
             ctx->name);
+    if (ctx->has_many_streams && !stream && !ctx->stream) /* which no capture can begin on */
+        return SAMESUM_OK;
     TRY(enter(ctx));
     samesum_status status = ctx->backend->use_stream(ctx, stream);
     leave(ctx);

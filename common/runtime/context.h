@@ -30,6 +30,8 @@ struct samesum_context {
     char name[24];
     samesum_allocator allocator; /* `allocate` is NULL for the back end's own */
     Arena arena;
+    Arena small; /* made by the first call that needs at most `small_scratch` bytes */
+    size_t small_scratch;
     size_t last_scratch;
     bool allows_flush;
     uint32_t error_actions;

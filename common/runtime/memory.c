@@ -55,10 +55,22 @@ static samesum_status drop_arena(samesum_context *ctx) {
     return SAMESUM_OK;
 }
 
+/* The default stream is never captured, so no graph can hold this block. There may be no room for
+ * it, where the allocator holds all the memory. */
+static void *small_block(samesum_context *ctx, size_t bytes) {
+    if (ctx->stream || bytes > ctx->small_scratch)
+        return NULL;
+    if (!ctx->small.memory)
+        (void)ctx->backend->allocate(ctx, ctx->small_scratch, false, &ctx->small.memory);
+    return ctx->small.memory;
+}
+
 samesum_status acquire_scratch(samesum_context *ctx, size_t bytes, void **memory) {
     Arena *arena = &ctx->arena;
-    if (ctx->allocator.allocate)
-        return ask_caller(ctx, bytes, memory);
+    if (ctx->allocator.allocate) {
+        *memory = small_block(ctx, bytes);
+        return *memory ? SAMESUM_OK : ask_caller(ctx, bytes, memory);
+    }
     if (ctx->pools_scratch && !is_capturing(ctx))
         return ctx->backend->allocate(ctx, bytes, true, memory);
     if (bytes > arena->size) {
@@ -77,6 +89,8 @@ samesum_status acquire_scratch(samesum_context *ctx, size_t bytes, void **memory
 }
 
 void return_scratch(samesum_context *ctx, void *memory) {
+    if (memory == ctx->small.memory)
+        return;
     if (ctx->allocator.allocate)
         ctx->allocator.release(ctx->allocator.user, memory, ctx->stream);
     else if (memory != ctx->arena.memory)
@@ -105,5 +119,6 @@ void samesum_trim(samesum_context *ctx) {
         ctx->backend->trim_streams(ctx, false);
     else if (!ctx->arena.captured)
         (void)drop_arena(ctx);
+    free_arena(ctx, &ctx->small);
     leave(ctx);
 }

@@ -35,10 +35,13 @@ typedef struct {
      * the device and the cl_context: open it as "opencl". */
     void *stream;
     const samesum_allocator *allocator; /* copied; NULL for the back end's own */
+    /* With an allocator, on CUDA's default stream: calls that need at most so many bytes of scratch
+     * share one block of the back end's own, which saves them the allocator's time. */
+    size_t small_scratch;
 } samesum_context_options;
 
 #define SAMESUM_CONTEXT_DEFAULTS                                                                   \
-    { sizeof(samesum_context_options), 0, false, NULL, NULL }
+    { sizeof(samesum_context_options), 0, false, NULL, NULL, 0 }
 
 /* Opens "cpu", "cuda:N" or "opencl:N"; "cuda" and "opencl" mean number 0. NULL means the device
  * that the environment's SAMESUM_DEVICE names, or else the first that works of the CUDA devices,

@@ -87,6 +87,7 @@ Context::Context(Place place) {
             *exchange, nb::dlpack::device{nb::device::cuda::value, place.ordinal});
         callbacks = allocator_->callbacks();
         options.allocator = &callbacks;
+        options.small_scratch = 2 << 20; // PyTorch's allocator is a sixth of such a call's time
     }
     open(("cuda:" + std::to_string(place.ordinal)).c_str(), options);
 }

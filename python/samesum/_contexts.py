@@ -96,7 +96,7 @@ def synchronize() -> None:
 def trim() -> None:
     """Frees the scratch memory that this thread keeps between calls, and `samesum.jax` on a CPU.
 
-    Scratch for PyTorch's CUDA tensors is PyTorch's own, which ``torch.cuda.empty_cache`` frees.
+    Most scratch for PyTorch's CUDA tensors is PyTorch's, which ``torch.cuda.empty_cache`` frees.
 
     >>> samesum.trim()
     """

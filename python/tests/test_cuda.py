@@ -114,6 +114,17 @@ def test_scratch_and_plans_come_from_torchs_allocator(cuda):
     assert torch.cuda.memory_allocated() == before
 
 
+def test_a_small_call_on_the_default_stream_needs_none_of_torchs_memory(cuda):
+    index = torch.randint(1000, (20_000,), device=cuda)
+    values, table = torch.ones(len(index), 8, device=cuda), torch.zeros(1000, 8, device=cuda)
+    before = torch.cuda.memory_stats()["allocation.all.allocated"]
+    for _ in range(3):
+        samesum.index_add(table, index, values, out=table)
+        samesum.trim()
+    assert torch.cuda.memory_stats()["allocation.all.allocated"] == before
+    assert torch.equal(table[:, 0], 3.0 * index.bincount(minlength=1000))
+
+
 def captured(step):
     """Warms `step` up, and returns its graph and its outputs."""
     stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
