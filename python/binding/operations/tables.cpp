@@ -107,18 +107,22 @@ nb::object pool(const A &given) {
                     call.read_options(table.dtype));
 }
 
-// Its new array on the host has huge pages, which PyTorch's own copy would wait longer for.
-nb::object copy(const A &given) {
+// A copy of the sums' gradient, with a row for each bag. On the host it has huge pages, which
+// PyTorch's own copy would wait longer for.
+nb::object rows_of_bags(const A &given) {
     Call call(given, {given.a});
     const auto &a = call.input("grad", given.a);
-    return call.run(samesum_copy, &call.fresh(a, a.dtype), &a);
+    const auto &rows = call.fresh(Shape(a).with_axes(0, 2, {a.shape[0] * a.shape[1]}), a.dtype);
+    auto out = samesum_view(rows.memory, static_cast<samesum_dtype>(a.dtype), a.rank, a.shape);
+    out.offset = rows.offset;
+    return call.run(samesum_copy, &out, &a);
 }
 
 } // namespace
 
 void define_tables(nb::module_ &module) {
     implement("update", update);
-    define(module, "copy", "EmbeddingBags", copy, {&A::a});
+    define(module, "rows_of_bags", "EmbeddingBags", rows_of_bags, {&A::a});
     define(module, "pool", "EmbeddingBags", pool,
            {&A::a, &A::size, &A::index, &A::offset, &A::weights, &A::averages, &A::exact});
 }

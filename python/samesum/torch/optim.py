@@ -14,15 +14,14 @@ from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 import samesum
+from samesum._core import in_modes
 from samesum._operations.update import Rule
+from samesum._torch_private.autograd import OFF
+from samesum.torch._operators.definitions import accumulator
 from samesum.torch._switch.coverage import switches
 from samesum.torch._tables.gradient import BagGradient
 
 __all__ = ["SGD", "Adagrad", "Adam", "RowwiseAdagrad", "clip_grad_norm_"]
-
-
-def _accumulator(x: Tensor) -> torch.dtype:
-    return torch.promote_types(x.dtype, torch.float32)
 
 
 def _unsummed(grad: Tensor) -> tuple[Tensor, dict[str, Any]]:
@@ -49,7 +48,7 @@ class _Optimiser(torch.optim.Optimizer):
 
     def _first_state(self, table: Tensor, group: dict[str, Any]) -> dict[str, Any]:
         shape = table.shape[:1] if self._rule == "rowwise_adagrad" else table.shape
-        start, dtype = group.get("initial_accumulator_value", 0), _accumulator(table)
+        start, dtype = group.get("initial_accumulator_value", 0), accumulator(table.dtype)
         return {"step": 0, **{x: table.new_full(shape, start, dtype=dtype) for x in self._states}}
 
     def _update(
@@ -78,16 +77,21 @@ class _Optimiser(torch.optim.Optimizer):
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Updates the rows that have a gradient. ``closure`` runs first, and gives the result."""
-        with torch.enable_grad():
-            loss = closure() if closure else None
-        with torch.no_grad():
-            for number, (each, group) in enumerate(self._parameters()):
-                if each.grad is not None:
-                    table = each if each.ndim else each[None]
-                    if not self.state[each]:
-                        self.state[each] = self._first_state(table, group)
-                    self._update(table, each.grad, self.state[each], group, number)
+        loss = torch.enable_grad()(closure)() if closure else None
+        for number, (each, group) in enumerate(self._parameters()):
+            if (grad := each.grad) is not None:
+                table = each if each.ndim else each.detach()[None]
+                if not (state := self.state[each]):
+                    state.update(self._first_state(table, group))
+                in_modes(OFF, self._update, table, grad, state, group, number)
         return loss
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        if not set_to_none:
+            super().zero_grad(False)
+            return
+        for each, _ in self._parameters():  # PyTorch's own loop is wrapped for its profiler
+            each.grad = None
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Copies the state, and keeps its precision, which PyTorch would make the parameter's."""
@@ -95,7 +99,7 @@ class _Optimiser(torch.optim.Optimizer):
         super().load_state_dict({**state_dict, "state": {}})
         for number, (each, _) in zip(numbers, self._parameters(), strict=True):
             if saved := state_dict["state"].get(number):
-                to = (each.device, _accumulator(each))
+                to = (each.device, accumulator(each.dtype))
                 arrays = {name: saved[name].to(*to, copy=True) for name in self._states}
                 self.state[each] = {**saved, **arrays}
 

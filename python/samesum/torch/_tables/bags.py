@@ -6,11 +6,30 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 import samesum
 from samesum import _core
+from samesum.torch._operators.definitions import accumulator
 from samesum.torch._switch.coverage import switches
 from samesum.torch._tables.gradient import BagGradient, Entries
+
+
+def _gradients(ctx: Any, grad: Tensor) -> Any:
+    index, source, weights, offsets, weight = ctx.saved_tensors
+    # Copies, since the caller may use its own tensors again before the step.
+    dtype = accumulator(grad.dtype)
+    values = _core.rows_of_bags(grad) if grad.dtype == dtype else grad.to(dtype).flatten(0, 1)
+    if offsets is not None:
+        values /= offsets.diff().clamp(min=1).view(grad.shape[1::-1]).T.reshape(-1, 1)
+    of_table = of_weights = None
+    if ctx.needs_input_grad[0]:
+        kept = None if weights is None else weights.detach().to(dtype, copy=True)
+        of_table = BagGradient(ctx.like, [Entries(index, source, kept, values)])
+    if ctx.needs_input_grad[1]:
+        dots = samesum.gather_dot(weight, index, values, source, dtype=weights.dtype)
+        of_weights = dots.view(weights.shape)
+    return of_table, of_weights, None, None, None
 
 
 class _Pooling(torch.autograd.Function):
@@ -30,23 +49,11 @@ class _Pooling(torch.autograd.Function):
         return pooled
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Any:
-        index, source, weights, offsets, weight = ctx.saved_tensors
-        # Copies, since the caller may use its own tensors again before the step.
-        dtype = torch.promote_types(grad.dtype, torch.float32)
-        values = _core.copy(grad) if grad.dtype == dtype else grad.to(dtype)
-        if offsets is not None:
-            values /= offsets.diff().clamp(min=1).view(grad.shape[1::-1]).T[..., None]
-        values = values.flatten(0, 1)
-        of_table = of_weights = None
-        if ctx.needs_input_grad[0]:
-            kept = None if weights is None else weights.detach().to(dtype, copy=True)
-            of_table = BagGradient(ctx.like, [Entries(index, source, kept, values)])
-        if ctx.needs_input_grad[1]:
-            dots = samesum.gather_dot(weight, index, values, source, dtype=weights.dtype)
-            of_weights = dots.view(weights.shape)
-        return of_table, of_weights, None, None, None
+        # Without create_graph that wrapper would only cost time.
+        return (once_differentiable(_gradients) if torch.is_grad_enabled() else _gradients)(
+            ctx, grad
+        )
 
 
 class EmbeddingBags(torch.nn.Module):

@@ -8,6 +8,7 @@ from torch import Tensor
 
 import samesum
 from samesum._torch_private.tensors import WrapperTensor
+from samesum.torch._operators.definitions import accumulator
 
 aten = torch.ops.aten
 
@@ -58,8 +59,8 @@ class BagGradient(WrapperTensor):
         if self.parts:
             return joined(self.parts)
         none = torch.empty(0, dtype=torch.int32, device=self.device)
-        dtype = torch.promote_types(self.dtype, torch.float32)
-        return Entries(none, none, None, none.new_empty((0, self.shape[1]), dtype=dtype))
+        values = none.new_empty((0, self.shape[1]), dtype=accumulator(self.dtype))
+        return Entries(none, none, None, values)
 
     def summed(self, *, exact: bool = False) -> samesum.RowSparse:
         """The rows that a step would use. It makes room for a row for each id."""
