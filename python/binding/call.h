@@ -79,8 +79,8 @@ class Call {
     const Plan &use(const Plan &plan);
     Array array(const Name &name, nb::handle operand, Like like = {}, Role role = DATA);
     // An operand of a kernel of PyTorch's, whose dispatcher has seen to its gradient and version.
-    // NULL if it would have to be converted.
-    const samesum_tensor *below_autograd(nb::handle operand, bool is_updated);
+    // NULL if it is on another device, or has none of samesum's dtypes.
+    const samesum_tensor *below_autograd(const Name &name, nb::handle operand, bool is_updated);
 
     // Outputs. `result` becomes the last that was asked for.
     samesum_tensor &target(const Name &name, nb::handle array);

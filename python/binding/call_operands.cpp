@@ -44,16 +44,24 @@ bool Call::view_as_it_is(samesum_tensor &view, nb::handle operand, Role role, Fa
            library->has_plain_data(operand, view, role == COMPARED);
 }
 
-const samesum_tensor *Call::below_autograd(nb::handle operand, bool is_updated) {
-    auto &view = make<samesum_tensor>();
+const samesum_tensor *Call::below_autograd(const Name &name, nb::handle operand, bool is_updated) {
+    auto &tensor = make<samesum_tensor>();
     Facts facts;
-    if (!view_as_it_is(view, operand, COMPARED, facts))
+    if (view_as_it_is(tensor, operand, COMPARED, facts))
+        operands_.push_back({&tensor, Operand::READ, nb::borrow(operand), {}, {}});
+    else if (Place::of(operand).ordinal == place.ordinal &&
+             dtype_from(operand.attr(NAME(dtype))).number != NO_DTYPE &&
+             nb::cast<int>(operand.attr(NAME(ndim))) <= SAMESUM_MAX_RANK)
+        view(tensor, name, operand, {}, COMPARED);
+    else
         return nullptr;
-    if (is_updated)
+    if (is_updated) {
+        Operand &found = operands_.back();
+        found.use = Operand::UPDATED;
+        found.original = found.array.is(operand) ? nb::object() : nb::borrow(operand);
         result = nb::borrow(operand), has_callers_outputs_ = true;
-    operands_.push_back(
-        {&view, is_updated ? Operand::UPDATED : Operand::READ, nb::borrow(operand), {}, {}});
-    return &view;
+    }
+    return &tensor;
 }
 
 void Call::view(samesum_tensor &view, const Name &name, nb::handle operand, Like like, Role role) {

@@ -93,6 +93,8 @@ accumulator_result: _Operation
 accumulator_save: _Operation
 accumulator_load: _Operation
 accumulator_describe: _Operation
+reduce_rows: _Operation
+reduce_elements: _Operation
 sum_along_axis: _Operation
 maxima: _Operation
 minima: _Operation
@@ -102,7 +104,7 @@ table_partial: _Operation
 values_partial: _Operation
 weights_partial: _Operation
 pool: _Operation
-copy: _Operation
+rows_of_bags: _Operation
 plan: _Operation
 plan_from_offsets: _Operation
 plan_rebuild: _Operation

@@ -104,7 +104,7 @@ nb::object scatter_mean(const A &given) {
 }
 
 template <auto function> nb::object extreme_alone(const A &given) {
-    Call call(given, {given.values, given.a, given.out, given.index});
+    Call call(given, {given.values, given.index});
     const Reduction extreme(call);
     return call.run(function, extreme.out, nullptr, &extreme.entries.index, extreme.values,
                     call.read_options(extreme.out->dtype));
@@ -143,8 +143,7 @@ void define_along_axis(nb::module_ &module) {
     implement("scatter_min", promoting<extreme_and_positions<samesum_scatter_min>, Use::EXTREMES>);
     define(module, "sum_along_axis", "add_along_axis", sum_along_axis,
            {&A::values, &A::size, &A::index, &A::axis, &A::bounds, &A::sorted, &A::exact});
-    const std::vector<Parameter> alone = {&A::values, &A::index, &A::size, &A::axis,
-                                          &A::a,      &A::a_is,  &A::out};
+    const std::vector<Parameter> alone = {&A::values, &A::index, &A::size, &A::axis};
     define(module, "maxima", "scatter_max", extreme_alone<samesum_scatter_max>, alone);
     define(module, "minima", "scatter_min", extreme_alone<samesum_scatter_min>, alone);
 }

@@ -17,6 +17,9 @@ class Declined(Exception):
 class Mismatch(Declined):
     """PyTorch is expected to refuse the call in its own words, or else its mode to judge it."""
 
+    def __str__(self) -> str:
+        return "the arguments do not match"
+
 
 class _Thread(threading.local):
     is_left_to_torch = False
@@ -37,20 +40,16 @@ def on_torch(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 def require(condition: object) -> None:
     if not condition:
-        raise Mismatch("the arguments do not match")
+        raise Mismatch
 
 
 def require_alike(data: Tensor, *others: Tensor) -> None:
     """In dtype and device."""
-    for other in others:
-        if other.dtype != data.dtype or other.device != data.device:
-            require(False)
+    require(all(x.dtype == data.dtype and x.device == data.device for x in others))
 
 
 def require_indices(data: Tensor, *indices: Tensor) -> None:
-    for index in indices:
-        if index.dtype not in INDEX_TYPES or index.device != data.device:
-            require(False)
+    require(all(x.dtype in INDEX_TYPES and x.device == data.device for x in indices))
 
 
 def no_such_operation(*args: object, **kwargs: object) -> Tensor:

@@ -17,13 +17,13 @@ from samesum.torch._operators.indices import unexpanded
 from samesum.torch._overrides.checks import (
     INDEX_TYPES,
     Declined,
+    Mismatch,
     require,
     require_alike,
     require_indices,
 )
 
 MASK_TYPES = (torch.bool, torch.uint8)
-_EXTREMES = {"amax": _core.maxima, "amin": _core.minima}
 
 
 def real_alpha(values: Tensor, alpha: complex) -> tuple[Tensor, float]:
@@ -39,92 +39,30 @@ def over_counts(table: Tensor, index: Any, out: Tensor | None = None, **how: Any
     return samesum.scatter_mean(None, index, len(table), a=table, a_is="addend", out=out, **how)
 
 
-def _updated(out: Tensor | None, self: Tensor) -> Tensor:
-    return self.clone(memory_format=torch.contiguous_format) if out is None else out
-
-
-def _with_an_axis(x: Tensor) -> Tensor:
-    return x if x.ndim else x[None]
-
-
-def _check_rows(self: Tensor, dim: int, index: Tensor, source: Tensor) -> int:
-    """Gives `dim`, counted from the first."""
-    rank = self.ndim
-    require(-rank <= dim < rank and index.ndim <= 1)
-    require(source.shape == with_axes(self.shape, dim % rank, 1, (index.numel(),)))
-    require_alike(self, source)
-    require_indices(self, index)
-    return dim % rank
+def _matched(result: Tensor | None) -> Tensor:
+    if result is None:
+        raise Mismatch
+    return result
 
 
 def index_add(
     out: Tensor | None, self: Tensor, dim: int, index: Tensor, source: Tensor, alpha: complex = 1
 ) -> Tensor:
-    if self.ndim == source.ndim == 0:
-        row = (out := _updated(out, self))[None]
-        index_add(row, row, dim, index, source[None], alpha)
-        return out
-    dim = _check_rows(self, dim, index, source)
     source, alpha = real_alpha(source, alpha)
-    return samesum.index_add(self, index, source, axis=dim, alpha=alpha, out=out)
+    return _matched(_core.reduce_rows(out, self, dim, index, source, "sum", "entry", alpha))
 
 
-def _added(out: Tensor | None, table: Tensor, dim: int, index: Tensor, values: Tensor) -> Tensor:
-    return samesum.add_along_axis(table, index, values, dim, out=out)
+def index_reduce(out: Tensor | None, *args: Any, include_self: bool = True) -> Tensor:
+    require(args[4] != "sum")
+    return _matched(_core.reduce_rows(out, *args, "entry" if include_self else "fill"))
 
 
-def _reduced(
-    out: Tensor | None,
-    table: Tensor,
-    dim: int,
-    index: Tensor,
-    values: Tensor,
-    reduce: str,
-    include_self: bool,
-) -> Tensor:
-    """A destination with no entries stays as it is."""
-    size, role = table.shape[dim], "entry" if include_self else "fill"
-    how: Any = {"a": table, "a_is": role, "out": out}
-    if reduce in _EXTREMES:
-        require(not values.is_complex())
-        return _EXTREMES[reduce](values, index, size, dim, table, role, out)
-    if reduce == "mean":
-        return samesum.scatter_mean(values, index, size, axis=dim, **how)
-    # The mean of no values zeroes the destinations that have entries.
-    require(out is None or not share_memory(out, values))
-    zeroed = samesum.scatter_mean(None, index, size, axis=dim, **how)
-    return _added(zeroed, zeroed, dim, index, values)
-
-
-def _scatter(
-    function: Any, out: Tensor | None, self: Tensor, dim: int, index: Tensor, src: Tensor, *how: Any
-) -> Tensor:
-    """Calls `function` on the corner of `self` and `src` that PyTorch lets an index cover."""
-    table, index, src = _with_an_axis(self), _with_an_axis(index), _with_an_axis(src)
-    rank = table.ndim
-    require(-rank <= dim < rank)
-    require_alike(self, src)
-    if index.numel() == 0:
-        require(index.device == self.device)
-        return _updated(out, self)
-    require(index.ndim == src.ndim == rank)
-    require_indices(self, index)
-    dim %= rank
-    shape, covered = index.shape, with_axes(index.shape, dim, 1, (table.shape[dim],))
-    if src.shape != shape:
-        src = src[tuple(map(slice, shape))]
-        require(src.shape == shape)
-    if self.shape == covered:
-        return function(out, self, dim, index, src, *how)
-    out = _updated(out, self)
-    corner = _with_an_axis(out)[tuple(map(slice, covered))]
-    require(corner.shape == covered)
-    function(corner, corner, dim, index, src, *how)
-    return out
-
-
-def scatter_add(out: Tensor | None, self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    return _scatter(_added, out, self, dim, index, src)
+def scatter_reduce(out: Tensor | None, *args: Any, include_self: bool = True) -> Tensor:
+    """With no `reduce`, it is `scatter_add`."""
+    if include_self:
+        return _matched(_core.reduce_elements(out, *args))
+    require(out is None or not share_memory(out, args[3]))  # a sum takes two calls
+    return _matched(_core.reduce_elements(out, *args, "fill"))
 
 
 def scatter(
@@ -133,39 +71,7 @@ def scatter(
     require(reduce == "add")
     if not isinstance(src, Tensor):
         src = self.new_full((), src).expand(index.shape)
-    return scatter_add(out, self, dim, index, src)
-
-
-def scatter_reduce(
-    out: Tensor | None,
-    self: Tensor,
-    dim: int,
-    index: Tensor,
-    src: Tensor,
-    reduce: str,
-    include_self: bool = True,
-) -> Tensor:
-    require(reduce in ("sum", "mean", *_EXTREMES))
-    if reduce == "sum" and include_self:
-        return scatter_add(out, self, dim, index, src)
-    return _scatter(_reduced, out, self, dim, index, src, reduce, include_self)
-
-
-def index_reduce(
-    out: Tensor | None,
-    self: Tensor,
-    dim: int,
-    index: Tensor,
-    source: Tensor,
-    reduce: str,
-    include_self: bool = True,
-) -> Tensor:
-    require(reduce in ("mean", *_EXTREMES))
-    require(self.ndim == source.ndim)
-    source = _with_an_axis(source)
-    dim = _check_rows(_with_an_axis(self), dim, index, source)
-    lines = index.view(with_axes((1,) * source.ndim, dim, 1, (index.numel(),))).expand(source.shape)
-    return _scatter(_reduced, out, self, dim, lines, source, reduce, include_self)
+    return scatter_reduce(out, self, dim, index, src)
 
 
 def _coordinates(self: Tensor, indices: Sequence[Tensor | None]) -> dict[int, Tensor]:

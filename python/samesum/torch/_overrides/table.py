@@ -99,7 +99,7 @@ def _sparse(name: str, operators: list[str], summed: Any, run: Any, *layouts: st
 
 _DENSE = [
     _update("index_add", _first, dense.index_add),
-    _update("scatter_add", _first, dense.scatter_add),
+    _update("scatter_add", _first, dense.scatter_reduce),
     _update("scatter", _first, dense.scatter, ("reduce", "value_reduce")),
     _update("scatter_reduce", _first, dense.scatter_reduce, ("two",)),
     _update("index_reduce", _first, dense.index_reduce),
