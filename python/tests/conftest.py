@@ -57,6 +57,7 @@ def layers_device(torch_device, monkeypatch):
     from samesum.torch._switch import hooks
 
     monkeypatch.setattr(hooks, "OVERRIDES", [x._replace(on_cpu=True) for x in hooks.OVERRIDES])
+    monkeypatch.setattr(hooks.gradients, "KERNELS", hooks.gradients.GPU_KERNELS)
     remove_kernels()
     yield torch_device
     remove_kernels()

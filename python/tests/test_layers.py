@@ -111,6 +111,30 @@ def test_a_half_gradient_of_padding_is_rounded_once(layers_device):
     assert x.grad.item() == 772  # of 3 * 257, where rounding 257 first would give 768
 
 
+SELECTIONS = {
+    "topk": lambda x: x.topk(3, dim=1).values,
+    "sort": lambda x: x.sort(dim=0).values,
+    "max": lambda x: x.max(dim=-2).values,
+    "min of a vector": lambda x: x[0, 0].min(dim=0).values,
+    "topk of none": lambda x: x.topk(0).values,
+}
+
+
+@pytest.mark.parametrize("name", SELECTIONS)
+def test_selected_values_have_torchs_gradients_of_both_orders(layers_device, name):
+    x = torch.randn(5, 7, 6, device=layers_device).mT.requires_grad_()
+
+    def gradients():
+        first = torch.autograd.grad(SELECTIONS[name](x).square().sum(), x)
+        again = torch.autograd.grad(SELECTIONS[name](x).square().sum(), x, create_graph=True)
+        return *first, *torch.autograd.grad(again[0].square().sum(), x)
+
+    expected = gradients()
+    with reproducible() as coverage:
+        assert all(map(torch.equal, gradients(), expected))
+    assert coverage.taken["value_selecting_reduction_backward"] > 0
+
+
 def test_the_cpu_keeps_torchs_own_layers():
     shape, layer = LAYERS["adaptive mean"]
     with reproducible() as coverage:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +11,7 @@ from samesum.torch._overrides.checks import thread
 from samesum.torch._overrides.override import Override
 from samesum.torch._overrides.routing import route
 from samesum.torch._overrides.table import OVERRIDES
-from samesum.torch._switch import guards, sparse_gradients
+from samesum.torch._switch import gradients, guards
 from samesum.torch._switch.coverage import let_through, switches
 
 replaced: set[tuple[str, str, str]] = set()
@@ -58,8 +57,9 @@ def _replace_kernels() -> None:
                 _replace_once(
                     override.name, name, key, functools.partial(_kernel, override, operator)
                 )
-    for (name, run), key in itertools.product(sparse_gradients.KERNELS.items(), devices):
-        _replace_once("gradient", name, f"Autograd{key}", functools.partial(_recording, run))
+    for key in devices:
+        for name, run in (gradients.KERNELS if key == "CPU" else gradients.GPU_KERNELS).items():
+            _replace_once("gradient", name, f"Autograd{key}", functools.partial(_recording, run))
 
 
 def _keep_roi_align(module: Any) -> None:

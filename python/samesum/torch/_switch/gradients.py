@@ -1,14 +1,19 @@
-"""The gradient of a sparse matrix's values, for which autograd makes a dense matrix on the way."""
+"""Gradients that PyTorch computes the long way round.
+
+For a sparse matrix's values it makes a dense matrix, and for selected values its mode sorts.
+"""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from samesum._core import sum_along_axis
 from samesum._torch_private.autograd import is_in_transform
 from samesum._torch_private.dispatcher import Kernel
 from samesum.torch._functions.rows import gather_dot
-from samesum.torch._overrides.routing import is_supported
+from samesum.torch._operators.dispatch import is_direct
+from samesum.torch._overrides.routing import is_supported, on_samesum
 from samesum.torch._overrides.sparse import compressed_parts, places_of
 from samesum.torch._switch.coverage import count_taken, switches
 
@@ -82,8 +87,19 @@ def _compress(stock: Kernel, *args: Any, **how: Any) -> Any:
     return stock(*args, **how)
 
 
+def _selected(stock: Kernel, grad: Tensor, dim: int, index: Tensor, *rest: Any) -> Any:
+    """The backward of `topk`, `sort`, `max` and the like, whose index has no repeats in a line."""
+    shape, keepdim = rest
+    if not (switches.open and shape and is_direct(grad, index) and is_supported(grad)):
+        return stock(grad, dim, index, *rest)
+    grad, index = (grad, index) if keepdim else (grad.unsqueeze(dim), index.unsqueeze(dim))
+    count_taken("value_selecting_reduction_backward")
+    return on_samesum(sum_along_axis, grad, shape[dim], index, dim)
+
+
 KERNELS = {
     "aten::_sparse_addmm": _addmm,
     "aten::sparse_compressed_tensor.comp_plain_value_size": _compress,
 }
 """They take the place of autograd's kernels, which each is given first."""
+GPU_KERNELS = KERNELS | {"aten::value_selecting_reduction_backward": _selected}
