@@ -20,6 +20,7 @@ from samesum.torch._switch.coverage import count_taken
 
 _LIBRARY: Any = torch.library.Library("samesum_compiled", "DEF")  # type: ignore[no-untyped-call]
 _WAITING = ("bincount", "segment_reduce")
+_FEW = 2**20  # entries, which a GPU groups within each sum in less time than a plan takes
 
 
 def _define(name: str, signature: str, kernel: Any, fake: Any, *tags: torch.Tag) -> Any:
@@ -65,7 +66,7 @@ def _token(index: Tensor, *_: Any) -> Tensor:
 def plan(index: Tensor, bounds: str, size: int) -> Tensor:
     """A graph passes only tensors, so one carries the plan, which lasts until its last use."""
     token: Any = _token(index)
-    token.plan = _core.plan(index, size, bounds)
+    token.plan = None if index.is_cuda and len(index) <= _FEW else _core.plan(index, size, bounds)
     return token
 
 
@@ -93,11 +94,9 @@ def add_rows(
     out = None
     if start is None:  # a written sum could be -0, where PyTorch's is +0
         start = out = values.new_zeros(with_axes(values.shape, axis, 1, (size,)))
-    where: Any = index
-    if token is not None:
-        where = cast(Any, token).plan
-    elif bounds != source_bounds:  # a plan keeps its own
-        where = _core.plan(index, size, bounds)
+    where = getattr(token, "plan", None)
+    if where is None:  # a plan keeps its own bounds
+        where = index if bounds == source_bounds else _core.plan(index, size, bounds)
     how: Any = {"source": source, "weights": weights, "alpha": alpha, "bounds": source_bounds}
     result: Tensor = samesum.index_add(start, where, values, axis=axis, out=out, **how)
     count_taken(name)

@@ -10,14 +10,11 @@ import samesum
 from samesum._torch_private.dispatcher import assert_on_device
 from samesum.torch._operators.definitions import accumulator
 from samesum.torch._operators.indices import without_padding
-from samesum.torch._overrides.checks import (
-    require,
-    require_alike,
-    require_indices,
-)
+from samesum.torch._overrides.checks import require, require_alike, require_indices
 from samesum.torch._overrides.dense import over_counts
 
 SUM, MEAN, MAX = range(3)
+_FEW_IDS = 2**16  # up to which a GPU groups them in fewer launches than it checks their order
 
 
 def _table_gradient(
@@ -109,7 +106,7 @@ def embedding_bag(
     bags, bag_of = column.shape[0], _known_bags(others[0], indices, offsets)
     if not bags:
         return weight.new_empty(0, weight.shape[1]), *others
-    where: Any = {"source": indices, "sorted": True}
+    where: Any = {"source": indices, "sorted": indices.is_cpu or len(indices) > _FEW_IDS}
     if is_padding is not None:
         samesum.gather(ids.new_ones(()).expand(len(weight)), indices)  # refuses a bad id
         bag_of, where = bag_of.masked_fill(is_padding, -1), {"source": indices, "bounds": "skip"}
