@@ -14,6 +14,7 @@ from bench.results import DETERMINISTIC, EMBEDDING, OURS, PRESORTED, Contest, Re
 _BLOCK = re.compile(r"(<!-- bench (\w+) -->).*?(<!-- end -->)", re.DOTALL)
 _OTHERS = ("scatter_max", "scatter_mean", "along_axis", *tables.USUAL[1:], "plain_sums")
 _HEADLINES = ("wide", "everyday", "slim", "all", "batched", "contiguous")
+_STEPS = ("steps", "stock_steps")
 _EXACT = "samesum exact"
 _SPEEDS = report.SPEED, report.GRAPH_SPEED
 _ours = time_of(OURS)
@@ -65,23 +66,24 @@ def _range(figure: Figure, contests: list[Contest]) -> str:
     return f"{text(mean(ratios))} (from {text(min(ratios))} to {text(max(ratios))})"
 
 
+def _costs_over(stock: str, contests: list[Contest]) -> str:
+    time, memory = (_range(over(of(OURS), of(stock)), contests) for of in (time_of, _memory))
+    return f"their time is {time} and their memory is {memory}"
+
+
 def _step_costs(contests: list[Contest]) -> str:
     return report.paragraph(
-        f"Under `enable()`, {_count_repeating(OURS, contests)} of these steps repeat. In PyTorch's "
-        f"deterministic mode {_count_repeating(DETERMINISTIC, contests)} do, and in plain PyTorch "
-        f"{_count_repeating('torch', contests)}. Over plain PyTorch's, their time is "
-        f"{_range(over(_ours, time_of('torch')), contests)} and their memory is "
-        f"{_range(over(_memory(OURS), _memory('torch')), contests)}."
+        f"Under `enable()`, {_count_repeating(OURS, contests)} of these {len(contests)} steps "
+        f"repeat. In PyTorch's deterministic mode {_count_repeating(DETERMINISTIC, contests)} do, "
+        f"and in plain PyTorch {_count_repeating('torch', contests)}. Over plain PyTorch's, "
+        f"{_costs_over('torch', contests)}."
     )
 
 
 def _compiled_steps(contests: list[Contest]) -> str:
-    stock = "torch.compile"
     return report.paragraph(
         f"Under `torch.compile`, {_count_repeating(OURS, contests)} of {len(contests)} graph "
-        f"networks repeat. Over stock `torch.compile`, their time is "
-        f"{_range(over(_ours, time_of(stock)), contests)} and their memory is "
-        f"{_range(over(_memory(OURS), _memory(stock)), contests)}."
+        f"networks repeat. Over stock `torch.compile`, {_costs_over('torch.compile', contests)}."
     )
 
 
@@ -153,14 +155,15 @@ _BLOCKS: dict[str, tuple[str, Sequence[str], Callable[[list[Contest]], str]]] = 
     "shapes": ("gpu", ["index_add"], _shapes),
     "embedding_tables": ("gpu", ["embedding_tables"], partial(by_group, columns=_TABLES)),
     "jax": ("gpu", ["scatter_sum"], partial(by_group, columns=_JAX)),
-    "steps": ("gpu", ["steps"], _step_costs),
+    "steps": ("gpu", _STEPS, _step_costs),
     "compiled_steps": ("gpu", ["compiled_steps"], _compiled_steps),
+    "overrides": ("gpu", ["overrides"], _worst),
     "gpu_broad": ("gpu", ["broad"], _worst_beside_peers),
     "broad": ("cpu", ["broad"], _worst),
     "host": ("cpu", ["host"], _host),
     "sparse_sketch": ("cpu", ["sparse_sketch"], _sparse_sketch),
     "headline": ("gpu", ["index_add", "scatter_max", *tables.USUAL[1:]], _headline),
-    "step_headline": ("gpu", ["steps"], _step_headline),
+    "step_headline": ("gpu", _STEPS, _step_headline),
 }
 
 
@@ -208,7 +211,7 @@ _STEP_TIME = "time of a step over plain PyTorch's (less is better)"
 _CHARTS: dict[str, tuple[str, Sequence[str], Callable[[list[Contest]], Bars], str]] = {
     "gpu": ("gpu", ["index_add"], partial(_each_case, _GPU_SERIES), _SPEED),
     "others": ("gpu", _OTHERS, _each_group, _SPEED),
-    "steps": ("gpu", ["steps"], partial(_each_case, _STEP_SERIES), _STEP_TIME),
+    "steps": ("gpu", _STEPS, partial(_each_case, _STEP_SERIES), _STEP_TIME),
     "opencl": ("gpu", ["opencl"], _each_group, "speed over CUDA's (more is better)"),
     "cpu": ("cpu", tables.USUAL, _each_group, _SPEED),
 }
