@@ -26,7 +26,7 @@ INLINE void add_shifted_to_stored(GLOBAL u64 *words, i64 value, int position) {
 }
 
 /* For a finite x. Its magnitude goes in pieces of 31 bits at most, which stay signed words when
- * they are shifted. */
+ * they are shifted. An f32 is one piece, where the function above would take two. */
 INLINE void add_to_stored(GLOBAL u64 *words, Acc x) {
     Parts parts = parts_of(x);
     for (int done = 0; done <= FRACTION_BITS; done += 31) {

@@ -31,14 +31,16 @@ INLINE i64 count_up_to(View offsets, i64 entry, i64 low, i64 high) {
     return low;
 }
 
+/* A bound on that number: `guess` if that is one, and otherwise `high`. */
+INLINE i64 lowered(View offsets, i64 entry, i64 high, i64 guess) {
+    return guess < high && integer_at(offsets, guess) > entry ? guess : high;
+}
+
 /* It looks near `low` first, which is the answer for the step's entry before. */
 INLINE i64 offsets_up_to(const OffsetArgs *a, i64 entry, i64 low) {
-    i64 high = a->rows + 1;
-    if (low + 2 * STEP_APART - 1 < high && integer_at(a->offsets, low + 2 * STEP_APART - 1) > entry)
-        high = low + 2 * STEP_APART - 1;
-    if (SHAPE_GPU && low + 1 < high && integer_at(a->offsets, low + 1) > entry)
-        high = low + 1;
-    return count_up_to(a->offsets, entry, low, high);
+    i64 high = lowered(a->offsets, entry, a->rows + 1, low + 2 * STEP_APART - 1);
+    return count_up_to(a->offsets, entry, low,
+                       SHAPE_GPU ? lowered(a->offsets, entry, high, low + 1) : high);
 }
 
 INLINE i64 least_offset(const OffsetArgs *a, i64 i) {

@@ -85,12 +85,7 @@ def _require_inexact(name: str, x: Tensor) -> None:
 
 
 def _partial(
-    role: int,
-    x: Tensor,
-    y: Tensor | None,
-    shape: Any,
-    dtype: Any,
-    *indexing: Any,
+    role: int, x: Tensor, y: Tensor | None, shape: Any, dtype: Any, *indexing: Any
 ) -> Tensor:
     index, source, axis, alpha, bounds, ordered, sorted, exact = indexing
     senders = PLANS.get(id(source)) if role == VALUES else None
