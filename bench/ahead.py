@@ -12,6 +12,7 @@ import torch
 
 from bench.cases import Case
 from bench.runner import problems
+from bench.tables import SCATTERS, USUAL
 
 _COMPILING = ("torch.compile", "expert gather", "CuPy")
 
@@ -36,7 +37,7 @@ def compile_for(
         for name in filter(only.search, ("samesum", "samesum backend", "torch.compile"))
     ]
     if names := list(filter(only.search, _COMPILING)):
-        operations = [table for table in cases if not table.endswith("steps")]
+        operations = [table for table in cases if table in (*USUAL, *SCATTERS)]
         tasks += [(table, case, names) for table in operations for case in cases[table]]
     if processes and len(tasks) > 1:
         with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
