@@ -46,11 +46,19 @@ INLINE void resume_sum(const DuplicateArgs *a) {
                with_later_entries(a, so_far, a->resumed - 1, a->resumed + a->stretch));
 }
 
+/* After an error the sum that follows writes nothing, but it still reads its index. */
+INLINE void skip_all(View index, i64 n, Thread self) {
+    FOR_EACH (entry, index.buffer ? n : 0)
+        put_integer(index, entry, -1);
+}
+
 /* One item, one position. A sum from left to right cannot be shared, so a place's first does it. */
 KERNEL(merge_duplicates, DuplicateArgs) {
     const SortedEntries *x = &a->x;
-    if (failed(x->fault))
+    if (failed(x->fault)) {
+        skip_all(a->firsts, x->n, self);
         return;
+    }
     if (a->resumed && self.id == 0)
         resume_sum(a);
     FOR_EACH (position, a->resumed ? 0 : x->n) {
@@ -69,8 +77,11 @@ KERNEL(merge_duplicates, DuplicateArgs) {
 /* One item, one entry of the sketch for one position. */
 KERNEL(list_addends, AddendArgs) {
     const SortedEntries *x = &a->x;
-    if (failed(x->fault))
+    if (failed(x->fault)) {
+        skip_all(a->to_rows, x->n * a->hashes.seeded.nnz.by, self);
+        skip_all(a->to_buckets, x->n * a->hashes.seeded.nnz.by, self);
         return;
+    }
     u64 stream = stream_of(&a->hashes.seeded);
     FOR_EACH (item, x->n * a->hashes.seeded.nnz.by) {
         i64 position = item, k = split_rare(&position, a->hashes.seeded.nnz);
