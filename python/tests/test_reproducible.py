@@ -420,3 +420,13 @@ def test_an_identity_grid_has_torchs_one_sided_gradient(torch_device):
     expected = run()
     with reproducible():
         torch.testing.assert_close(run(), expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(("reduce", "expected"), [("mean", [3, 9]), ("amax", [4, 9])])
+def test_a_reduction_may_read_another_part_of_its_tables_storage(torch_device, reduce, expected):
+    table, values = torch.tensor([9.0, 9.0, 2.0, 4.0], device=torch_device).split(2)
+    index = torch.zeros(2, dtype=torch.int64, device=torch_device)
+    with reproducible() as coverage:
+        table.scatter_reduce_(0, index, values, reduce, include_self=False)
+    assert table.tolist() == expected
+    assert coverage.taken == {"scatter_reduce": 1}

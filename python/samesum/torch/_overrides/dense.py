@@ -61,7 +61,9 @@ def scatter_reduce(out: Tensor | None, *args: Any, include_self: bool = True) ->
     """With no `reduce`, it is `scatter_add`."""
     if include_self:
         return _matched(_core.reduce_elements(out, *args))
-    require(out is None or not share_memory(out, args[3]))  # a sum takes two calls
+    src, reduce = args[3:]
+    # A sum first zeroes its destinations, before any check that they overlap the values.
+    require(reduce != "sum" or out is None or not share_memory(out, src))
     return _matched(_core.reduce_elements(out, *args, "fill"))
 
 
