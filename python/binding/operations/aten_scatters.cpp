@@ -36,17 +36,15 @@ class Scatter {
             return nb::none();
         const samesum_tensor *out = in_place_ ? a_ : &call_.fresh(*a_, a_->dtype);
         samesum_tensor corner = with_an_axis(*out);
-        const bool is_whole = !(Shape(corner) != covered_);
-        const bool has_entries = std::count(index_.shape, index_.shape + index_.rank, 0) == 0;
-        if (has_entries)
-            narrow(corner, covered_);
-        const samesum_tensor start = is_whole ? with_an_axis(*a_) : corner;
+        const bool is_partial = Shape(corner) != covered_;
+        narrow(corner, covered_);
+        const samesum_tensor start = is_partial ? corner : with_an_axis(*a_);
         call_.read_options(a_->dtype);
         call_.options.a = &start;
         return call_.run([&](samesum_context *ctx) {
-            const bool copies = !in_place_ && !(is_whole && has_entries);
+            const bool copies = !in_place_ && (is_partial || !has_entries());
             const samesum_status status = copies ? samesum_copy(ctx, out, a_) : SAMESUM_OK;
-            return status == SAMESUM_OK && has_entries ? reduce(ctx, &corner) : status;
+            return status == SAMESUM_OK && has_entries() ? reduce(ctx, &corner) : status;
         });
     }
 
@@ -73,6 +71,10 @@ class Scatter {
         return dim >= -covered_.rank && dim < covered_.rank;
     }
 
+    bool has_entries() const {
+        return std::count(index_.shape, index_.shape + index_.rank, 0) == 0;
+    }
+
     bool has_integer_index() const {
         return index_.dtype == SAMESUM_I64 || index_.dtype == SAMESUM_I32;
     }
@@ -84,7 +86,7 @@ class Scatter {
 
     // The index covers a corner of the table and of the values. An empty one may be anything.
     bool match_elements() {
-        if (std::count(index_.shape, index_.shape + index_.rank, 0))
+        if (!has_entries())
             return true;
         samesum_tensor table = with_an_axis(*a_);
         if (!has_integer_index() || index_.rank != table.rank || !narrow(values_, index_))

@@ -10,7 +10,7 @@ differ, all of them raise ValueError, and the group stays usable.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, overload
 
 import torch
 import torch.distributed as dist
@@ -25,8 +25,6 @@ from samesum.torch import EmbeddingBags
 from samesum.torch._tables.gradient import BagGradient, Entries
 
 __all__ = ["HookState", "all_reduce", "average_gradient", "coalesce", "exact_hook"]
-
-_Addend = TypeVar("_Addend", RowSparse, Tensor, Accumulator)
 
 
 def coalesce(
@@ -83,14 +81,34 @@ def _sum_entries(
     return _messages.share_rows(mine, ranks)
 
 
+@overload
 def all_reduce(
-    x: _Addend | Sequence[_Addend],
+    x: RowSparse | Sequence[RowSparse],
     group: Group = None,
     *,
     alpha: float = 1,
     dtype: torch.dtype | None = None,
     exact: bool = False,
-) -> _Addend:
+) -> RowSparse: ...
+@overload
+def all_reduce(
+    x: Tensor | Sequence[Tensor],
+    group: Group = None,
+    *,
+    alpha: float = 1,
+    dtype: torch.dtype | None = None,
+    exact: bool = False,
+) -> Tensor: ...
+@overload
+def all_reduce(x: Accumulator, group: Group = None, *, exact: bool = False) -> Accumulator: ...
+def all_reduce(
+    x: Any,
+    group: Group = None,
+    *,
+    alpha: float = 1,
+    dtype: torch.dtype | None = None,
+    exact: bool = False,
+) -> RowSparse | Tensor | Accumulator:
     """Gives every rank the bits of ``samesum.add_n`` over the ranks' ``x``, in rank order.
 
     Accumulators give a new one that holds every rank's addends. ``x`` is never changed.
@@ -106,8 +124,8 @@ def all_reduce(
     """
     with in_step("all_reduce", group) as ranks:
         if isinstance(x, Accumulator):
-            return _merge_all(x, ranks, alpha, dtype)  # type: ignore[return-value]
-        total: _Addend = _add_all(x, ranks, exact, alpha=alpha, dtype=dtype)
+            return _merge_all(x, ranks, alpha, dtype)
+        total: RowSparse | Tensor = _add_all(x, ranks, exact, alpha=alpha, dtype=dtype)
         return total
 
 

@@ -77,7 +77,10 @@ class _Optimiser(torch.optim.Optimizer):
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Updates the rows that have a gradient. ``closure`` runs first, and gives the result."""
-        loss = torch.enable_grad()(closure)() if closure else None
+        loss = None
+        if closure:
+            with torch.enable_grad():
+                loss = closure()
         for number, (each, group) in enumerate(self._parameters()):
             if (grad := each.grad) is not None:
                 table = each if each.ndim else each.detach()[None]

@@ -45,11 +45,15 @@ def require(condition: object) -> None:
 
 def require_alike(data: Tensor, *others: Tensor) -> None:
     """In dtype and device."""
-    require(all(x.dtype == data.dtype and x.device == data.device for x in others))
+    for other in others:
+        if other.dtype != data.dtype or other.device != data.device:
+            raise Mismatch
 
 
 def require_indices(data: Tensor, *indices: Tensor) -> None:
-    require(all(x.dtype in INDEX_TYPES and x.device == data.device for x in indices))
+    for index in indices:
+        if index.dtype not in INDEX_TYPES or index.device != data.device:
+            raise Mismatch
 
 
 def no_such_operation(*args: object, **kwargs: object) -> Tensor:

@@ -50,10 +50,9 @@ class _Pooling(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        # Without create_graph that wrapper would only cost time.
-        return (once_differentiable(_gradients) if torch.is_grad_enabled() else _gradients)(
-            ctx, grad
-        )
+        if torch.is_grad_enabled():  # without create_graph, the wrapper would only cost time
+            return once_differentiable(_gradients)(ctx, grad)
+        return _gradients(ctx, grad)
 
 
 class EmbeddingBags(torch.nn.Module):
