@@ -5,8 +5,8 @@ foreach(element IN LISTS samesum_elements)
   list(APPEND kernel_targets samesum_cuda_${element})
 endforeach()
 
-# The kernels use nothing that Ampere added, so Turing's PTX serves sm_80 as well as its own would,
-# and saves a slow pass of the compiler.
+# The kernels need nothing that Ampere added, so Turing's PTX serves sm_80 too, which saves a slow
+# pass of the compiler.
 if(CMAKE_CUDA_ARCHITECTURES MATCHES "^75-virtual;80-real;(90.*)")
   set(later_architectures ${CMAKE_MATCH_1})
   foreach(target IN LISTS kernel_targets)
@@ -18,6 +18,8 @@ endif()
 
 # The sum rule: no fused multiply-add, subnormals kept, and exact division and roots.
 set(flags -fmad=false -ftz=false -prec-div=true -prec-sqrt=true -Xfatbin=-compress-all)
+# With many cores, the build lasts as long as one dtype's kernels, so their architectures overlap.
+list(APPEND flags --threads=2)
 if(SAMESUM_WERROR)
   list(APPEND flags --Werror=all-warnings)
 endif()
