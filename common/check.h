@@ -64,14 +64,15 @@ enum {
     TAKES_SORTED = 256,
     TAKES_EXACT = 512,
     TAKES_A_IS = 1024,
-    ACCUMULATES = 2048, /* by default */
+    TAKES_SOURCE_BOUNDS = 2048,
+    ACCUMULATES = 4096, /* by default */
     TAKES_STORE = TAKES_ACCUMULATE | TAKES_ALPHA,
 };
 
 /* Fills *options, with `accumulate` as 0 or 1, and refuses those that are not taken. */
 samesum_status check_options(samesum_options *options, const samesum_options *given,
                              unsigned takes);
-samesum_status check_bounds(int bounds);
+samesum_status check_bounds(const char *name, int bounds);
 /* Alpha, the output's dtype and the device, for a sum of `data`. */
 samesum_status check_sum(Call *call, const samesum_options *options, const samesum_tensor *out,
                          int data);

@@ -17,9 +17,9 @@ samesum_status read_options(void *defaults, size_t size, const void *given,
     return SAMESUM_OK;
 }
 
-samesum_status check_bounds(int bounds) {
+samesum_status check_bounds(const char *name, int bounds) {
     REQUIRE(bounds >= SAMESUM_BOUNDS_ERROR && bounds <= SAMESUM_BOUNDS_WRAP, SAMESUM_BAD_ARGUMENT,
-            "bounds is %d, which is no samesum_bounds", bounds);
+            "%s is %d, which is no samesum_bounds", name, bounds);
     return SAMESUM_OK;
 }
 
@@ -41,6 +41,7 @@ samesum_status check_options(samesum_options *options, const samesum_options *gi
         {"alpha", TAKES_ALPHA, options->alpha != 1},
         {"device_alpha", TAKES_ALPHA, options->device_alpha != NULL},
         {"source", TAKES_SOURCE, options->source != NULL},
+        {"source_bounds", TAKES_SOURCE_BOUNDS, options->source_bounds != SAMESUM_AUTO},
         {"weights", TAKES_WEIGHTS, options->weights != NULL},
         {"a", TAKES_A, options->a != NULL},
         {"a_is", TAKES_A_IS, options->a_is != SAMESUM_A_IS_ENTRY},
@@ -57,7 +58,10 @@ samesum_status check_options(samesum_options *options, const samesum_options *gi
             SAMESUM_BAD_ARGUMENT, "a_is is %d, which is no samesum_a_is", options->a_is);
     REQUIRE(options->a || options->a_is == SAMESUM_A_IS_ENTRY, SAMESUM_BAD_ARGUMENT,
             "a_is is set, but a is not");
-    return check_bounds(options->bounds);
+    if (options->source_bounds == SAMESUM_AUTO)
+        options->source_bounds = options->bounds;
+    TRY(check_bounds("bounds", options->bounds));
+    return check_bounds("source_bounds", options->source_bounds);
 }
 
 samesum_status check_sum(Call *call, const samesum_options *options, const samesum_tensor *out,

@@ -88,7 +88,7 @@ Test(errors, shapes_and_dtypes_that_do_not_fit_are_refused) {
 Test(errors, bad_options_are_refused) {
     EXPECT_ERROR(
         add_with(&(samesum_options){0}), SAMESUM_BAD_ARGUMENT,
-        "index_add: the options' size is 0, not 80: start them from SAMESUM_OPTIONS_DEFAULTS");
+        "index_add: the options' size is 0, not 88: start them from SAMESUM_OPTIONS_DEFAULTS");
     EXPECT_ERROR(add_with(OPTIONS(.axis = -3)), SAMESUM_BAD_ARGUMENT,
                  "index_add: axis is -3, but out has shape (3, 2)");
     EXPECT_ERROR(add_with(OPTIONS(.bounds = 3)), SAMESUM_BAD_ARGUMENT,

@@ -45,7 +45,7 @@ Test(interface, views_keep_their_layout) {
 }
 
 Test(interface, options_keep_their_layout) {
-    EXPECT_SIZE(options, 80);
+    EXPECT_SIZE(options, 88);
     EXPECT_AT(options, axis, 4);
     EXPECT_AT(options, accumulate, 8);
     EXPECT_AT(options, bounds, 12);
@@ -59,6 +59,7 @@ Test(interface, options_keep_their_layout) {
     EXPECT_AT(options, sorted, 72);
     EXPECT_AT(options, exact, 73);
     EXPECT_AT(options, a_is, 76);
+    EXPECT_AT(options, source_bounds, 80);
     EXPECT_SIZE(tolerance, 32);
     EXPECT_AT(tolerance, equal_nan, 4);
     EXPECT_AT(tolerance, rtol, 8);

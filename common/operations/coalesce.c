@@ -24,8 +24,8 @@ samesum_status samesum_coalesce(samesum_context *ctx, const samesum_sparse *out,
     Indexed x = {0};
     TRY(begin_linear_call(&call, ctx, "coalesce"));
     TRY(check_options(&x.options, options,
-                      TAKES_BOUNDS | TAKES_ALPHA | TAKES_SOURCE | TAKES_WEIGHTS | TAKES_SORTED |
-                          TAKES_EXACT));
+                      TAKES_BOUNDS | TAKES_ALPHA | TAKES_SOURCE | TAKES_SOURCE_BOUNDS |
+                          TAKES_WEIGHTS | TAKES_SORTED | TAKES_EXACT));
     TRY(check_sparse_output(&call, out));
     TRY(check_input(&call, "values", values));
     /* The index addresses the logical rows, and the sums go to the stored ones. */

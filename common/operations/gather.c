@@ -56,7 +56,9 @@ samesum_status samesum_gather_dot(samesum_context *ctx, const samesum_tensor *ou
     Call call;
     Indexed x = {0};
     TRY(begin_call(&call, ctx, "gather_dot"));
-    TRY(check_options(&x.options, options, TAKES_AXIS | TAKES_STORE | TAKES_BOUNDS | TAKES_SOURCE));
+    TRY(check_options(&x.options, options,
+                      TAKES_AXIS | TAKES_STORE | TAKES_BOUNDS | TAKES_SOURCE |
+                          TAKES_SOURCE_BOUNDS));
     TRY(check_output(&call, "out", out));
     TRY(check_input(&call, "a", a));
     TRY(check_input(&call, "b", b));

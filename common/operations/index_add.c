@@ -4,7 +4,8 @@
 #include "common/primitives/map.h"
 
 #define INDEXED_OPTIONS                                                                            \
-    (TAKES_AXIS | TAKES_STORE | TAKES_BOUNDS | TAKES_SOURCE | TAKES_WEIGHTS | TAKES_EXACT)
+    (TAKES_AXIS | TAKES_STORE | TAKES_BOUNDS | TAKES_SOURCE | TAKES_SOURCE_BOUNDS |                \
+     TAKES_WEIGHTS | TAKES_EXACT)
 
 /* A run's number has 32 bits. */
 #define MOST_SPREAD_ADDENDS ((i64)1 << 37)

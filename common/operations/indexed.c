@@ -62,7 +62,7 @@ static samesum_status check_plan_fits(const Indexed *x, const samesum_plan *plan
 
 static samesum_status check_source(Call *call, Indexed *x) {
     const samesum_tensor *source = x->options.source;
-    x->index.source_bounds = x->options.bounds;
+    x->index.source_bounds = x->options.source_bounds;
     if (!source)
         return SAMESUM_OK;
     TRY(check_input(call, "source", source));

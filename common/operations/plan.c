@@ -128,7 +128,7 @@ static samesum_status plan_index(Call *call, samesum_plan **plan, const samesum_
     Index checked = {0};
     REQUIRE(shape, SAMESUM_BAD_ARGUMENT, "shape is NULL");
     made.shape = samesum_view(NULL, SAMESUM_U8, rank, shape);
-    TRY(check_bounds(made.bounds));
+    TRY(check_bounds("bounds", made.bounds));
     TRY(check_shape("the plan", &made.shape));
     TRY(check_plan_index(call, &checked, &made, index));
     return make_plan(call, plan, made, &checked);
@@ -157,7 +157,7 @@ samesum_status samesum_plan_from_offsets_with(samesum_context *ctx, samesum_plan
     Call call;
     Index checked;
     TRY(begin_plan(&call, ctx, "plan_from_offsets", plan));
-    TRY(check_bounds((int)bounds));
+    TRY(check_bounds("bounds", (int)bounds));
     REQUIRE(bounds != SAMESUM_BOUNDS_WRAP, SAMESUM_BAD_ARGUMENT, "offsets cannot wrap");
     TRY(check_offsets(&call, &checked, offsets, n));
     samesum_plan made = {.shape = samesum_view(NULL, SAMESUM_U8, 1, &checked.rows),

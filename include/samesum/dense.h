@@ -14,7 +14,7 @@
  * `out` is a table. `values` broadcasts, right-aligned, to its entries; with `source`, the N axis
  * of `values` has any extent. Each addend is weights[i] * values[source[i]]. With `a`, `out` starts
  * as a copy of it; `a` may be the same view as `out`, and needs accumulation.
- * Options: axis, accumulate, bounds, alpha, source, weights, a, sorted, exact. */
+ * Options: axis, accumulate, bounds, alpha, source, source_bounds, weights, a, sorted, exact. */
 SAMESUM_API samesum_status samesum_index_add(samesum_context *ctx, const samesum_tensor *out,
                                              const samesum_index *index,
                                              const samesum_tensor *values,
@@ -32,7 +32,7 @@ SAMESUM_API samesum_status samesum_assign(samesum_context *ctx, const samesum_te
  *
  * An element's addends are weights[i] * grad[index[:, i]] for each place in the entries that read
  * it, in row-major order. Skipped entries are no addends.
- * Options: axis, accumulate, bounds, alpha, source, weights, exact. */
+ * Options: axis, accumulate, bounds, alpha, source, source_bounds, weights, exact. */
 SAMESUM_API samesum_status samesum_index_add_backward(samesum_context *ctx,
                                                       const samesum_tensor *out,
                                                       const samesum_index *index,
@@ -53,7 +53,7 @@ SAMESUM_API samesum_status samesum_gather(samesum_context *ctx, const samesum_te
  * `a` is a table, and `b` is shaped as index_add's `values`. `out` is (N), or (N, H) for a sum
  * over each head. Addends go in row-major order over the other axes; a skipped entry has none. One
  * of `a` and `b` may be f32 where the other is f16 or bf16, which is then the data's dtype.
- * Options: axis, accumulate, bounds, alpha, source. */
+ * Options: axis, accumulate, bounds, alpha, source, source_bounds. */
 SAMESUM_API samesum_status samesum_gather_dot(samesum_context *ctx, const samesum_tensor *out,
                                               const samesum_index *index, const samesum_tensor *a,
                                               const samesum_tensor *b,

@@ -30,7 +30,7 @@ typedef enum {
     SAMESUM_A_IS_FILL = 2    /* it is ignored wherever there are entries */
 } samesum_a_is;
 
-/* For `axis` and `accumulate`: the operation's own default. */
+/* For `axis`, `accumulate` and `source_bounds`: the operation's own default. */
 #define SAMESUM_AUTO INT32_MIN
 /* For the `axis` of sum, square_sum and its backward: each along which the sums have extent 1. */
 #define SAMESUM_UNIT_AXES (INT32_MIN + 1)
@@ -65,12 +65,15 @@ typedef struct {
      * then has no effect; nor has this on integers. */
     bool exact;
     int32_t a_is; /* a samesum_a_is */
+    /* A samesum_bounds that takes the place of `bounds` for `source`. An entry's index is judged
+     * first, so the source of one that it skips is not checked. */
+    int32_t source_bounds;
 } samesum_options;
 
 #define SAMESUM_OPTIONS_DEFAULTS                                                                   \
     {                                                                                              \
         sizeof(samesum_options), SAMESUM_AUTO, SAMESUM_AUTO, SAMESUM_BOUNDS_ERROR, true, 1.0,      \
-            NULL, NULL, NULL, NULL, 0, false, false, SAMESUM_A_IS_ENTRY                            \
+            NULL, NULL, NULL, NULL, 0, false, false, SAMESUM_A_IS_ENTRY, SAMESUM_AUTO              \
     }
 
 #endif

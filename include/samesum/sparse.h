@@ -12,7 +12,7 @@
 /* index_add into an empty row-sparse array: `out` gets the distinct rows of `index` (K = 1) and
  * their sums. A plan may have several coordinates: its destinations are then the rows, in row-major
  * order. A capacity of min(N, num_rows) always suffices.
- * Options: bounds, alpha, source, weights, sorted, exact. */
+ * Options: bounds, alpha, source, source_bounds, weights, sorted, exact. */
 SAMESUM_API samesum_status samesum_coalesce(samesum_context *ctx, const samesum_sparse *out,
                                             const samesum_index *index,
                                             const samesum_tensor *values,

@@ -56,8 +56,8 @@ static void spoil_view(reader *input, const case_stage *stage) {
 }
 
 static void spoil_scalar(reader *input, test_case *c) {
-    int32_t *const narrow[] = {&c->options.axis, &c->options.accumulate, &c->options.bounds,
-                               &c->options.a_is, &c->optimiser.rule};
+    int32_t *const narrow[] = {&c->options.axis, &c->options.accumulate,    &c->options.bounds,
+                               &c->options.a_is, &c->options.source_bounds, &c->optimiser.rule};
     int64_t *const integers[] = {&c->options.offset, &c->out.num_rows,       &c->x.num_rows,
                                  &c->y.num_rows,     &c->sketch.in_dim,      &c->sketch.out_dim,
                                  &c->sketch.nnz,     &c->extents.at[0],      &c->extents.at[1],

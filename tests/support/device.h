@@ -63,6 +63,7 @@ enum { UNWRITTEN = 99 };
     (&(samesum_options){.size = sizeof(samesum_options),                                           \
                         .axis = SAMESUM_AUTO,                                                      \
                         .accumulate = SAMESUM_AUTO,                                                \
+                        .source_bounds = SAMESUM_AUTO,                                             \
                         .ordered = true,                                                           \
                         .alpha = 1,                                                                \
                         __VA_ARGS__})
