@@ -3,18 +3,15 @@
 #ifndef SAMESUM_FILES_FILE_H
 #define SAMESUM_FILES_FILE_H
 
-#include <limits.h>
-
+#include "common/files/whole_file.h"
 #include "common/numbers.h"
 #include "common/runtime/status.h"
 
 typedef struct {
     const char *path;
-    int descriptor;
-    int error; /* the errno of the call that failed */
-    i64 size;  /* in bytes, of a file that is read */
-    /* A regular file is written as `partial`, and then renamed to `target`. */
-    char partial[PATH_MAX], target[PATH_MAX];
+    int error;     /* the errno of the call that failed */
+    i64 size;      /* in bytes, of a file that is read */
+    WholeFile own; /* one that is read has only the descriptor */
 } File;
 
 /* Each of these is followed by `close_file`, even if it fails. */
