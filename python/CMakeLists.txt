@@ -6,6 +6,9 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp binding/operations/*.cpp)
 # STABLE_ABI has effect only where wheel.py-api asks for it, as scripts/build-wheel does.
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+target_sources(_core PRIVATE ${PROJECT_SOURCE_DIR}/common/files/whole_file.c)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
+set_target_properties(_core PROPERTIES C_VISIBILITY_PRESET hidden)
 target_compile_options(_core PRIVATE -Wall -Wextra $<$<BOOL:${SAMESUM_WERROR}>:-Werror>)
 target_link_libraries(_core PRIVATE samesum::samesum)
 # Another copy of samesum or of the CUDA runtime in the process must not stand in for ours.

@@ -46,6 +46,14 @@ PyObject *call_private(PyObject *self, PyObject *const *values, Py_ssize_t count
     return run(signature.operation, arguments);
 }
 
+void define_private(nb::handle module, const char *name, const char *label, Signature signature) {
+    signature.defaults.operation = label;
+    const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_private));
+    auto *method = new PyMethodDef{name, function, METH_FASTCALL, nullptr};
+    const nb::object self = checked(PyLong_FromVoidPtr(new Signature(std::move(signature))));
+    module.attr(name) = checked(PyCFunction_New(method, self.ptr()));
+}
+
 struct PublicFunction {
     PyObject head;
     vectorcallfunc call;
@@ -215,10 +223,12 @@ void define_decorator(nb::module_ &module) {
 
 void define(nb::module_ &module, const char *name, const char *label, Operation operation,
             std::vector<Parameter> parameters) {
-    auto *signature = new Signature{operation, std::move(parameters)};
-    signature->defaults.operation = label;
-    const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_private));
-    auto *method = new PyMethodDef{name, function, METH_FASTCALL, nullptr};
-    module.attr(name) =
-        checked(PyCFunction_New(method, checked(PyLong_FromVoidPtr(signature)).ptr()));
+    define_private(module, name, label, {operation, std::move(parameters)});
+}
+
+void define_operator(nb::module_ &module, const char *name, const char *label, Operation operation,
+                     std::vector<Parameter> parameters) {
+    Signature signature{operation, std::move(parameters)};
+    signature.defaults.is_operator = true;
+    define_private(module.def_submodule("operators"), name, label, std::move(signature));
 }

@@ -8,9 +8,10 @@
 // One that the operation does not take is NULL.
 struct Arguments {
     const char *operation; // which begins its messages
-    nb::handle self, a, b, x, grad, values, index, s, size, shape, axis, length, path;
+    bool is_operator;      // see `define_operator`
+    nb::handle self, a, b, x, grad, values, index, s, size, shape, axis, axes, length, path;
     nb::handle source, weights, alpha, bounds, ordered, sorted, exact, accumulate, a_is, offset;
-    nb::handle per_head, reverses, keepdims, rtol, atol, equal_nan, ulps;
+    nb::handle per_head, reverses, is_minimum, keepdims, rtol, atol, equal_nan, ulps;
     nb::handle rule, state, lr, eps, betas, weight_decay, step, seed, averages;
     nb::handle dtype, out, device;
     nb::handle ignored;
@@ -29,9 +30,16 @@ void define_decorator(nb::module_ &module);
 void define(nb::module_ &module, const char *name, const char *label, Operation operation,
             std::vector<Parameter> parameters);
 
+// Adds to the submodule `operators` the kernel of samesum::`name`, with its schema's parameters.
+// An operator's `axis` is the first that its index addresses, and its `bounds` may be a pair, as in
+// "skip,error", for the index and the source.
+void define_operator(nb::module_ &module, const char *name, const char *label, Operation operation,
+                     std::vector<Parameter> parameters);
+
 void define_indexed(nb::module_ &module);
 void define_along_axis(nb::module_ &module);
 void define_aten_scatters(nb::module_ &module);
+void define_aten_index_put(nb::module_ &module);
 void define_row_sparse(nb::module_ &module);
 void define_sketches(nb::module_ &module);
 void define_comparisons(nb::module_ &module);
@@ -41,3 +49,4 @@ void define_tables(nb::module_ &module);
 void define_plans(nb::module_ &module);
 void define_accumulators(nb::module_ &module);
 void define_torch_routes(nb::module_ &module);
+void define_whole_file(nb::module_ &module);

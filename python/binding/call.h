@@ -63,8 +63,8 @@ class Call {
     int dtype(const Name &name, nb::handle dtype) const;
     // Counted from the first.
     int axis(nb::handle axis, int rank) const;
-    // The argument `axis`, which must list the neighbouring axes that an index addresses. It sets
-    // the option to the first.
+    // The argument `axis`, which must list the neighbouring axes that an index addresses, unless it
+    // is an operator's. It sets the option to the first.
     int first_axis(int64_t coordinates, int rank);
     static bool flag(nb::handle value);
     // As opposed to a sequence of them. An array of no axes is one.
@@ -135,6 +135,7 @@ class Call {
     Array row_sparse(const Name &name, nb::handle operand, Role role);
     Array new_row_sparse(const Shape &shape, int dtype, int64_t capacity);
     void read_alpha(int dtype);
+    void read_bounds();
     int choice(const char *name, nb::handle value, const std::array<const char *, 3> &words) const;
     nb::object finish();
 

@@ -130,7 +130,8 @@ samesum_tensor &Call::integers(const Name &name, nb::handle operand) {
 Entries Call::entries(const char *name, nb::handle index_or_plan) {
     Entries found;
     Shape own;
-    if (const Plan *plan = Library::of(index_or_plan) ? nullptr : Plan::of(index_or_plan)) {
+    if (const Plan *plan =
+            Library::of(index_or_plan) ? Plan::behind(index_or_plan) : Plan::of(index_or_plan)) {
         plan_ = nb::find(use(*plan));
         found.index.plan = plan->handle.get();
         own = plan->index_shape;

@@ -56,7 +56,7 @@ int Call::first_axis(int64_t coordinates, int rank) {
     if (!given.axis)
         return options.axis = 0;
     const bool is_one = is_one_number(given.axis);
-    if (is_one && coordinates == 1)
+    if (is_one && (coordinates == 1 || given.is_operator))
         return options.axis = axis(given.axis, rank);
     int64_t count = 0;
     bool are_neighbours = true;
@@ -112,16 +112,31 @@ void Call::read_alpha(int dtype) {
         throw nb::python_error();
 }
 
+void Call::read_bounds() {
+    const auto policy = [this](nb::handle word) {
+        return choice("bounds", word, {"error", "skip", "wrap"});
+    };
+    if (!given.is_operator || !PyUnicode_Check(given.bounds.ptr()) ||
+        PyUnicode_FindChar(given.bounds.ptr(), ',', 0, PY_SSIZE_T_MAX, 1) < 0) {
+        options.bounds = policy(given.bounds);
+        return;
+    }
+    const nb::object parts = given.bounds.attr(NAME(partition))(",");
+    options.bounds = policy(parts[0]);
+    options.source_bounds = policy(parts[2]);
+}
+
 const samesum_options *Call::read_options(int dtype) {
     if (given.accumulate && (options.accumulate = flag(given.accumulate)) && has_new_outputs_)
         fail(SAMESUM_BAD_ARGUMENT, "accumulate needs out");
     if (given.bounds)
-        options.bounds = choice("bounds", given.bounds, {"error", "skip", "wrap"});
+        read_bounds();
     if (given.a_is)
         options.a_is = choice("a_is", given.a_is, {"entry", "addend", "fill"});
     options.ordered = !given.ordered || flag(given.ordered) || forced_rules & ALWAYS_ORDERED;
     options.exact = given.exact && (flag(given.exact) || forced_rules & ALWAYS_EXACT);
-    options.sorted = flag(given.sorted);
+    // The entries that a source skips by its own policy may lie between the others.
+    options.sorted = flag(given.sorted) && options.source_bounds != SAMESUM_BOUNDS_SKIP;
     if (given.alpha)
         read_alpha(accumulator_of(dtype));
     if (is_given(given.source))

@@ -67,11 +67,25 @@ const Plan *Plan::of(nb::handle operand) {
     return nb::isinstance<Plan>(operand) ? nb::inst_ptr<Plan>(operand) : nullptr;
 }
 
+nb::handle Plan::stand_ins() {
+    static const nb::handle plans = PyDict_New();
+    return plans;
+}
+
+const Plan *Plan::behind(nb::handle tensor) {
+    if (PyDict_Size(stand_ins().ptr()) == 0)
+        return nullptr;
+    const nb::object id = checked(PyLong_FromVoidPtr(tensor.ptr()));
+    const nb::handle found = PyDict_GetItem(stand_ins().ptr(), id.ptr());
+    return found ? nb::inst_ptr<Plan>(found) : nullptr;
+}
+
 Context::Context(const char *device) {
     open(device, SAMESUM_CONTEXT_DEFAULTS);
 }
 
-Context::Context(Place place) {
+Context::Context(Place place)
+    : serves_torch_(is_word(nb::getattr(place.library->python, "name"), "PyTorch")) {
     samesum_context_options options = SAMESUM_CONTEXT_DEFAULTS;
     options.adopt_stream = true;
     if (const nb::object queue = place.library->queue(place.ordinal)) {

@@ -63,6 +63,9 @@ class Context {
         return *samesum_device_of(ctx_.get());
     }
 
+    bool serves_torch() const {
+        return serves_torch_;
+    }
     const std::shared_ptr<LibraryAllocator> &allocator() const {
         return allocator_;
     }
@@ -74,7 +77,7 @@ class Context {
     std::shared_ptr<LibraryAllocator> allocator_;
     std::optional<void *> stream_; // none for host arrays, and for a queue
     uint32_t actions_ = 0;
-    bool waits_ = true;
+    bool waits_ = true, serves_torch_ = false;
     std::mutex mutex_;
     std::unique_ptr<samesum_context, void (*)(samesum_context *)> ctx_{nullptr, samesum_close};
 };
@@ -82,6 +85,10 @@ class Context {
 struct Plan {
     // That of a samesum.Plan, or the binding's own; NULL for anything else.
     static const Plan *of(nb::handle operand);
+    // The one that a tensor stands in for, or NULL. See samesum.torch._operators.plans.
+    static const Plan *behind(nb::handle tensor);
+    // Those plans, by the `id` of each one's tensor.
+    static nb::handle stand_ins();
 
     Place place;
     nb::object device; // its name, unless it is on the CPU

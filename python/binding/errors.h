@@ -6,8 +6,12 @@
 
 [[noreturn]] void raise(samesum_status status, nb::handle message);
 
-// With samesum_message().
-nb::object error_for(samesum_status status);
+// A bad index in what may be one of PyTorch's own operators, whose callers expect an IndexError or
+// a RuntimeError. It is both.
+nb::handle out_of_range();
+
+// With samesum_message(). A bad index is `out_of_range` if it is PyTorch's, or under the switch.
+nb::object error_for(samesum_status status, bool is_torchs = false);
 
 // Raises any but SAMESUM_OK. Needs the GIL.
 void check(samesum_status status);

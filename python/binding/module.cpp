@@ -94,6 +94,7 @@ void bind_errors(nb::module_ &module) {
         .value("BAD_ORDER", SAMESUM_BAD_ORDER)
         .value("FILE_FAILED", SAMESUM_FILE_FAILED)
         .value("BAD_FILE", SAMESUM_BAD_FILE);
+    module.attr("OutOfRange") = out_of_range();
     module.def("fail_at_exit", fail_at_exit);
 }
 
@@ -106,7 +107,7 @@ nb::list take_errors(Context &context) {
             return errors;
         if (status == SAMESUM_DRIVER_FAILED || status == SAMESUM_UNSUPPORTED)
             check(status);
-        errors.append(error_for(status));
+        errors.append(error_for(status, context.serves_torch()));
     }
 }
 
@@ -151,6 +152,7 @@ NB_MODULE(_core, module) {
     define_indexed(module);
     define_along_axis(module);
     define_aten_scatters(module);
+    define_aten_index_put(module);
     define_row_sparse(module);
     define_sketches(module);
     define_comparisons(module);
@@ -162,6 +164,7 @@ NB_MODULE(_core, module) {
     define_plans(module);
     define_accumulators(module);
     define_torch_routes(module);
+    define_whole_file(module);
 #ifdef SAMESUM_HAS_XLA
     module.def("xla_handlers", xla_handlers);
     module.def("trim_xla", trim_idle_contexts);

@@ -39,6 +39,13 @@ inline nb::object checked(PyObject *result) {
     return nb::steal(result);
 }
 
+inline nb::bytes path_from(nb::handle path) {
+    PyObject *bytes = nullptr;
+    if (!PyUnicode_FSConverter(path.ptr(), static_cast<void *>(&bytes)))
+        throw nb::python_error();
+    return nb::steal<nb::bytes>(bytes);
+}
+
 inline bool is_instance(nb::handle object, nb::handle type) {
     return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject *>(type.ptr()));
 }

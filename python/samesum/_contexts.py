@@ -15,10 +15,6 @@ os.register_at_fork(after_in_child=gpu_contexts.clear)
 os.register_at_fork(after_in_child=errors_of_closed_queues.clear)
 
 
-class OutOfRange(IndexError, RuntimeError):
-    """A bad index in one of PyTorch's own operators, whose callers expect either of these."""
-
-
 def _gpu_contexts_in_my_care() -> list[tuple[Library, int, _core.Context]]:
     """This thread's, and those that no other will ask about: autograd's and ended threads'."""
     others = {
@@ -33,17 +29,9 @@ def _gpu_contexts_in_my_care() -> list[tuple[Library, int, _core.Context]]:
     ]
 
 
-def _errors_of(library: Library, context: _core.Context) -> list[Exception]:
-    """Takes those that the GPU has found so far. Each stream may have one."""
-    is_torch = library.name == "PyTorch"  # whose errors may have come through the switch
-    found = context.take_errors()
-    return [OutOfRange(*x.args) if is_torch and isinstance(x, IndexError) else x for x in found]
-
-
 def take_errors() -> list[Exception]:
-    """Those of every thread, with no wait."""
-    contexts = gpu_contexts.copy().items()
-    return [error for (_, library, _), x in contexts for error in _errors_of(library, x)]
+    """Those that the GPUs have found so far, for every thread, with no wait."""
+    return [error for context in gpu_contexts.copy().values() for error in context.take_errors()]
 
 
 def _report_errors_at_exit() -> bool:
@@ -88,7 +76,7 @@ def synchronize() -> None:
     errors = [errors_of_closed_queues.pop(0) for _ in errors_of_closed_queues.copy()]
     for library, ordinal, context in _gpu_contexts_in_my_care():
         library.wait(ordinal)
-        errors += _errors_of(library, context)
+        errors += context.take_errors()
     if errors:
         raise errors[0]
 

@@ -1,8 +1,9 @@
 """The binding, whose source is python/binding."""
 
 import enum
+import os
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, BinaryIO, TypeAlias, TypeVar
 
 from samesum._arrays import Library, Shape
 
@@ -50,6 +51,13 @@ class Status(enum.IntEnum):
     OVERLAP = ...
     TOO_LARGE = ...
 
+class WholeFile:
+    """As ``open(path, "wb")``, but a regular file appears whole or not at all."""
+
+    def __init__(self, path: str | os.PathLike[str], /) -> None: ...
+    def __enter__(self) -> BinaryIO: ...
+    def __exit__(self, *error: object) -> None: ...
+
 class DefaultFloatMode:
     """This thread rounds to nearest and keeps subnormals. PyTorch's pool keeps its own modes."""
 
@@ -78,9 +86,14 @@ class Plan:
     index_shape: Shape
     device: str
 
+stand_ins: dict[int, Plan]
+"""The plans that calls run on, by the `id` of the living tensor that stands in for each."""
+
 _Operation: TypeAlias = Callable[..., Any]
 """It takes by position the arguments that python/binding/operations lists for it."""
 
+operators: Any
+"""The kernels of ``torch.ops.samesum``, by their names."""
 aten: Any
 """A few of ATen's scatters, by their names. Each gives None for a call that it does not take."""
 
@@ -95,14 +108,10 @@ accumulator_load: _Operation
 accumulator_describe: _Operation
 reduce_rows: _Operation
 reduce_elements: _Operation
-sum_along_axis: _Operation
 maxima: _Operation
 minima: _Operation
 sampled_input_gradient: _Operation
 sampled_grid_gradient: _Operation
-table_partial: _Operation
-values_partial: _Operation
-weights_partial: _Operation
 pool: _Operation
 rows_of_bags: _Operation
 plan: _Operation

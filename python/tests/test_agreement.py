@@ -160,6 +160,19 @@ def recorded(path, scale=1, steps=2):
             torch.arange(5.0).mul(scale).sum()
 
 
+def test_a_recording_appears_whole_where_it_was_asked_for(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with st.record("a"):
+        monkeypatch.chdir(tmp_path.parent)
+        torch.ones(1)
+    text = (tmp_path / "a").read_text()
+    with pytest.raises(KeyError), st.record(tmp_path / "a"):
+        raise KeyError
+    with pytest.raises(FileNotFoundError, match="missing/a"):
+        recorded(tmp_path / "missing" / "a")
+    assert [each.read_text() for each in tmp_path.iterdir()] == [text]
+
+
 def test_diff_says_where_recordings_part(diff, tmp_path):
     recorded("a"), recorded("b"), recorded("scaled", scale=2), recorded("longer", steps=3)
     (tmp_path / "b").write_bytes(

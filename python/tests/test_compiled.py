@@ -205,6 +205,21 @@ def test_a_bad_index_is_refused(kind):
         compiled(x, torch.full([NODES], -1))
 
 
+def test_a_fused_gather_keeps_its_own_policy_for_negative_indices(torch_device, graphs):
+    x, (receivers, senders), _ = graph_on(torch_device)
+    x = x.detach().round()
+
+    def add(x, receivers, senders):
+        return x.index_add(0, receivers, x[senders])
+
+    compiled = torch.compile(add, backend="samesum")
+    same(compiled(x, receivers, senders - NODES), add(x, receivers, senders))
+    assert graphs == [["add_rows+source"]]
+    if x.is_cpu:  # a GPU would stop
+        with pytest.raises(IndexError, match=r"index.0. is -"):
+            compiled(x, receivers - NODES, senders)
+
+
 LAYERS = {
     "gcn": lambda: GCNConv(8, 8, normalize=False),
     "gat": lambda: GATConv(8, 12, heads=2, add_self_loops=False),

@@ -16,6 +16,8 @@ from samesum.torch import reproducible
 from samesum.torch._overrides import routing
 from support import noise, rule_index_add, same
 
+aten = torch.ops.aten
+
 
 def gradient(lookup):
     def scatter(a, index, values):
@@ -152,6 +154,50 @@ def test_the_corners_of_torchs_semantics_are_kept(torch_device, name):
         found = run()
     assert coverage.taken
     torch.testing.assert_close(found, expected, rtol=0, atol=0)
+
+
+def random_put(rng):
+    """The arguments of `index_put_`, in any layout. About one in ten is bad."""
+
+    def array(shape, low, high, dtype):
+        order = rng.permutation(len(shape))
+        x = torch.tensor(rng.integers(low, high, [shape[k] for k in order])).to(dtype)
+        return x.permute(*np.argsort(order).tolist()) if len(shape) else x
+
+    def narrowed(shape):
+        """One that broadcasts to it."""
+        return [n if rng.random() < 0.7 else 1 for n in shape][rng.integers(len(shape) + 1) :]
+
+    dtype = [torch.float32, torch.bfloat16, torch.complex64][rng.integers(3)]
+    table = array(rng.integers(1, 4, rng.integers(1, 5)), 0, 4, dtype)
+    entries = rng.choice(4, rng.integers(3), p=[0.1, 0.3, 0.3, 0.3])
+    indices = [
+        array(narrowed(entries), -n, n, [torch.int64, torch.int32][int(rng.random() < 0.2)])
+        for n in table.shape[: rng.integers(table.ndim) + 1]
+    ]
+    indices[:-1] = [None if rng.random() < 0.4 else x for x in indices[:-1]]
+    shape = aten.index(table, indices).shape
+    return table, indices, array([5] if rng.random() < 0.1 else narrowed(shape), 0, 2, dtype)
+
+
+def test_index_put_takes_any_layout_as_torch_does(torch_device):
+    rng = np.random.default_rng(0)
+    for accumulate in [True, False] * 400:
+        table, indices, values = random_put(rng)
+        found = table.to(torch_device, copy=True)
+        moved = [x if x is None else x.to(torch_device) for x in (values, *indices)]
+        with reproducible() as coverage:
+            if values.shape == (5,):
+                with pytest.raises(RuntimeError, match=r"shape|size"):
+                    aten.index_put_(found, moved[1:], moved[0], accumulate)
+                continue
+            aten.index_put_(found, moved[1:], moved[0], accumulate)
+        is_torchs = not accumulate and (found.is_cpu or found.is_complex())
+        if not is_torchs:  # PyTorch writes contiguous values in row-major order
+            values = values.expand(aten.index(table, indices).shape).contiguous()
+            aten.index_put_(table, indices, values, accumulate)
+            torch.testing.assert_close(found.cpu(), table, rtol=0, atol=0)
+        assert coverage.taken.total() == (not is_torchs)
 
 
 def test_it_works_in_inference_mode_and_ends_with_the_block():

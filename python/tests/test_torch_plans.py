@@ -12,7 +12,6 @@ from torch import func
 import samesum
 import samesum.torch as sst
 from samesum import Plan
-from samesum.torch._operators.plans import PLANS
 from support import equal, output_of, same
 
 N, ROWS = 60, 5
@@ -179,40 +178,43 @@ def test_a_plan_of_two_axes_may_skip(ids):
     all_same(*(transformed(partial(there_and_back, i), [x[:, 0], x]) for i in (plan, index)))
 
 
-@pytest.fixture
-def grouped(monkeypatch):
-    """The index of each sum that is run."""
-    seen, table_partial = [], samesum._core.table_partial
-
-    def spy(values, weights, shape, dtype, index, *rest):
-        seen.append(index)
-        return table_partial(values, weights, shape, dtype, index, *rest)
-
-    monkeypatch.setattr(samesum._core, "table_partial", spy)
-    return seen
+def spoilt(plan):
+    """Its stand-in then gives other results than the plan, and autograd does not notice."""
+    plan._stand_in.data.zero_()
+    return plan
 
 
 def message_passing(x, receivers, senders):
     return sst.gather(sst.aggregate(x, receivers, ROWS, source=senders), receivers)
 
 
-def test_a_backward_runs_on_plans_that_the_caller_has_dropped(ids, grouped):
-    x = torch.ones(TABLE, device=ids.device, requires_grad=True)
-    message_passing(x, Plan(ids, ROWS), Plan(ids.flip(0), ROWS)).sum().backward()
-    assert [type(index) for index in grouped] == [samesum._core.Plan] * 3
+def test_a_backward_runs_on_plans_that_the_caller_has_dropped(ids):
+    x, values = (each.requires_grad_() for each in randoms(ids.device, TABLE, ENTRIES))
+
+    def gradients(index, as_index):
+        """The first is a sum by the source, whose stand-in only the forward reads."""
+        senders = as_index(index)
+        totals = sst.aggregate(x, index.flip(0), ROWS, source=senders), sst.gather(x, senders)
+        if isinstance(senders, Plan):
+            spoilt(senders)
+        del senders
+        return [torch.autograd.grad(y, x, g)[0] for y, g in zip(totals, (x, values), strict=True)]
+
+    all_same(gradients(ids, partial(Plan, shape=ROWS)), gradients(ids, torch.clone))
 
 
-def test_one_compiled_graph_runs_on_any_plan(ids, grouped):
+def test_one_compiled_graph_runs_on_any_plan(ids):
     compiled = torch.compile(message_passing, fullgraph=True, backend="aot_eager")
     x = randoms(ids.device, TABLE)[0].requires_grad_()
     for index, stance in ((ids, "default"), (ids // 2, "fail_on_recompile")):
         expected = message_passing(x, index, ids)
         expected = expected, *torch.autograd.grad(expected, x, expected)
-        grouped.clear()
         with torch.compiler.set_stance(stance):
             found = compiled(x, Plan(index, ROWS), Plan(ids, ROWS))
         all_same((found, *torch.autograd.grad(found, x, found)), expected)
-        assert [type(index) for index in grouped] == [samesum._core.Plan] * 3
+        with torch.compiler.set_stance(stance):
+            found = compiled(x, spoilt(Plan(index, ROWS)), Plan(ids, ROWS))
+        same(found, expected[0])
 
 
 @pytest.mark.parametrize("strict", [False, True])
@@ -281,9 +283,9 @@ def test_a_plan_is_freed_with_the_last_graph_that_needs_it():
     result = sst.gather(torch.ones(1, requires_grad=True), plan)
     key = id(plan._stand_in)
     del plan
-    assert key in PLANS
+    assert key in samesum._core.stand_ins
     del result
-    assert key not in PLANS
+    assert key not in samesum._core.stand_ins
 
 
 def test_a_plan_may_come_from_a_list_or_from_any_mode():

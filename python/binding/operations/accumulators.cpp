@@ -102,13 +102,6 @@ nb::object result(const A &given) {
     return call.run(samesum_accumulator_result, &out, &total, call.read_options(total.dtype));
 }
 
-nb::bytes path_from(nb::handle path) {
-    PyObject *bytes = nullptr;
-    if (!PyUnicode_FSConverter(path.ptr(), static_cast<void *>(&bytes)))
-        throw nb::python_error();
-    return nb::steal<nb::bytes>(bytes);
-}
-
 template <auto function, Call::Role role> nb::object with_file(const A &given) {
     Call call(given, {limbs_of(given.self)});
     const nb::bytes path = path_from(given.path);

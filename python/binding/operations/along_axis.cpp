@@ -133,16 +133,60 @@ template <auto function> nb::object extreme_and_positions(const A &original) {
                     call.read_options(extreme.out->dtype));
 }
 
+constexpr Operation any_mean = promoting<scatter_mean, Use::MEANS>;
+constexpr Operation any_maximum =
+    promoting<extreme_and_positions<samesum_scatter_max>, Use::EXTREMES>;
+constexpr Operation any_minimum =
+    promoting<extreme_and_positions<samesum_scatter_min>, Use::EXTREMES>;
+
+nb::object any_extreme(const A &given) {
+    A named = given;
+    const bool is_minimum = Call::flag(given.is_minimum);
+    named.operation = is_minimum ? "scatter_min" : "scatter_max";
+    return (is_minimum ? any_minimum : any_maximum)(named);
+}
+
+// For an operator that takes the table `a` in place of its size. A mean does not count that.
+template <Operation operation> nb::object from_table(const A &given) {
+    const nb::object size = given.a.attr(NAME(shape))[given.axis];
+    A completed = given;
+    completed.size = size;
+    completed.a_is = operation == any_mean ? NAME(addend) : NAME(entry);
+    return operation(completed);
+}
+
 } // namespace
 
 void define_along_axis(nb::module_ &module) {
-    implement("add_along_axis", promoting<add_along_axis, Use::SUMS>);
-    implement("take_along_axis", promoting<take_along_axis, Use::COPIES, &A::a>);
-    implement("scatter_mean", promoting<scatter_mean, Use::MEANS>);
-    implement("scatter_max", promoting<extreme_and_positions<samesum_scatter_max>, Use::EXTREMES>);
-    implement("scatter_min", promoting<extreme_and_positions<samesum_scatter_min>, Use::EXTREMES>);
-    define(module, "sum_along_axis", "add_along_axis", sum_along_axis,
-           {&A::values, &A::size, &A::index, &A::axis, &A::bounds, &A::sorted, &A::exact});
+    const Operation add = promoting<add_along_axis, Use::SUMS>;
+    const Operation take = promoting<take_along_axis, Use::COPIES, &A::a>;
+    implement("add_along_axis", add);
+    implement("take_along_axis", take);
+    implement("scatter_mean", any_mean);
+    implement("scatter_max", any_maximum);
+    implement("scatter_min", any_minimum);
+
+    const auto summing = [](Parameter table) {
+        return std::vector<Parameter>{&A::values, table,      &A::index, &A::axis,
+                                      &A::bounds, &A::sorted, &A::exact};
+    };
+    const auto choosing = [](Parameter table) {
+        return std::vector<Parameter>{&A::values,     table,      &A::index, &A::axis,
+                                      &A::is_minimum, &A::bounds, &A::sorted};
+    };
+    define_operator(
+        module, "add_along_axis", "add_along_axis", add,
+        {&A::values, &A::a, &A::index, &A::axis, &A::alpha, &A::bounds, &A::sorted, &A::exact});
+    define_operator(module, "take_along_axis", "take_along_axis", take,
+                    {&A::a, &A::index, &A::axis, &A::bounds, &A::ignored, &A::ignored});
+    define_operator(module, "sum_along_axis", "add_along_axis", sum_along_axis, summing(&A::size));
+    define_operator(module, "scatter_mean", "scatter_mean", any_mean, summing(&A::size));
+    define_operator(module, "scatter_mean_from", "scatter_mean", from_table<any_mean>,
+                    summing(&A::a));
+    define_operator(module, "scatter_extreme", "scatter_max", any_extreme, choosing(&A::size));
+    define_operator(module, "scatter_extreme_from", "scatter_max", from_table<any_extreme>,
+                    choosing(&A::a));
+
     const std::vector<Parameter> alone = {&A::values, &A::index, &A::size, &A::axis};
     define(module, "maxima", "scatter_max", extreme_alone<samesum_scatter_max>, alone);
     define(module, "minima", "scatter_min", extreme_alone<samesum_scatter_min>, alone);

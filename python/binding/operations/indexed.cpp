@@ -1,4 +1,6 @@
 // Sums and gathers by an index of rows.
+#include <utility>
+
 #include "../call.h"
 #include "../promotion.h"
 
@@ -53,6 +55,25 @@ nb::object index_add_backward(const A &given) {
                     call.read_options(grad.dtype));
 }
 
+// If the source stands in for a plan, it is the same sum with the two indices exchanged, since only
+// an index can be a plan.
+nb::object backward_by_either(const A &given) {
+    const Plan *senders = is_given(given.source) ? Plan::behind(given.source) : nullptr;
+    if (!senders || nb::cast<int>(given.index.attr(NAME(ndim))) != 1 ||
+        !given.dtype.is(given.grad.attr(NAME(dtype))))
+        return index_add_backward(given);
+    const Call call(given, Place::numpy());
+    const Shape rows = call.shape("grad", given.grad.attr(NAME(shape)));
+    if (call.shape("values_shape", given.shape) !=
+        rows.with_axes(call.axis(given.axis, rows.rank), 1, senders->shape))
+        return index_add_backward(given);
+    const nb::object bounds = given.bounds.attr(NAME(partition))(",")[0];
+    A exchanged = given;
+    exchanged.values = given.grad, exchanged.bounds = bounds;
+    std::swap(exchanged.index, exchanged.source);
+    return scatter_sum(exchanged);
+}
+
 nb::object gather(const A &given) {
     Call call(given, {given.a, given.out, given.index, given.weights});
     const auto &a = call.input("a", given.a, {given.out, given.weights});
@@ -87,23 +108,33 @@ nb::object gather_dot(const A &given) {
 } // namespace
 
 void define_indexed(nb::module_ &module) {
-    implement("index_add", promoting<update_rows<samesum_index_add>, Use::SUMS>);
+    const Operation index_add = promoting<update_rows<samesum_index_add>, Use::SUMS>;
+    const Operation gather_any = promoting<gather, Use::COPIES, &A::a>;
+    implement("index_add", index_add);
     implement("assign", promoting<update_rows<samesum_assign>, Use::COPIES>);
     implement("scatter_sum", promoting<scatter_sum, Use::SUMS>);
     implement("index_add_backward", promoting<index_add_backward, Use::SUMS, &A::grad>);
-    implement("gather", promoting<gather, Use::COPIES, &A::a>);
+    implement("gather", gather_any);
     implement("gather_dot", gather_dot);
 
-    // The same three sums, with the arguments of samesum.torch's operators.
+    const Parameter unused = &A::ignored; // by the kernel, though not by the derivatives
     const auto partial = [](Parameter x, Parameter y, Parameter sorted, Parameter exact) {
         return std::vector<Parameter>{x,          y,           &A::shape, &A::dtype,
                                       &A::index,  &A::source,  &A::axis,  &A::alpha,
                                       &A::bounds, &A::ordered, sorted,    exact};
     };
-    define(module, "table_partial", "scatter_sum", scatter_sum,
-           partial(&A::values, &A::weights, &A::sorted, &A::exact));
-    define(module, "values_partial", "index_add_backward", index_add_backward,
-           partial(&A::grad, &A::weights, &A::ignored, &A::exact));
-    define(module, "weights_partial", "gather_dot", gather_dot,
-           partial(&A::a, &A::b, &A::ignored, &A::ignored));
+    define_operator(module, "scatter_sum", "scatter_sum", scatter_sum,
+                    partial(&A::values, &A::weights, &A::sorted, &A::exact));
+    define_operator(module, "index_add_backward", "index_add_backward", backward_by_either,
+                    partial(&A::grad, &A::weights, unused, &A::exact));
+    define_operator(module, "gather_dot", "gather_dot", gather_dot,
+                    partial(&A::a, &A::b, unused, unused));
+    // Compiled graphs also give it those after `exact`.
+    define_operator(module, "index_add", "index_add", index_add,
+                    {&A::values, &A::a, &A::index, &A::axis, &A::alpha, &A::bounds, &A::sorted,
+                     &A::exact, &A::source, &A::weights, &A::out});
+    define_operator(module, "gather", "gather", gather_any,
+                    {&A::a, &A::weights, &A::index, &A::axis, &A::bounds, unused, unused});
+    define_operator(module, "embedding", "gather", gather_any,
+                    {&A::a, &A::index, unused, unused, &A::bounds, unused, unused});
 }

@@ -1,4 +1,6 @@
 // Building a plan, and what it can be asked.
+#include <numeric>
+
 #include "../call.h"
 
 namespace {
@@ -58,8 +60,11 @@ nb::object counts(const A &given) {
 nb::object keys(const A &given) {
     Call call(given, {given.out, given.self});
     const Entries entries = call.entries("plan", given.self);
-    return call.run(samesum_plan_keys, &call.output({entries.count}, SAMESUM_I64),
-                    entries.index.plan);
+    const Shape &shape = Plan::of(given.self)->shape;
+    const int64_t destinations = std::accumulate(
+        shape.extents.begin(), shape.extents.begin() + shape.rank, int64_t{1}, std::multiplies());
+    const int dtype = destinations <= INT32_MAX ? SAMESUM_I32 : SAMESUM_I64;
+    return call.run(samesum_plan_keys, &call.output({entries.count}, dtype), entries.index.plan);
 }
 
 // Waits for the stream of an array or a plan, and raises what the device has found.
@@ -76,12 +81,13 @@ void define_plans(nb::module_ &module) {
         .def_prop_ro("index_shape", [](const Plan &plan) { return plan.index_shape.tuple(); })
         .def_prop_ro("device",
                      [](const Plan &plan) { return plan.device ? plan.device : nb::str("cpu"); });
+    module.attr("stand_ins") = Plan::stand_ins();
     define(module, "plan", "Plan", create,
            {&A::index, &A::shape, &A::bounds, &A::sorted, &A::device});
     define(module, "plan_from_offsets", "Plan.from_offsets", from_offsets,
            {&A::index, &A::size, &A::bounds, &A::device});
     define(module, "plan_rebuild", "Plan.rebuild", rebuild, {&A::self, &A::index});
     implement("Plan.counts", counts);
-    define(module, "plan_keys", "Plan", keys, {&A::self, &A::dtype, &A::out});
+    define(module, "plan_keys", "Plan", keys, {&A::self, &A::out});
     define(module, "wait", "wait", wait, {&A::self});
 }

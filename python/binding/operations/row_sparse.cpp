@@ -204,6 +204,13 @@ nb::object square_sum_backward(const A &given) {
     return call.run(samesum_square_sum_backward, &out.array, &x.array, &grad.array, &call.options);
 }
 
+// In an operator, `axes` stands for `axis` if it is given.
+template <Operation operation> nb::object by_either_axes(const A &given) {
+    A named = given;
+    named.axis = is_given(given.axes) ? given.axes : given.axis;
+    return operation(named);
+}
+
 nb::object to_dense(const A &given) {
     Call call(given, {given.self, given.out});
     const Array x = call.array("x", given.self);
@@ -267,6 +274,15 @@ void define_row_sparse(nb::module_ &module) {
     implement("square_sum_backward", square_sum_backward);
     implement("RowSparse.to_dense", promoting<to_dense, Use::COPIES, &A::self>);
     implement("RowSparse.add_to", promoting<add_to, Use::SUMS, &A::self>);
+    define_operator(module, "coalesce", "coalesce", promoting<coalesce, Use::SUMS>,
+                    {&A::values, &A::weights, &A::index, &A::source, &A::size, &A::bounds,
+                     &A::sorted, &A::exact, &A::out});
+    define_operator(module, "add_n", "add_n", promoting<add_n, Use::SUMS, &A::x>,
+                    {&A::x, &A::exact});
+    define_operator(module, "square_sum", "square_sum", by_either_axes<square_sum>,
+                    {&A::x, &A::axis, &A::dtype, &A::axes});
+    define_operator(module, "square_sum_backward", "square_sum_backward",
+                    by_either_axes<square_sum_backward>, {&A::x, &A::grad, &A::axis, &A::axes});
     define(module, "stored_rows", "RowSparse", stored_rows, {&A::self});
     define(module, "row_sparse_parts", "RowSparse", parts,
            {&A::index, &A::values, &A::shape, &A::size});

@@ -119,14 +119,20 @@ uint64_t seed_from(const Call &call, nb::handle seed) {
     return number;
 }
 
-// The argument `self`. It also sets the option `offset`.
+// The argument `self`, which for an operator lists in_dim, out_dim, nnz and the seed's two halves.
+// It also sets the option `offset`.
 samesum_sketch sketch_of(Call &call) {
     const nb::handle self = call.given.self;
+    const bool is_list = call.given.is_operator;
+    const auto part = [&](int place, nb::handle name) {
+        return is_list ? nb::object(self[place]) : nb::getattr(self, name);
+    };
     samesum_sketch sketch;
-    sketch.seed = seed_from(call, nb::getattr(self, NAME(seed)));
-    sketch.in_dim = call.integer("in_dim", nb::getattr(self, NAME(in_dim)));
-    sketch.out_dim = call.integer("out_dim", nb::getattr(self, NAME(out_dim)), 1);
-    sketch.nnz = call.integer("nnz", nb::getattr(self, NAME(nnz)), 1, sketch.out_dim);
+    sketch.seed = seed_from(call, is_list ? (self[3] << nb::int_(32)) | self[4]
+                                          : nb::getattr(self, NAME(seed)));
+    sketch.in_dim = call.integer("in_dim", part(0, NAME(in_dim)));
+    sketch.out_dim = call.integer("out_dim", part(1, NAME(out_dim)), 1);
+    sketch.nnz = call.integer("nnz", part(2, NAME(nnz)), 1, sketch.out_dim);
     if (call.given.offset)
         call.options.offset = call.integer("offset", call.given.offset, 0, sketch.in_dim);
     return sketch;
@@ -172,6 +178,10 @@ nb::object transpose(const A &given) {
     return call.run(samesum_sketch_transpose, &out, &sketch, &y, call.read_options(y.dtype));
 }
 
+nb::object apply_either_way(const A &given) {
+    return Call::flag(given.reverses) ? transpose(given) : apply(given);
+}
+
 nb::object hashes(const A &given) {
     Call call(given, Place::numpy());
     const samesum_sketch sketch = sketch_of(call);
@@ -203,5 +213,11 @@ void define_sketches(nb::module_ &module) {
     implement("Sketch.apply", on_sketchable<apply>);
     implement("Sketch.transpose", on_sketchable<transpose>);
     implement("Sketch.hashes", hashes);
+    // An operator's result has the dtype of its data, so these make no floats of counts.
+    define_operator(
+        module, "count_sketch", "count_sketch", count_sketch,
+        {&A::x, &A::s, &A::index, &A::size, &A::axis, &A::bounds, &A::sorted, &A::exact});
+    define_operator(module, "sketch", "sketch", apply_either_way,
+                    {&A::x, &A::self, &A::axis, &A::offset, &A::reverses, &A::length, &A::exact});
     define(module, "check_sketch", "Sketch", check_sketch, {&A::self});
 }

@@ -9,7 +9,7 @@ import numpy as np
 from samesum import RowSparse
 from samesum._arrays import Array
 from samesum._arrays.libraries import NUMPY
-from samesum._safe_writing import whole_file
+from samesum._core import WholeFile
 from samesum.testing._differences import arrays_in
 
 _SPARSE_PARTS = ("rows", "values", "shape")
@@ -76,7 +76,7 @@ def save(path: Path, result: Array | RowSparse | tuple[Array, Array]) -> None:
     suffix = ".npz" if isinstance(result, RowSparse | tuple) else ".npy"
     if path.suffix != suffix:
         raise ValueError(f"this result is saved as {suffix}, not as {path}")
-    with whole_file(path) as file:
+    with WholeFile(path) as file:
         if isinstance(result, RowSparse):
             np.savez(file, **{part: getattr(result, part) for part in _SPARSE_PARTS})
         elif isinstance(result, tuple):

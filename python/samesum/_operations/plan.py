@@ -75,7 +75,7 @@ class Plan:
 
     def __getstate__(self) -> dict[str, Any]:
         library, ordinal = _core.place_of(self)
-        keys = _core.plan_keys(self, "int32" if math.prod(self.shape) < 2**31 else "int64")
+        keys = _core.plan_keys(self)
         _core.wait(self)
         state = {name: x for name, x in vars(self).items() if name not in ("_handle", "_stand_in")}
         return state | {
@@ -87,10 +87,8 @@ class Plan:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        keys, (library, ordinal) = (
-            vars(self).pop("_keys"),
-            _core.place_of(vars(self).pop("_marker")),
-        )
+        keys = vars(self).pop("_keys")
+        library, ordinal = _core.place_of(vars(self).pop("_marker"))
         kept, device = keys < math.prod(self.shape), self.device if ordinal == HOST else None
         if self._kind == "offsets":
             counts = np.bincount(keys[kept], minlength=self.shape[0])

@@ -60,16 +60,12 @@ def _coalesce(
             f"index has shape {tuple(index.shape)} and values {tuple(values.shape)}, "
             "not (N) and (N, ...)"
         )
-    # The library checks the options on no entries, and the index on rows of no elements.
-    none = samesum.coalesce(index[:0], values[:0], num_rows, **options)
-    _ = samesum.coalesce(index, values.new_empty(len(index), 0), num_rows, bounds=bounds).rows
+    none = samesum.coalesce(index[:0], values[:0], num_rows, **options)  # checks the options
+    rows = _core.plan_keys(_core.plan(index, num_rows, bounds)).long()  # num_rows if skipped
+    _core.wait(rows)
     ranks.require("coalesce", none.shape, values.dtype, float(options["alpha"]), none.dtype)
-    rows = index.long()
-    if bounds == "wrap":
-        rows = torch.where(rows < 0, rows + num_rows, rows)
-    elif bounds == "skip":
-        is_kept = (rows >= 0) & (rows < num_rows)
-        rows, values = rows[is_kept], values[is_kept]
+    if bounds == "skip":
+        rows, values = rows[rows < num_rows], values[rows < num_rows]
     return _sum_entries(rows, values, num_rows, ranks, **options)
 
 

@@ -46,11 +46,8 @@ def reduced(reduce: str, src: Tensor, groups: Groups, out: Tensor | None) -> Ten
         return _summed(averages, src, groups, out)
     if reduce in ("min", "max"):
         return extreme(src, groups, out, reduce == "min")[0]
-    known = (
-        "'sum', 'add', "
-        + ("'mul', " if groups.name == "scatter" else "")
-        + "'mean', 'min' or 'max'"
-    )
+    product = "'mul', " if groups.name == "scatter" else ""
+    known = f"'sum', 'add', {product}'mean', 'min' or 'max'"
     raise ValueError(f"{groups.name}: reduce is {reduce!r}, not {known}")
 
 

@@ -8,7 +8,6 @@ import site
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from torch import Tensor
 
 from samesum import _core, _recordings, digest
 from samesum._recordings import Difference, Entry
-from samesum._safe_writing import whole_file
 from samesum._torch_private import modes
 from samesum.torch._agreement.watching import Watcher, leaves, results_of, tensors
 
@@ -120,7 +118,7 @@ def record(path: str | os.PathLike[str]) -> Iterator[None]:
     It covers this thread and the backwards that it starts. The file appears when the block ends,
     unless that raises.
     """
-    with whole_file(Path(path)) as file:
+    with _core.WholeFile(path) as file:
         with (recorder := _Recorder()).on():
             yield
         _recordings.write(file, _setting(), recorder.entries())

@@ -94,11 +94,10 @@ def add_rows(
     out = None
     if start is None:  # a written sum could be -0, where PyTorch's is +0
         start = out = values.new_zeros(with_axes(values.shape, axis, 1, (size,)))
-    where = getattr(token, "plan", None)
-    if where is None:  # a plan keeps its own bounds
-        where = index if bounds == source_bounds else _core.plan(index, size, bounds)
-    how: Any = {"source": source, "weights": weights, "alpha": alpha, "bounds": source_bounds}
-    result: Tensor = samesum.index_add(start, where, values, axis=axis, out=out, **how)
+    where = getattr(token, "plan", None) or index
+    both = bounds if bounds == source_bounds else f"{bounds},{source_bounds}"
+    how = axis, alpha, both, False, False, source, weights, out
+    result: Tensor = _core.operators.index_add(values, start, where, *how)
     count_taken(name)
     return result
 

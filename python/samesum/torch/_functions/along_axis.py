@@ -147,9 +147,8 @@ def scatter_mean(
     >>> samesum.torch.scatter_mean(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([2, 0, 2]))
     tensor([2.0000, 0.0000, 2.5000])
     """
-    return averages(
-        src, groups_of("scatter_mean", src, index, dim, out, dim_size, sorted, exact), out
-    )
+    groups = groups_of("scatter_mean", src, index, dim, out, dim_size, sorted, exact)
+    return averages(src, groups, out)
 
 
 def scatter_max(

@@ -13,7 +13,7 @@ from samesum.torch._functions.arguments import from_first, must_widen, wide
 from samesum.torch._operators import definitions as ops
 from samesum.torch._operators.dispatch import is_direct
 from samesum.torch._operators.indices import largest, only_line, unexpanded, with_length
-from samesum.torch._operators.plans import as_tensors, plan_or_index
+from samesum.torch._operators.plans import as_tensors
 from samesum.torch._switch.coverage import switches
 
 
@@ -93,24 +93,19 @@ def continued(out: Tensor, src: Tensor, groups: Groups, alpha: float | None) -> 
     """Adds to `out`, or with no `alpha` averages. Without derivatives it takes no copy of `out`."""
     _, index, dim, size, bounds, sorted, exact = groups
     widens = must_widen(src, out)
-    if (
-        widens
-        or not is_direct(out, src, index)
-        or share_memory(out, src)
-        or share_memory(out, index)
-    ):
+    if widens or not is_direct(out, src, index) or any(share_memory(out, x) for x in (src, index)):
         operands = *((wide(src), wide(out)) if widens else (src, out)), index, dim
         if alpha is None:
             return out.copy_(ops.scatter_mean_from(*operands, bounds, sorted, exact))
         op = ops.index_add if index.ndim == 1 else ops.add_along_axis
         return out.copy_(op(*operands, alpha, bounds, sorted, exact))
-    where, exact = plan_or_index(index), exact or switches.is_exact
+    exact = exact or switches.is_exact
     how: Any = {"axis": dim, "bounds": bounds, "sorted": sorted, "exact": exact, "out": out}
     if alpha is None:
-        samesum.scatter_mean(src, where, size, a=out, a_is="addend", **how)
+        samesum.scatter_mean(src, index, size, a=out, a_is="addend", **how)
     else:
         add = samesum.index_add if index.ndim == 1 else samesum.add_along_axis
-        add(out, where, src, alpha=alpha, **how)
+        add(out, index, src, alpha=alpha, **how)
     return out
 
 

@@ -86,9 +86,8 @@ class _EndToEnd:
         self.coordinates = index.shape[0] if len(index.shape) == 2 else 1
         self.entries = index.shape[-1] if index.shape else 1
         where = _as_int64("index", index, 2).reshape(self.size, self.coordinates, self.entries)
-        self.numbers = torch.arange(self.size, device=where.device)[:, None].expand(
-            -1, self.entries
-        )
+        numbers = torch.arange(self.size, device=where.device)
+        self.numbers = numbers[:, None].expand(-1, self.entries)
         self.index = torch.cat([self.numbers[None], where.transpose(0, 1)]).flatten(1)
 
     def table(self, members: Tensor) -> Tensor:
@@ -135,12 +134,7 @@ def _partial(
 
     flat, rows = _EndToEnd(index, axis), values_shape[axis]
     step = 0 if role != VALUES and values.shared is not None else rows
-    indexing = (
-        flat.index,
-        flat.source(source, rows, options[1], step),
-        axis,
-        *_end_to_end(options),
-    )
+    indexing = flat.index, flat.source(source, rows, options[1], step), axis, *_end_to_end(options)
     if role == VALUES:
         joined = with_axes(values_shape, axis, 1, (size * rows,))
         result = op(flat.table(table.members), flat.weights(weights), joined, dtype, *indexing)

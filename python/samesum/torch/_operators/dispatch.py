@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
-from samesum._core import FILL_OUTPUTS, KERNEL, RECORDED, in_modes, route_for, with_rules
+from samesum._core import FILL_OUTPUTS, KERNEL, RECORDED, in_modes, operators, route_for, with_rules
 from samesum._torch_private import autograd
 from samesum._torch_private.dispatcher import parameters_of
 from samesum.torch._switch.coverage import switches
@@ -16,7 +16,7 @@ LIBRARY: Any = torch.library.Library("samesum", "FRAGMENT")  # type: ignore[no-u
 
 
 class Operator:
-    """Defines ``samesum::name``, with one kernel for every device, and one for fake tensors.
+    """Defines ``samesum::name``, with a kernel for fake tensors, and by default the binding's.
 
     A call goes through the dispatcher only if something there could act on it.
     """
@@ -24,8 +24,9 @@ class Operator:
     record: Callable[..., Any] | None = None
     """Runs the kernel on `inputs`, with a node for reverse mode."""
 
-    def __init__(self, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> None:
-        self.name, self._kernel, self._fake = schema.partition("(")[0], kernel, fake
+    def __init__(self, schema: str, fake: Callable[..., Any], kernel: Any = None) -> None:
+        self.name, self._fake = schema.partition("(")[0], fake
+        self._kernel = kernel or getattr(operators, self.name)
         LIBRARY.define(schema, tags=torch.Tag.pt2_compliant_tag)
         self.overload = getattr(torch.ops.samesum, self.name).default
         kinds, self._defaults = parameters_of(self.overload)

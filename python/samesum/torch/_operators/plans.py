@@ -21,27 +21,16 @@ from samesum._arrays import HOST, Bounds, library_of
 from samesum._operations.plan import watch
 from samesum._torch_private import autograd
 
-PLANS: dict[int, _core.Plan] = {}
-"""By the `id` of a living stand-in. They hold no reference to it."""
-
 _BOUNDS = get_args(Bounds)
 
 
-def plan_or_index(index: Tensor) -> Tensor | _core.Plan:
-    return PLANS.get(id(index), index)
-
-
 def _new_stand_in(plan: Plan) -> Tensor:
-    rank, ordinal, entries = (
-        len(plan.shape),
-        _core.place_of(plan)[1],
-        plan._index_shape[-1:] or (1,),
-    )
-    shape = entries if rank == 1 else (rank, *entries)
+    ordinal, entries = _core.place_of(plan)[1], plan._index_shape[-1:] or (1,)
+    shape = entries if len(plan.shape) == 1 else (len(plan.shape), *entries)
     dtype = torch.int32 if math.prod(plan.shape) < 2**31 else torch.int64
     stand_in = torch.empty(shape, dtype=dtype, device="cpu" if ordinal == HOST else ordinal)
-    PLANS[id(stand_in)] = plan._handle
-    weakref.finalize(stand_in, PLANS.pop, id(stand_in)).atexit = False
+    _core.stand_ins[id(stand_in)] = plan._handle
+    weakref.finalize(stand_in, _core.stand_ins.pop, id(stand_in)).atexit = False
     return stand_in
 
 
@@ -53,7 +42,7 @@ def _write_stand_in(plan: Plan) -> None:
     keys = stand_in if len(plan.shape) == 1 else stand_in[0]
     # A broken plan writes no keys. They are then out of range, so that a copy of them is refused.
     with contextlib.suppress(*() if stand_in.is_cuda else (IndexError,)):
-        _core.plan_keys(plan, None, keys.fill_(math.prod(plan.shape)))
+        _core.plan_keys(plan, keys.fill_(math.prod(plan.shape)))
     for axis in range(len(plan.shape) - 1, 0, -1):  # a skipped entry ends beyond the first axis
         extent = max(plan.shape[axis], 1)
         torch.remainder(keys, extent, out=stand_in[axis])
@@ -120,16 +109,3 @@ def policies(bounds: str) -> tuple[str, str]:
     """The index's and the source's. An operator's bounds are one for both, or "skip,error"."""
     own, _, sources = bounds.partition(",")
     return own, sources or own
-
-
-def for_kernel(
-    index: Tensor, shape: Sequence[int], axis: int, bounds: str, sorted: bool
-) -> tuple[Any, Any, Any]:
-    """The index, axis and bounds as the binding takes them, for a table's `shape`."""
-    count = index.shape[0] if index.ndim == 2 else 1
-    where = plan_or_index(index)
-    if "," in bounds:
-        own, bounds = policies(bounds)
-        if where is index:
-            where = _core.plan(index, shape[axis : axis + count], own, sorted)
-    return where, axis if count == 1 else tuple(range(axis, axis + count)), bounds

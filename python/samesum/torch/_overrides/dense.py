@@ -11,17 +11,8 @@ from torch import Tensor
 
 import samesum
 from samesum import _core
-from samesum._arrays import with_axes
 from samesum._torch_private.dispatcher import share_memory
-from samesum.torch._operators.indices import unexpanded
-from samesum.torch._overrides.checks import (
-    INDEX_TYPES,
-    Declined,
-    Mismatch,
-    require,
-    require_alike,
-    require_indices,
-)
+from samesum.torch._overrides.checks import Mismatch, require, require_alike, require_indices
 
 MASK_TYPES = (torch.bool, torch.uint8)
 
@@ -76,68 +67,23 @@ def scatter(
     return scatter_reduce(out, self, dim, index, src)
 
 
-def _coordinates(self: Tensor, indices: Sequence[Tensor | None]) -> dict[int, Tensor]:
-    """The integer index of each indexed dimension; a mask gives one for each of its own."""
-    found: dict[int, Tensor] = {}
-    dim = 0
-    for index in indices:
-        if index is None:
-            dim += 1
-            continue
-        require(index.is_cpu or index.device == self.device)
-        if index.dtype in MASK_TYPES:
-            require(index.ndim > 0 and index.shape == self.shape[dim : dim + index.ndim])
-            found.update(enumerate(index.to(self.device).nonzero(as_tuple=True), dim))
-            dim += index.ndim
-        else:
-            require(index.dtype in INDEX_TYPES)
-            found[dim] = index.to(self.device) if index.is_cpu else index
-            dim += 1
-    require(found and dim <= self.ndim)
-    return found
-
-
-def broadcasts(shape: Sequence[int], to: Sequence[int]) -> bool:
-    pairs = zip(reversed(shape), reversed(to), strict=False)
-    return len(shape) <= len(to) and all(n in (1, m) for n, m in pairs)
-
-
-def _joined(indices: list[Tensor]) -> tuple[Tensor, torch.Size]:
-    """As one index of K coordinates, and the shape that they broadcast to."""
-    if len(indices) == 1:
-        return indices[0].flatten(), indices[0].shape
-    try:
-        indices = torch.broadcast_tensors(*indices)  # type: ignore[no-untyped-call]
-    except RuntimeError:
-        require(False)
-    return torch.stack(indices).view(len(indices), indices[0].numel()), indices[0].shape
-
-
 def index_put(
     out: Tensor | None, self: Tensor, indices: Sequence[Tensor | None], values: Tensor, *how: bool
 ) -> Tensor:
-    """The first of `how` says whether it accumulates."""
-    write: Any = samesum.index_add if how and how[0] else samesum.assign
-    require(values.dtype == self.dtype)
-    require(values.device == self.device or (values.is_cpu and values.ndim == 0))
-    found = _coordinates(self, indices)
-    dims, count = list(found), len(found)
-    index, entries = _joined(list(found.values()))
+    """The first of `how` says whether it accumulates. A mask becomes an index for each axis."""
+    plain: list[Tensor | None] = []
+    for index in indices:
+        if index is not None and index.dtype in MASK_TYPES:
+            require(index.ndim > 0 and index.shape == self.shape[len(plain) :][: index.ndim])
+            plain += index.nonzero(as_tuple=True)
+        else:
+            plain.append(index)
+    if len({x.dtype for x in plain if x is not None}) > 1:
+        plain = [x.long() if x is not None and x.dtype == torch.int32 else x for x in plain]
+    plain = [x.to(self.device) if x is not None and x.is_cpu else x for x in plain]
+    values = values.to(self.device) if values.is_cpu and values.ndim == 0 else values
     out = self.clone() if out is None else out
-    if 0 in out.stride() and out.numel() and unexpanded(out).shape != out.shape:
-        raise Declined("the table is expanded")
-    # As in NumPy, the entries come first unless the indexed dimensions are neighbours.
-    first = dims[0] if dims[-1] - dims[0] == count - 1 else 0
-    axes = tuple(range(first, first + count))
-    table = out if tuple(dims) == axes else out.movedim(dims, axes)
-    shape = with_axes(table.shape, first, count, entries)
-    rows = with_axes(table.shape, first, count, (entries.numel(),))
-    if values.shape != rows or shape != rows:
-        require(broadcasts(values.shape, shape))
-        values = values.to(self.device).expand(shape).reshape(rows)
-    axis = axes if count > 1 else first
-    write(table, index, values, axis=axis, bounds="wrap", out=table)
-    return out
+    return _matched(_core.aten._index_put_impl_(out, plain, values, *how))
 
 
 def put(out: Tensor | None, self: Tensor, index: Tensor, source: Tensor, _: bool) -> Tensor:

@@ -29,13 +29,7 @@ def _table_gradient(
     """An id that is out of range is skipped, as in PyTorch."""
     wide = accumulator(dtype) if by_frequency else grad.dtype
     total: Tensor = samesum.scatter_sum(
-        grad,
-        index,
-        rows,
-        source=source,
-        weights=weights,
-        bounds="skip",
-        dtype=None if wide == grad.dtype else wide,
+        grad, index, rows, source=source, weights=weights, bounds="skip", dtype=wide
     )
     if by_frequency:
         over_counts(total, index, total, bounds="skip")

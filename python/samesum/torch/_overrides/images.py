@@ -22,7 +22,7 @@ def max_pool_backward(dims: int, grad: Tensor, self: Tensor, *args: Any) -> Tens
     require_alike(grad, self)
     axis = -2 if self.ndim == dims + 2 and self.stride(1) < self.stride(-1) else -1
     values, index = (x.flatten(-dims).transpose(axis, -1) for x in (grad, places))
-    total = _core.sum_along_axis(values, size, index, axis, "error", False, False)
+    total = _core.operators.sum_along_axis(values, size, index, axis, "error", False, False)
     return total.transpose(axis, -1).view(self.shape)
 
 

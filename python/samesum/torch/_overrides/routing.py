@@ -7,20 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from samesum._contexts import OutOfRange, take_errors
-from samesum._core import STOP_DEVICE, Status, in_modes, open_gpu, with_rules
+from samesum._contexts import take_errors
+from samesum._core import DTYPES, MAX_RANK, STOP_DEVICE, Status, in_modes, open_gpu, with_rules
 from samesum._torch_private import autograd, dispatcher
 from samesum.torch._overrides.checks import Declined, Mismatch, on_torch
 from samesum.torch._overrides.override import Override
 from samesum.torch._switch.coverage import count_taken, let_through, switches
 
-_MAX_RANK = 16
-_AXES_OF_AN_ELEMENT = {
-    **dict.fromkeys([torch.float16, torch.bfloat16, torch.float32, torch.float64], 0),
-    **dict.fromkeys([torch.uint8, torch.int32, torch.int64], 0),  # which are only assigned
-    **dict.fromkeys([torch.complex64, torch.complex128], 1),
-}
-
+_DTYPES = frozenset(getattr(torch, name) for name in DTYPES)
 
 dispatcher.explain_device_errors(lambda: [f"samesum: {error}" for error in take_errors()])
 
@@ -37,10 +31,10 @@ def _why_not_on(device: torch.device) -> str | None:
 
 
 def _why_not_in(data: Tensor) -> str | None:
-    extra = _AXES_OF_AN_ELEMENT.get(data.dtype)
-    if extra is None:
+    if data.dtype not in _DTYPES:
         return f"samesum has no {data.dtype}"
-    return f"the data has {data.ndim} dimensions" if data.ndim + extra > _MAX_RANK else None
+    is_too_deep = data.ndim + data.is_complex() > MAX_RANK
+    return f"the data has {data.ndim} dimensions" if is_too_deep else None
 
 
 def is_supported(data: Tensor) -> bool:
@@ -48,20 +42,12 @@ def is_supported(data: Tensor) -> bool:
     return is_inexact and not _why_not_in(data) and (data.is_cpu or not _why_not_on(data.device))
 
 
-def _as_torch_expects(function: Callable[..., Any], *args: Any) -> Any:
-    """Calls it under the switches' rules, with the errors that PyTorch's callers expect.
+def on_samesum(function: Callable[..., Any], *args: Any) -> Any:
+    """Calls it below autograd, under the switches' rules, with the errors that PyTorch would give.
 
     So a bad index stops a GPU, as nothing else would reach each of PyTorch's waits.
     """
-    try:
-        return with_rules(STOP_DEVICE | switches.rules, function, *args)
-    except IndexError as error:
-        raise OutOfRange(*error.args) from None
-
-
-def on_samesum(function: Callable[..., Any], *args: Any) -> Any:
-    """For code that runs PyTorch's operators too, which must stay below autograd."""
-    return in_modes(autograd.OFF, _as_torch_expects, function, *args)
+    return in_modes(autograd.OFF, with_rules, STOP_DEVICE | switches.rules, function, *args)
 
 
 def route(
@@ -74,12 +60,12 @@ def route(
     direct: Callable[..., Any] | None = None,
 ) -> Any:
     """The result of a call that reduces `data`. `direct` is the binding's, for its usual form."""
-    name = override.name_for(args)
+    name, rules = override.name_for(args), STOP_DEVICE | switches.rules
     if not data.is_cpu and (problem := _why_not_on(data.device)):
         let_through(name, problem)
         return on_torch(stock, *args, **kwargs)
     try:
-        if not direct or kwargs or (result := _as_torch_expects(direct, *args)) is None:
+        if not direct or kwargs or (result := with_rules(rules, direct, *args)) is None:
             if obstacle := _why_not_in(data):
                 raise Declined(obstacle)
             result = on_samesum(functools.partial(ours, **kwargs) if kwargs else ours, *args)

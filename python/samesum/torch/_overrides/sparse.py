@@ -1,6 +1,5 @@
 """Sums over a sparse tensor's entries, in their stored order. Arguments are as in `dense`."""
 
-import math
 from typing import Any, NamedTuple
 
 import torch
@@ -10,21 +9,18 @@ import samesum
 from samesum import _core
 from samesum.torch._operators.definitions import accumulator
 from samesum.torch._overrides.checks import Declined, no_such_operation, require, require_alike
-from samesum.torch._overrides.dense import broadcasts, over_counts, real_alpha
+from samesum.torch._overrides.dense import over_counts, real_alpha
 
 
-def _keys(x: Tensor) -> Tensor:
-    """The row-major numbers of a COO tensor's entries."""
+def _coordinates(x: Tensor) -> Tensor:
+    """Of a COO tensor's entries. With no sparse dimension, they all lie at 0 of a new one."""
     indices = x._indices()
-    keys = indices[0] if len(indices) else indices.new_zeros(indices.shape[1])
-    for coordinate, extent in zip(indices[1:], x.shape[1:], strict=False):
-        keys = keys * extent + coordinate
-    return keys
+    return indices if len(indices) else indices.new_zeros(1, indices.shape[1])
 
 
 def coalesce(self: Tensor) -> Tensor:
     extents = self.shape[: self.sparse_dim()]
-    sums = samesum.coalesce(_keys(self), self._values(), math.prod(extents)).trimmed()
+    sums = samesum.coalesce(_coordinates(self), self._values(), extents or 1).trimmed()
     keys = sums.rows
     indices = keys[None] if len(extents) == 1 else keys.new_empty(len(extents), len(keys))
     for dim in reversed(range(len(extents) if len(extents) > 1 else 0)):
@@ -47,7 +43,7 @@ def add(out: Tensor | None, self: Tensor, other: Tensor, alpha: complex = 1) -> 
     values, alpha = real_alpha(values, alpha)
     count = indices.shape[0]
     if count == 0:
-        total = samesum.index_add(self[None], _keys(other), values, alpha=alpha)[0]
+        total = samesum.index_add(self[None], _coordinates(other), values, alpha=alpha)[0]
         return total if out is None else out.copy_(total)
     index, axis = (indices, tuple(range(count))) if count > 1 else (indices[0], 0)
     return samesum.index_add(self, index, values, axis=axis, alpha=alpha, out=out)
@@ -121,7 +117,8 @@ def _product(
 def _start(
     out: Tensor | None, self: Tensor, beta: complex, shape: tuple[int, ...]
 ) -> Tensor | None:
-    require(broadcasts(self.shape, shape) and (out is None or out.shape == shape))
+    require(all(n in (1, m) for n, m in zip(self.shape[::-1], shape[::-1], strict=False)))
+    require(self.ndim <= len(shape) and (out is None or out.shape == shape))
     return None if beta == 0 else (self if beta == 1 else self * beta).expand(shape)
 
 
@@ -205,10 +202,8 @@ def mm_reduce_backward(
     columns, rows, values = _entries(self, transposed=True)
     dtype, for_self, for_other = grad.dtype, None, None
     if reduce == "mean":
-        grad, values = (
-            over_counts(grad.to(accumulator(dtype)), rows),
-            values.to(accumulator(dtype)),
-        )
+        values = values.to(accumulator(dtype))
+        grad = over_counts(grad.to(values.dtype), rows)
     if wanted[0]:
         dots = samesum.gather_dot(other, columns, grad, rows)
         parts = self.crow_indices().clone(), self.col_indices().clone(), dots

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from samesum._core import sum_along_axis
+from samesum._core import operators
 from samesum._torch_private.autograd import is_in_transform
 from samesum._torch_private.dispatcher import Kernel
 from samesum.torch._functions.rows import gather_dot
@@ -94,7 +94,7 @@ def _selected(stock: Kernel, grad: Tensor, dim: int, index: Tensor, *rest: Any) 
         return stock(grad, dim, index, *rest)
     grad, index = (grad, index) if keepdim else (grad.unsqueeze(dim), index.unsqueeze(dim))
     count_taken("value_selecting_reduction_backward")
-    return on_samesum(sum_along_axis, grad, shape[dim], index, dim)
+    return on_samesum(operators.sum_along_axis, grad, shape[dim], index, dim)
 
 
 KERNELS = {
