@@ -65,7 +65,8 @@ def _coalesce(
     _core.wait(rows)
     ranks.require("coalesce", none.shape, values.dtype, float(options["alpha"]), none.dtype)
     if bounds == "skip":
-        rows, values = rows[rows < num_rows], values[rows < num_rows]
+        is_kept = rows < num_rows
+        rows, values = rows[is_kept], values[is_kept]
     return _sum_entries(rows, values, num_rows, ranks, **options)
 
 

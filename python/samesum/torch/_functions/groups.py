@@ -93,7 +93,8 @@ def continued(out: Tensor, src: Tensor, groups: Groups, alpha: float | None) -> 
     """Adds to `out`, or with no `alpha` averages. Without derivatives it takes no copy of `out`."""
     _, index, dim, size, bounds, sorted, exact = groups
     widens = must_widen(src, out)
-    if widens or not is_direct(out, src, index) or any(share_memory(out, x) for x in (src, index)):
+    is_plain = not widens and is_direct(out, src, index)
+    if not is_plain or share_memory(out, src) or share_memory(out, index):
         operands = *((wide(src), wide(out)) if widens else (src, out)), index, dim
         if alpha is None:
             return out.copy_(ops.scatter_mean_from(*operands, bounds, sorted, exact))

@@ -15,7 +15,9 @@ from samesum.torch._overrides.dense import over_counts, real_alpha
 def _coordinates(x: Tensor) -> Tensor:
     """Of a COO tensor's entries. With no sparse dimension, they all lie at 0 of a new one."""
     indices = x._indices()
-    return indices if len(indices) else indices.new_zeros(1, indices.shape[1])
+    if len(indices) == 1:
+        return indices[0]
+    return indices if len(indices) else indices.new_zeros(indices.shape[1])
 
 
 def coalesce(self: Tensor) -> Tensor:
@@ -33,7 +35,7 @@ def coalesce(self: Tensor) -> Tensor:
 def add(out: Tensor | None, self: Tensor, other: Tensor, alpha: complex = 1) -> Tensor:
     """A dense `self` and a COO `other`."""
     require(self.shape == other.shape and self.device == other.device)
-    indices, values = other._indices(), other._values()
+    index, values = _coordinates(other), other._values()
     dtype = torch.promote_types(self.dtype, other.dtype)
     if self.dtype != dtype:
         require(out is None or torch.can_cast(dtype, out.dtype))
@@ -41,11 +43,11 @@ def add(out: Tensor | None, self: Tensor, other: Tensor, alpha: complex = 1) -> 
         return total if out is None else out.copy_(total)
     values = values if values.dtype == dtype else values.to(dtype)
     values, alpha = real_alpha(values, alpha)
-    count = indices.shape[0]
+    count = other.sparse_dim()
     if count == 0:
-        total = samesum.index_add(self[None], _coordinates(other), values, alpha=alpha)[0]
+        total = samesum.index_add(self[None], index, values, alpha=alpha)[0]
         return total if out is None else out.copy_(total)
-    index, axis = (indices, tuple(range(count))) if count > 1 else (indices[0], 0)
+    axis = tuple(range(count))
     return samesum.index_add(self, index, values, axis=axis, alpha=alpha, out=out)
 
 

@@ -67,8 +67,7 @@ _GUARDED: dict[str, Callable[..., bool] | None] = {
 """Patterns of their names, each with a test of the arguments for which it repeats, if any do."""
 
 _CTC_HINT = "; it repeats on the CPU, so pass it log_probs.cpu()"
-_NAMES = {re.compile(rf"(?:{x})(?:\.\w+)?"): repeats for x, repeats in _GUARDED.items()}
-
+_NAMES = re.compile("|".join(rf"(?P<n{i}>(?:{x})(?:\.\w+)?)" for i, x in enumerate(_GUARDED)))
 ON_A_CPU = ("aten::put_", "aten::max_unpool")
 """The others are refused on accelerators alone."""
 
@@ -77,9 +76,10 @@ def guard_for(name: str) -> Callable[[Kernel], Kernel] | None:
     """What to put around the kernel of an operator, such as ``"aten::histc.out"``."""
     if name in scans.SCANS:
         return functools.partial(scans.around, scans.SCANS[name])
-    if not (found := next((x for x in _NAMES if x.fullmatch(name)), None)):
+    found = _NAMES.fullmatch(name)
+    if not found or not found.lastgroup:
         return None
-    repeats = _NAMES[found]
+    repeats = list(_GUARDED.values())[int(found.lastgroup[1:])]
 
     def around(stock: Kernel) -> Kernel:
         def kernel(*args: Any, **kwargs: Any) -> Any:
