@@ -135,8 +135,7 @@ const samesum_options *Call::read_options(int dtype) {
         options.a_is = choice("a_is", given.a_is, {"entry", "addend", "fill"});
     options.ordered = !given.ordered || flag(given.ordered) || forced_rules & ALWAYS_ORDERED;
     options.exact = given.exact && (flag(given.exact) || forced_rules & ALWAYS_EXACT);
-    // The entries that a source skips by its own policy may lie between the others.
-    options.sorted = flag(given.sorted) && options.source_bounds != SAMESUM_BOUNDS_SKIP;
+    options.sorted = flag(given.sorted);
     if (given.alpha)
         read_alpha(accumulator_of(dtype));
     if (is_given(given.source))

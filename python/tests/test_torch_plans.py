@@ -12,6 +12,7 @@ from torch import func
 import samesum
 import samesum.torch as sst
 from samesum import Plan
+from samesum.torch._operators import definitions
 from support import equal, output_of, same
 
 N, ROWS = 60, 5
@@ -178,6 +179,30 @@ def test_a_plan_of_two_axes_may_skip(ids):
     all_same(*(transformed(partial(there_and_back, i), [x[:, 0], x]) for i in (plan, index)))
 
 
+@pytest.mark.parametrize(
+    "function", [sst.aggregate, lambda x, i, *rest, **how: sst.coalesce(i, x, *rest, **how).values]
+)
+def test_sorted_is_checked_beside_a_source_that_skips(function):
+    senders, x = Plan(torch.tensor([0, -1, 2]), 3, bounds="skip"), torch.tensor([1.0, 2.0, 4.0])
+    equal(function(x, torch.tensor([0, 0, 1]), 2, source=senders, sorted=True), [1, 4])
+    with pytest.raises(ValueError, match="said to be sorted"):
+        function(x, torch.tensor([1, 0, 0]), 2, source=senders, sorted=True)
+
+
+@pytest.fixture
+def grouped(monkeypatch):
+    """For each sum that is run, whether the kernel gets its destinations as a plan's stand-in."""
+    seen = []
+
+    def spy(kernel, place, *arguments):
+        seen.append(id(arguments[place]) in samesum._core.stand_ins)
+        return kernel(*arguments)
+
+    for op, place in ((definitions.scatter_sum, 4), (definitions.index_add_backward, 5)):
+        monkeypatch.setattr(op, "_kernel", partial(spy, op._kernel, place))
+    return seen
+
+
 def spoilt(plan):
     """Its stand-in then gives other results than the plan, and autograd does not notice."""
     plan._stand_in.data.zero_()
@@ -188,7 +213,13 @@ def message_passing(x, receivers, senders):
     return sst.gather(sst.aggregate(x, receivers, ROWS, source=senders), receivers)
 
 
-def test_a_backward_runs_on_plans_that_the_caller_has_dropped(ids):
+def test_a_backward_runs_on_plans_that_the_caller_has_dropped(ids, grouped):
+    x = torch.ones(TABLE, device=ids.device, requires_grad=True)
+    message_passing(x, Plan(ids, ROWS), Plan(ids.flip(0), ROWS)).sum().backward()
+    assert grouped == [True] * 3
+
+
+def test_a_backward_reads_the_plan_and_not_its_stand_in(ids):
     x, values = (each.requires_grad_() for each in randoms(ids.device, TABLE, ENTRIES))
 
     def gradients(index, as_index):
@@ -203,15 +234,17 @@ def test_a_backward_runs_on_plans_that_the_caller_has_dropped(ids):
     all_same(gradients(ids, partial(Plan, shape=ROWS)), gradients(ids, torch.clone))
 
 
-def test_one_compiled_graph_runs_on_any_plan(ids):
+def test_one_compiled_graph_runs_on_any_plan(ids, grouped):
     compiled = torch.compile(message_passing, fullgraph=True, backend="aot_eager")
     x = randoms(ids.device, TABLE)[0].requires_grad_()
     for index, stance in ((ids, "default"), (ids // 2, "fail_on_recompile")):
         expected = message_passing(x, index, ids)
         expected = expected, *torch.autograd.grad(expected, x, expected)
+        grouped.clear()
         with torch.compiler.set_stance(stance):
             found = compiled(x, Plan(index, ROWS), Plan(ids, ROWS))
         all_same((found, *torch.autograd.grad(found, x, found)), expected)
+        assert grouped == [True] * 3
         with torch.compiler.set_stance(stance):
             found = compiled(x, spoilt(Plan(index, ROWS)), Plan(ids, ROWS))
         same(found, expected[0])

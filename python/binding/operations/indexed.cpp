@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "../call.h"
+#include "../own_plan.h"
 #include "../promotion.h"
 
 namespace {
@@ -41,8 +42,13 @@ nb::object scatter_sum(const A &given) {
             out = &call.output(Shape(values).with_axes(first, 1, extents), values.dtype);
     }
     call.options.accumulate = 0;
-    return call.run(samesum_index_add, out, &entries.index, &values,
-                    call.read_options(values.dtype));
+    const samesum_options *options = call.read_options(values.dtype);
+    if (!entries.index.tensor || !may_have_gaps(*options))
+        return call.run(samesum_index_add, out, &entries.index, &values, options);
+    const Shape indexed =
+        Shape(*out).with_axes(0, options->axis, {}).with_axes(count, out->rank, {});
+    return call.run(on_own_plan<samesum_index_add, samesum_tensor>, out, entries.index.tensor,
+                    &indexed, &values, options);
 }
 
 nb::object index_add_backward(const A &given) {

@@ -3,6 +3,7 @@
 #include <bitset>
 
 #include "../call.h"
+#include "../own_plan.h"
 #include "../promotion.h"
 
 namespace {
@@ -12,21 +13,6 @@ using Axes = std::bitset<SAMESUM_MAX_RANK>;
 
 std::optional<int64_t> capacity_of(const Array &x) {
     return x.array.sparse ? std::optional(x.array.sparse->rows.shape[0]) : std::nullopt;
-}
-
-// C takes several coordinates as a plan's.
-samesum_status coalesce_coordinates(samesum_context *ctx, const samesum_sparse *out,
-                                    const samesum_tensor *index, const Shape *extents,
-                                    const samesum_tensor *values, samesum_options options) {
-    samesum_plan *plan = nullptr;
-    samesum_status status = (options.sorted ? samesum_plan_create_sorted : samesum_plan_create)(
-        ctx, &plan, index, extents->rank, extents->extents.data(),
-        static_cast<samesum_bounds>(options.bounds));
-    const samesum_index planned = {nullptr, plan};
-    if (status == SAMESUM_OK)
-        status = samesum_coalesce(ctx, out, &planned, values, &options);
-    samesum_plan_free(plan);
-    return status;
 }
 
 nb::object coalesce(const A &given) {
@@ -51,9 +37,10 @@ nb::object coalesce(const A &given) {
         call.fail(SAMESUM_BAD_DTYPE, "out must be a RowSparse with a count");
     const Array out = call.output(shape, values.dtype, std::min(entries.count, num_rows));
     const samesum_options *options = call.read_options(values.dtype);
-    if (extents.rank > 1 && entries.index.tensor)
-        return call.run(coalesce_coordinates, out.array.sparse, entries.index.tensor, &extents,
-                        &values, *options);
+    // C takes several coordinates as a plan's.
+    if (entries.index.tensor && (extents.rank > 1 || may_have_gaps(*options)))
+        return call.run(on_own_plan<samesum_coalesce, samesum_sparse>, out.array.sparse,
+                        entries.index.tensor, &extents, &values, options);
     return call.run(samesum_coalesce, out.array.sparse, &entries.index, &values, options);
 }
 
